@@ -1,0 +1,60 @@
+import js from '@eslint/js'
+import { defineConfig } from 'eslint/config'
+import globals from 'globals'
+import tseslint from 'typescript-eslint'
+
+const PARTS = ['protocol', 'attachments', 'host', 'client', 'session', 'mcp', 'conformance', 'cli']
+
+/** What each part of plugin/ may import of the others; the command line may import them all. */
+const MAY_IMPORT = {
+  'index.ts': { values: ['attachments', 'protocol'] },
+  'protocol/**': { values: [] },
+  'attachments/**': { values: ['protocol'] },
+  'host/**': { values: ['protocol'] },
+  'client/**': { values: ['protocol'] },
+  'session/**': { values: ['protocol'], types: ['client'] },
+  'mcp/**': { values: ['session', 'client', 'protocol'] },
+  'conformance/**': { values: [], modules: ['protocol/validate', 'protocol/wire'] },
+}
+
+const importRules = Object.entries(MAY_IMPORT).map(([files, { values, types = [], modules = [] }]) => {
+  const closed = PARTS.filter((part) => !files.startsWith(part) && !values.includes(part))
+  const except = modules.map((module) => `(?!${module}\\.js$)`).join('')
+  const pathTo = (part) => `^(\\.\\.?/)+${except}${part}/`
+  const message = `plugin/${files} may not import this part: see docs/architecture.md`
+  return {
+    files: [`plugin/${files}`],
+    rules: {
+      '@typescript-eslint/no-restricted-imports': [
+        'error',
+        {
+          patterns: closed.map((part) => ({
+            regex: pathTo(part),
+            allowTypeImports: types.includes(part),
+            message,
+          })),
+        },
+      ],
+      'no-restricted-syntax': [
+        'error',
+        ...closed.map((part) => ({
+          selector: `ImportExpression[source.value=/${pathTo(part).replaceAll('/', '\\x2f')}/]`,
+          message,
+        })),
+      ],
+    },
+  }
+})
+
+export default defineConfig(
+  { ignores: ['dist', 'coverage', '.tap'] },
+  js.configs.recommended,
+  { languageOptions: { globals: globals.node } },
+  {
+    files: ['plugin/**/*.ts'],
+    extends: [tseslint.configs.recommendedTypeChecked],
+    languageOptions: { parserOptions: { projectService: true } },
+    rules: { '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }] },
+  },
+  importRules,
+)

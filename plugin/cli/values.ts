@@ -1,0 +1,41 @@
+// Parsers for the values of flags. What they throw ends the command with exit 2.
+import { InvalidArgumentError } from 'commander'
+import ms from 'ms'
+import xbytes from 'xbytes'
+
+type Parser = (text: string) => number
+
+function bounded(parse: Parser, expected: string, min: number, max: number): Parser {
+  return (text) => {
+    const value = /^\d+$/.test(text) ? Number(text) : parse(text)
+    if (!Number.isFinite(value)) throw new InvalidArgumentError(`Give ${expected}.`)
+    if (value < min) throw new InvalidArgumentError(`The least allowed is ${min}.`)
+    if (value > max) throw new InvalidArgumentError(`The most allowed is ${max}.`)
+    return value
+  }
+}
+
+export function count(min = 0, max = Number.MAX_SAFE_INTEGER): Parser {
+  return bounded(() => NaN, 'a whole number', min, max)
+}
+
+export function byteSize(min = 1, max = Number.MAX_SAFE_INTEGER): Parser {
+  const parse: Parser = (text) =>
+    /^\d+(\.\d+)? ?([KMGT]i?)?B$/i.test(text) ? Math.floor(xbytes.parseSize(text, { bits: false })) : NaN
+  return bounded(parse, 'a number of bytes, or a size such as 8MiB', min, max)
+}
+
+export function seconds(min = 0, max = 100 * 365 * 86_400): Parser {
+  const parse: Parser = (text) =>
+    /^\d*\.\d+$/.test(text) ? Number(text) : ms((text || '?') as ms.StringValue) / 1000
+  return bounded(parse, 'a number of seconds, or a time such as 7d', min, max)
+}
+
+/** For a flag that may be repeated. */
+export function repeated(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value]
+}
+
+export function formatSize(bytes: number): string {
+  return bytes < 1024 ? `${bytes} B` : xbytes(bytes, { iec: true, fixed: 1 })
+}

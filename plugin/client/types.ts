@@ -1,0 +1,91 @@
+import type { Readable } from 'node:stream'
+import type { SocketPaths } from '../protocol/locations.js'
+import type {
+  AttachmentLimits,
+  AttachmentList,
+  ListRequest,
+  Range,
+  RecipientList,
+  Ref,
+  ReplyRecord,
+  SendResult,
+} from '../protocol/wire.js'
+
+export interface ConnectOptions {
+  /** The label to register under. By default: the session this process runs inside, else the OS user's name. */
+  as?: string
+  /** Names the identity file, when that should not be the label: two keys are two agents, whatever their labels. */
+  identityKey?: string
+  sockets?: Partial<SocketPaths>
+  stateDir?: string
+  /** Told of what the user should know but needs no failure, such as a refused reclaim. */
+  onWarning?: (message: string) => void
+}
+
+export interface Identity {
+  /** `ID@NODE`. */
+  address: string
+  label?: string
+  /** False inside another process's session, whose harness delivers the messages. */
+  registered: boolean
+}
+
+export type AttachInput = {
+  /** Inferred from the name by default. */
+  mediaType?: string
+  onProgress?: (bytesSent: number) => void
+} & (
+  | { name: string; data: Uint8Array | AsyncIterable<Uint8Array>; size?: number }
+  | { path: string; name?: string }
+)
+
+export interface Content {
+  text: string
+  attachments?: Ref[]
+  idempotencyKey?: string
+}
+
+export interface Message {
+  messageId: string
+  fromName: string
+  text: string
+  envelope: string
+  attachments: Ref[]
+  /** Takes the message off the queue. Without it, the message is offered again. */
+  ack(): Promise<void>
+}
+
+/** A file of a message, by its place there or by its content. */
+export type FileAddress = { messageId: string; index: number } | { sha256: string }
+
+export interface Download {
+  attachment: Ref
+  /** Fails with `integrity`, instead of ending, if the whole file does not match its Ref. */
+  body: Readable
+}
+
+/** Every method rejects with an XmsgError; a daemon that can't be reached is `unavailable`. */
+export interface Client {
+  readonly identity: Identity
+  /** Resolves when the client is closed, or the daemon goes away. */
+  readonly closed: Promise<void>
+  limits(): Promise<AttachmentLimits>
+  attach(input: AttachInput): Promise<Ref>
+  send(message: Content & { to: string }): Promise<SendResult>
+  reply(message: Content & { messageId: string }): Promise<ReplyRecord>
+  replies(query: {
+    messageId: string
+    wait?: number
+    after?: number
+    signal?: AbortSignal
+  }): Promise<ReplyRecord[]>
+  list(query?: ListRequest): Promise<RecipientList>
+  /** What is queued. It ends once nothing has come for `wait` seconds, or when `signal` aborts. */
+  messages(options?: { wait?: number; signal?: AbortSignal }): AsyncIterable<Message>
+  listAttachments(query?: { messageId?: string; limit?: number; cursor?: string }): Promise<AttachmentList>
+  /** One page, as the wire gives it. */
+  readAttachment(file: FileAddress & { offset?: number; length?: number }): Promise<Range>
+  /** The file as a stream; with `start`, its bytes from there on, which can't be checked against the hash. */
+  download(file: FileAddress & { start?: number }): Promise<Download>
+  close(): Promise<void>
+}

@@ -1,0 +1,64 @@
+import type { ErrorCode, HttpError } from './wire.js'
+
+/** The HTTP status of every error code. */
+export const HTTP_STATUS: Readonly<Record<ErrorCode, number>> = {
+  bad_request: 400,
+  bad_sender: 400,
+  denied: 403,
+  unattested: 403,
+  not_found: 404,
+  ambiguous: 409,
+  conflict: 409,
+  live_elsewhere: 409,
+  process_already_registered: 409,
+  gone: 410,
+  payload_too_large: 413,
+  rate_limited: 429,
+  internal: 500,
+  insecure_socket_dir: 500,
+  integrity: 502,
+  unavailable: 503,
+  service_unavailable: 503,
+  peer_unreachable: 503,
+  storage_full: 507,
+}
+
+/** A refusal or failure. Programs go by `code`; `detail` tells a person or a model the cause. */
+export class XmsgError extends Error {
+  override readonly name = 'XmsgError'
+
+  constructor(
+    readonly code: ErrorCode,
+    readonly detail: string,
+    options?: ErrorOptions,
+  ) {
+    super(detail, options)
+  }
+
+  /** The error as the wire carries it. */
+  toJSON(): HttpError {
+    return { error: this.code, detail: this.detail }
+  }
+}
+
+/** The `code` of a system or SQLite error, such as `ENOENT`. */
+export function systemCode(error: unknown): string | undefined {
+  return (error as NodeJS.ErrnoException | null | undefined)?.code
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error)
+}
+
+/** Gives any thrown value a wire code: a full disk is `storage_full`, the unforeseen is `internal`. */
+export function toXmsgError(error: unknown): XmsgError {
+  if (error instanceof XmsgError) return error
+  const code = systemCode(error)
+  if (code === 'SQLITE_FULL' || code === 'ENOSPC' || code === 'EDQUOT') {
+    return new XmsgError('storage_full', 'the disk is full; make room and try again', { cause: error })
+  }
+  if (code === 'SQLITE_CORRUPT') {
+    return new XmsgError('integrity', 'the database is damaged; restore it from a backup', { cause: error })
+  }
+  return new XmsgError('internal', messageOf(error), { cause: error })
+}

@@ -1,0 +1,105 @@
+import { readdirSync, readFileSync } from 'node:fs'
+import { Ajv2020, type ErrorObject, type ValidateFunction } from 'ajv/dist/2020.js'
+import { XmsgError } from './errors.js'
+import type { Wire } from './wire.js'
+
+const FOLDER = new URL('../../schema/', import.meta.url)
+const MAX_FAULTS = 5
+
+interface SchemaFile {
+  $id: string
+  $defs?: Record<string, unknown>
+}
+
+const files = readdirSync(FOLDER)
+  .filter((name) => name.endsWith('.json'))
+  .map((name) => JSON.parse(readFileSync(new URL(name, FOLDER), 'utf8')) as SchemaFile)
+
+const addresses = new Map(
+  files.flatMap(({ $id, $defs = {} }) => Object.keys($defs).map((name) => [name, `${$id}#/$defs/${name}`])),
+)
+
+/** Compiles each definition at its first use, so that a short command pays only for what it needs. */
+function validators(coerceTypes: boolean): (name: string) => ValidateFunction {
+  let ajv: Ajv2020 | undefined
+  return (name) => {
+    ajv ??= new Ajv2020({
+      schemas: files,
+      coerceTypes,
+      allErrors: true,
+      allowUnionTypes: true,
+      verbose: true,
+      meta: false,
+      validateSchema: false,
+    })
+    const validate = ajv.getSchema(addresses.get(name) ?? name)
+    if (!validate) throw new TypeError(`schema/ has no definition named ${name}`)
+    return validate
+  }
+}
+
+const forJson = validators(false)
+const forQuery = validators(true)
+
+function fieldOf(error: ErrorObject, child?: unknown): string {
+  const path = error.instancePath.split('/').slice(1)
+  return (typeof child === 'string' ? [...path, child] : path).join('.') || 'the value'
+}
+
+function explain(error: ErrorObject): string {
+  const field = fieldOf(error)
+  switch (error.keyword) {
+    case 'required':
+      return `missing field ${fieldOf(error, error.params.missingProperty)}`
+    case 'pattern':
+      return `${field} must be ${String(error.parentSchema?.description ?? error.schema)}`
+    case 'const':
+    case 'enum':
+      return `${field} must be ${[error.schema]
+        .flat()
+        .map((value) => JSON.stringify(value))
+        .join(' or ')}`
+    default:
+      return `${field} ${error.message}`
+  }
+}
+
+function faults(validate: ValidateFunction, value: unknown): string | undefined {
+  if (validate(value)) return undefined
+  const errors = validate.errors ?? []
+  const isUnknown = (error: ErrorObject): boolean => error.keyword === 'additionalProperties'
+  const unknown = errors.filter(isUnknown).map((error) => fieldOf(error, error.params.additionalProperty))
+  const others = errors
+    .filter((error) => !isUnknown(error))
+    .slice(0, MAX_FAULTS)
+    .map(explain)
+  if (unknown.length > 0)
+    others.unshift(`unknown field${unknown.length > 1 ? 's' : ''} ${unknown.join(', ')}`)
+  return others.join('; ')
+}
+
+function accept<T>(validate: ValidateFunction, value: unknown): T {
+  const detail = faults(validate, value)
+  if (detail !== undefined) throw new XmsgError('bad_request', detail)
+  return value as T
+}
+
+/** How `value` departs from a definition (or a whole file, by its `$id`) in schema/; undefined when it fits. */
+export function mismatch(name: string, value: unknown): string | undefined {
+  return faults(forJson(name), value)
+}
+
+/** Returns `value` as the named wire type, or throws `bad_request` naming every unknown field. */
+export function check<Name extends keyof Wire>(name: Name, value: unknown): Wire[Name] {
+  return accept(forJson(name), value)
+}
+
+/** As `check`, for a parsed query string, whose numbers arrive as text. */
+export function checkQuery<Name extends keyof Wire>(name: Name, query: object): Wire[Name] {
+  return accept(forQuery(name), { ...query })
+}
+
+/** The schemas count characters; an idempotency key or an upload id is also limited in bytes. */
+export function checkKeyBytes(field: string, key: string): void {
+  if (Buffer.byteLength(key) > 128) throw new XmsgError('bad_request', `${field} is longer than 128 bytes`)
+}

@@ -1,0 +1,596 @@
+// Generated from schema/ by `npm run types`. Change the schemas, not this file.
+/* eslint-disable @typescript-eslint/no-empty-object-type */
+
+/**
+ * Seconds to wait; more than 60 is cut to 60.
+ */
+export type Wait = number
+/**
+ * 1 to 128 bytes with no control character
+ */
+export type Key = string
+/**
+ * 64 lower-case hex digits
+ */
+export type Sha256 = string
+export type AttachRequest = AttachInline | AttachPath | AttachChunk | AttachFinalise
+/**
+ * a ULID
+ */
+export type Ulid = string
+export type Refs = Ref[]
+export type ErrorCode =
+  | 'bad_request'
+  | 'bad_sender'
+  | 'denied'
+  | 'unattested'
+  | 'not_found'
+  | 'ambiguous'
+  | 'conflict'
+  | 'live_elsewhere'
+  | 'process_already_registered'
+  | 'gone'
+  | 'payload_too_large'
+  | 'rate_limited'
+  | 'internal'
+  | 'insecure_socket_dir'
+  | 'integrity'
+  | 'unavailable'
+  | 'service_unavailable'
+  | 'peer_unreachable'
+  | 'storage_full'
+export type ReadRequest = ReadByIndex | ReadByHash
+export type ReplyRecords = ReplyRecord[]
+
+/**
+ * Every definition in schema/, by name.
+ */
+export interface Wire {
+  McpStartRequest: McpStartRequest
+  McpStartAnswer: McpStartAnswer
+  InboxRequest: InboxRequest
+  AttachInline: AttachInline
+  AttachPath: AttachPath
+  AttachChunk: AttachChunk
+  AttachFinalise: AttachFinalise
+  AttachRequest: AttachRequest
+  AttachAnswer: AttachAnswer
+  AttachChunkAnswer: AttachChunkAnswer
+  AttachQuery: AttachQuery
+  AttachmentLimits: AttachmentLimits
+  AttachmentLimitsAnswer: AttachmentLimitsAnswer
+  Sha256: Sha256
+  Ulid: Ulid
+  Key: Key
+  Wait: Wait
+  Ref: Ref
+  Refs: Refs
+  Origin: Origin
+  ErrorCode: ErrorCode
+  SocketError: SocketError
+  HttpError: HttpError
+  Ok: Ok
+  NoFields: NoFields
+  Frame: Frame
+  HarnessHello: HarnessHello
+  HarnessWelcome: HarnessWelcome
+  HarnessFrame: HarnessFrame
+  HarnessRegisterRequest: HarnessRegisterRequest
+  HarnessRegisterAnswer: HarnessRegisterAnswer
+  HarnessContinuesRequest: HarnessContinuesRequest
+  HarnessContinuesAnswer: HarnessContinuesAnswer
+  HarnessPollRequest: HarnessPollRequest
+  HarnessAckRequest: HarnessAckRequest
+  HarnessSubagentRequest: HarnessSubagentRequest
+  HarnessDelivery: HarnessDelivery
+  ListAttachmentsRequest: ListAttachmentsRequest
+  ListAttachmentsQuery: ListAttachmentsQuery
+  ListedAttachment: ListedAttachment
+  AttachmentList: AttachmentList
+  ListAttachmentsAnswer: ListAttachmentsAnswer
+  ListRequest: ListRequest
+  Recipient: Recipient
+  NodeStatus: NodeStatus
+  RecipientList: RecipientList
+  ListAnswer: ListAnswer
+  ReadByIndex: ReadByIndex
+  ReadByHash: ReadByHash
+  ReadRequest: ReadRequest
+  ReadQuery: ReadQuery
+  Range: Range
+  Reclaim: Reclaim
+  Environment: Environment
+  SessionHello: SessionHello
+  SessionWelcome: SessionWelcome
+  ServiceHello: ServiceHello
+  ServiceWelcome: ServiceWelcome
+  PollRequest: PollRequest
+  AckRequest: AckRequest
+  ReleaseRequest: ReleaseRequest
+  PollTimeout: PollTimeout
+  SessionDelivery: SessionDelivery
+  ServiceDelivery: ServiceDelivery
+  ServiceReplyRequest: ServiceReplyRequest
+  ServiceReplyAnswer: ServiceReplyAnswer
+  ReplyRequest: ReplyRequest
+  ReplyBody: ReplyBody
+  ReplyRecord: ReplyRecord
+  ReplyRecords: ReplyRecords
+  ReplyAnswer: ReplyAnswer
+  RepliesRequest: RepliesRequest
+  RepliesQuery: RepliesQuery
+  RepliesAnswer: RepliesAnswer
+  SendRequest: SendRequest
+  SendBody: SendBody
+  SendResult: SendResult
+  SendAnswer: SendAnswer
+  MessageStatus: MessageStatus
+  UploadRequest: UploadRequest
+  UploadStatusAnswer: UploadStatusAnswer
+}
+export interface McpStartRequest {
+  label?: string
+}
+export interface McpStartAnswer {
+  status: 'ok'
+  sessionId: string
+  address: string
+}
+export interface InboxRequest {
+  wait?: Wait
+}
+/**
+ * The whole file in one frame.
+ */
+export interface AttachInline {
+  name: string
+  /**
+   * base64
+   */
+  data: string
+  media_type?: string
+}
+/**
+ * A file that the daemon opens itself.
+ */
+export interface AttachPath {
+  name: string
+  path: string
+  media_type?: string
+}
+/**
+ * The next piece of an upload.
+ */
+export interface AttachChunk {
+  upload: Key
+  offset: number
+  /**
+   * base64, not empty
+   */
+  data: string
+}
+/**
+ * Turns an upload into a staged file.
+ */
+export interface AttachFinalise {
+  upload: Key
+  name: string
+  media_type?: string
+  sha256?: Sha256
+}
+export interface AttachAnswer {
+  status: 'ok'
+  attachment: Ref
+}
+/**
+ * A content-addressed reference to a file.
+ */
+export interface Ref {
+  name: string
+  size: number
+  media_type: string
+  sha256: Sha256
+}
+export interface AttachChunkAnswer {
+  status: 'ok'
+  upload: string
+  size: number
+}
+/**
+ * The query of POST /v1/attachments, which answers a bare Ref.
+ */
+export interface AttachQuery {
+  name: string
+  media_type?: string
+  from?: string
+  sha256?: Sha256
+}
+/**
+ * The HTTP answer.
+ */
+export interface AttachmentLimits {
+  max_attachment_bytes: number
+  max_attachments_per_message: number
+  max_body_bytes: number
+}
+export interface AttachmentLimitsAnswer {
+  status: 'ok'
+  max_attachment_bytes: number
+  max_attachments_per_message: number
+  max_body_bytes: number
+}
+/**
+ * Who sent an item: an instance (id, label), a service, or an anonymous caller (label alone).
+ */
+export interface Origin {
+  node: string
+  id?: string
+  label?: string
+  service?: string
+}
+/**
+ * A refusal on a socket.
+ */
+export interface SocketError {
+  status: 'error'
+  error: ErrorCode
+  detail: string
+}
+/**
+ * A refusal over HTTP.
+ */
+export interface HttpError {
+  error: ErrorCode
+  detail: string
+}
+/**
+ * Success with nothing to report.
+ */
+export interface Ok {
+  status: 'ok'
+}
+/**
+ * A request that takes no field.
+ */
+export interface NoFields {}
+/**
+ * What any request on agent.sock may carry. The rest of the frame is checked against the request of its action.
+ */
+export interface Frame {
+  action: string
+  schema_version?: 2
+  as_agent?: string | null
+  [k: string]: unknown
+}
+export interface HarnessHello {
+  harness: 'opencode' | 'hermes'
+  env?: Environment
+}
+/**
+ * Where the harness runs. Accepted, and not used.
+ */
+export interface Environment {
+  kind: string
+  ref?: string | null
+  [k: string]: unknown
+}
+export interface HarnessWelcome {
+  status: 'ok'
+  node: string
+}
+/**
+ * What any frame may carry. The rest is checked against the request of its action.
+ */
+export interface HarnessFrame {
+  request_id: string
+  session?: string
+  [k: string]: unknown
+}
+export interface HarnessRegisterRequest {
+  reclaim?: Reclaim | null
+  env?: Environment
+}
+export interface Reclaim {
+  id: string
+  secret: string
+}
+export interface HarnessRegisterAnswer {
+  status: 'ok'
+  address: string
+  reclaim: string
+}
+export interface HarnessContinuesRequest {
+  from: string
+  to: string
+}
+export interface HarnessContinuesAnswer {
+  status: 'ok'
+  address: string
+}
+export interface HarnessPollRequest {
+  wait?: Wait
+}
+export interface HarnessAckRequest {
+  message_id: string
+}
+export interface HarnessSubagentRequest {
+  event: 'start' | 'stop' | 'end'
+  agent_id: string
+  agent_type?: string | null
+}
+export interface HarnessDelivery {
+  action: 'deliver'
+  session: string
+  address: string
+  message_id: Ulid
+  from_name: string
+  text: string
+  envelope: string
+  attachments?: Refs
+}
+export interface ListAttachmentsRequest {
+  message_id?: string
+  /**
+   * 100 by default; more than 1,000 is cut to 1,000.
+   */
+  limit?: number
+  cursor?: string
+}
+export interface ListAttachmentsQuery {
+  /**
+   * 100 by default; more than 1,000 is cut to 1,000.
+   */
+  limit?: number
+  cursor?: string
+}
+export interface ListedAttachment {
+  message_id: Ulid
+  index: number
+  attachment: Ref
+  expires_at: number
+}
+/**
+ * The HTTP answer.
+ */
+export interface AttachmentList {
+  attachments: ListedAttachment[]
+  cursor?: string
+}
+export interface ListAttachmentsAnswer {
+  status: 'ok'
+  attachments: ListedAttachment[]
+  cursor?: string
+}
+export interface ListRequest {
+  name?: string
+  node?: string
+  kind?: 'instance' | 'service'
+  status?: 'live' | 'inactive'
+  within?: number
+}
+export interface Recipient {
+  address: string
+  kind: 'instance' | 'service'
+  harness?: string
+  label?: string
+  status: 'live' | 'parked' | 'closed'
+  node: string
+  user: string
+  registered_at?: number
+  last_seen?: number
+}
+export interface NodeStatus {
+  node: string
+  status: 'ok' | 'unreachable' | 'timeout'
+  detail?: string
+}
+/**
+ * The HTTP answer.
+ */
+export interface RecipientList {
+  recipients: Recipient[]
+  nodes: NodeStatus[]
+}
+export interface ListAnswer {
+  status: 'ok'
+  recipients: Recipient[]
+  nodes: NodeStatus[]
+}
+export interface ReadByIndex {
+  message_id: string
+  index: number
+  offset?: number
+  length?: number
+}
+export interface ReadByHash {
+  sha256: Sha256
+  offset?: number
+  length?: number
+}
+/**
+ * The query of a download.
+ */
+export interface ReadQuery {
+  offset?: number
+  length?: number
+}
+/**
+ * A page. `next` is absent on the last one.
+ */
+export interface Range {
+  status: 'ok'
+  attachment: Ref
+  offset: number
+  length: number
+  next?: number
+  encoding: 'utf-8' | 'base64'
+  data: string
+}
+export interface SessionHello {
+  harness: 'pi'
+  sessionId?: string | null
+  sessionName?: string | null
+  cwd?: string | null
+  reclaim?: Reclaim | null
+  shared?: boolean
+  env?: Environment
+}
+export interface SessionWelcome {
+  status: 'ok'
+  sessionId: string
+  address: string
+  reclaim: string
+}
+export interface ServiceHello {
+  harness: 'svc'
+  /**
+   * 1 to 32 of A-Za-z0-9_-
+   */
+  name: string
+  cwd?: string | null
+  env?: Environment
+}
+export interface ServiceWelcome {
+  status: 'ok'
+  address: string
+  node: string
+  reply_ttl_secs: number
+  idempotency_ttl_secs: number
+  svc_queue_cap: number
+  max_body_bytes: number
+  max_attachment_bytes?: number
+}
+export interface PollRequest {
+  sessionId?: string
+  waitSecs?: Wait
+}
+export interface AckRequest {
+  messageId: string
+  sessionId?: string
+}
+export interface ReleaseRequest {
+  sessionId?: string
+}
+export interface PollTimeout {
+  action: 'timeout'
+}
+export interface SessionDelivery {
+  action: 'deliver'
+  messageId: Ulid
+  fromName: string
+  text: string
+  envelope: string
+  attachments?: Refs
+}
+export interface ServiceDelivery {
+  action: 'deliver'
+  messageId: Ulid
+  fromName: string
+  text: string
+  envelope: string
+  attachments?: Refs
+  origin: Origin
+  inReplyTo: Ulid | null
+}
+export interface ServiceReplyRequest {
+  messageId: string
+  text: string
+  attachments?: Refs
+  idempotencyKey?: Key
+}
+export interface ServiceReplyAnswer {
+  status: 'ok'
+  messageId: Ulid | null
+}
+export interface ReplyRequest {
+  message_id: string
+  text: string
+  attachments?: Refs
+  idempotency_key?: Key
+}
+/**
+ * The body of POST /v1/messages/{id}/replies.
+ */
+export interface ReplyBody {
+  text: string
+  attachments?: Refs
+  idempotency_key?: Key
+}
+/**
+ * `messageId` is the message answered; `pushedMessageId` is the reply’s own id.
+ */
+export interface ReplyRecord {
+  seq: number
+  messageId: Ulid
+  createdAt: number
+  replierSessionId: string
+  text: string
+  pushOutcome: 'pushed' | 'sender_gone' | 'push_failed' | 'stored' | 'pending' | null
+  pushedMessageId: Ulid | null
+  attachments?: Refs
+}
+export interface ReplyAnswer {
+  status: 'ok'
+  reply: ReplyRecord
+}
+export interface RepliesRequest {
+  message_id: string
+  wait?: Wait
+  after?: number
+}
+export interface RepliesQuery {
+  wait?: Wait
+  after?: number
+}
+export interface RepliesAnswer {
+  status: 'ok'
+  replies: ReplyRecords
+}
+export interface SendRequest {
+  to: string
+  text: string
+  attachments?: Refs
+  idempotency_key?: Key
+}
+/**
+ * The body of POST /v1/messages.
+ */
+export interface SendBody {
+  to: string
+  from?: string
+  text: string
+  attachments?: Refs
+  idempotency_key?: Key
+}
+export interface SendResult {
+  message_id: Ulid
+  address: string
+  outcome: 'delivered' | 'queued' | 'pending'
+}
+export interface SendAnswer {
+  status: 'ok'
+  message_id: Ulid
+  address: string
+  outcome: 'delivered' | 'queued' | 'pending'
+}
+/**
+ * The answer of GET /v1/messages/{id}.
+ */
+export interface MessageStatus {
+  id: Ulid
+  createdAt: number
+  sessionId: string
+  fromName: string
+  bytes: number
+  outcome: string
+  threadId: string
+  replies: ReplyRecord[]
+  [k: string]: unknown
+}
+export interface UploadRequest {
+  upload: Key
+}
+export interface UploadStatusAnswer {
+  status: 'ok'
+  size: number
+}
