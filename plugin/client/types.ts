@@ -14,6 +14,8 @@ import type {
 export interface ConnectOptions {
   /** The label to register under. By default: the session this process runs inside, else the OS user's name. */
   as?: string
+  /** Without `as`, and outside any session: the label to use in place of the OS user's name. */
+  defaultLabel?: string
   /** Names the identity file, when that should not be the label: two keys are two agents, whatever their labels. */
   identityKey?: string
   sockets?: Partial<SocketPaths>
@@ -69,6 +71,7 @@ export interface Client {
   readonly identity: Identity
   /** Resolves when the client is closed, or the daemon goes away. */
   readonly closed: Promise<void>
+  /** `unavailable` from a daemon that offers the baseline alone, as are lists and reads by hash. */
   limits(): Promise<AttachmentLimits>
   attach(input: AttachInput): Promise<Ref>
   send(message: Content & { to: string }): Promise<SendResult>
@@ -80,7 +83,10 @@ export interface Client {
     signal?: AbortSignal
   }): Promise<ReplyRecord[]>
   list(query?: ListRequest): Promise<RecipientList>
-  /** What is queued. It ends once nothing has come for `wait` seconds, or when `signal` aborts. */
+  /**
+   * What is queued. It ends once nothing has come for `wait` seconds, when `signal` aborts, or when a message
+   * that was left unacknowledged is offered again.
+   */
   messages(options?: { wait?: number; signal?: AbortSignal }): AsyncIterable<Message>
   listAttachments(query?: { messageId?: string; limit?: number; cursor?: string }): Promise<AttachmentList>
   /** One page, as the wire gives it. */

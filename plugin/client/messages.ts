@@ -1,0 +1,82 @@
+import { XmsgError } from '../protocol/errors.js'
+import type { PollTimeout, Ref, SessionDelivery } from '../protocol/wire.js'
+import type { Connection } from './connection.js'
+import type { Presence } from './identity.js'
+import type { Message } from './types.js'
+
+/** The daemon cuts any wait to this. */
+export const MAX_WAIT_SECONDS = 60
+
+/** A poll can't be taken back, and later frames wait behind it. So one that may be abandoned is short. */
+const ABORTABLE_POLL_SECONDS = 1
+
+const FILE_LINE = /^\[xmsg\] attachment \d+: name="([^"]*)" size=(\d+) type=(\S+) sha256=([0-9a-f]{64});/
+
+/** The Refs that an envelope's head lists. The text under the head is the sender's, and is never read. */
+export function refsInEnvelope(envelope: string): Ref[] {
+  const [head = ''] = envelope.split('\n\n', 1)
+  return head.split('\n').flatMap((line) => {
+    const [, name = '', size, media_type = '', sha256] = FILE_LINE.exec(line) ?? []
+    return sha256 ? [{ name, size: Number(size), media_type, sha256 }] : []
+  })
+}
+
+/** xmsg counts waits in whole seconds. */
+export function wholeSeconds(wait: number): number {
+  if (!(wait >= 0)) throw new XmsgError('bad_request', `wait must be 0 or more seconds, not ${wait}`)
+  return Math.ceil(wait)
+}
+
+async function nextDelivery(
+  connection: Connection,
+  wait: number,
+  signal?: AbortSignal,
+): Promise<SessionDelivery | undefined> {
+  let left = wholeSeconds(wait)
+  do {
+    const waitSecs = Math.min(left, signal ? ABORTABLE_POLL_SECONDS : MAX_WAIT_SECONDS)
+    try {
+      const answer = await connection.request<SessionDelivery | PollTimeout>(
+        { action: 'poll', waitSecs },
+        { wait: waitSecs, signal },
+      )
+      if (answer.action === 'deliver') return answer
+    } catch (error) {
+      if (signal?.aborted) return undefined
+      throw error
+    }
+    left -= waitSecs
+  } while (left > 0)
+  return undefined
+}
+
+export async function* messages(
+  { identity, connection }: Presence,
+  { wait = 0, signal }: { wait?: number; signal?: AbortSignal } = {},
+): AsyncGenerator<Message, void> {
+  if (!identity.registered) {
+    throw new XmsgError(
+      'denied',
+      `this process runs inside the session ${identity.address}, whose harness delivers its messages; ` +
+        'give a label (--as LABEL) for an inbox of its own',
+    )
+  }
+  let previousId: string | undefined
+  for (;;) {
+    const delivery = await nextDelivery(connection, wait, signal)
+    // The daemon offers an unacknowledged message for ever, and nothing behind it.
+    if (!delivery || delivery.messageId === previousId) return
+    const { messageId, fromName, text, envelope } = delivery
+    previousId = messageId
+    yield {
+      messageId,
+      fromName,
+      text,
+      envelope,
+      attachments: delivery.attachments ?? refsInEnvelope(envelope),
+      async ack() {
+        await connection.request({ action: 'ack', messageId }, { wait: MAX_WAIT_SECONDS })
+      },
+    }
+  }
+}

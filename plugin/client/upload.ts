@@ -1,0 +1,129 @@
+import { createHash } from 'node:crypto'
+import { Readable } from 'node:stream'
+import { messageOf, XmsgError } from '../protocol/errors.js'
+import { inferMediaType } from '../protocol/infer-media-type.js'
+import { openLocalFile } from '../protocol/local-file.js'
+import { normaliseMediaType } from '../protocol/media-types.js'
+import { normaliseName } from '../protocol/names.js'
+import type { AttachAnswer, AttachmentLimits, Ref } from '../protocol/wire.js'
+import { type Daemon, hasCode } from './daemon.js'
+import type { AttachInput } from './types.js'
+
+const READ_BYTES = 256 * 1024
+
+type DataInput = Extract<AttachInput, { data: unknown }>
+
+/** Throws if a file of this size is more than the daemon takes. Unknown limits are left to the daemon. */
+export function checkFileSize(name: string, size: number, limits: AttachmentLimits | undefined): void {
+  if (!limits || size <= limits.max_attachment_bytes) return
+  throw new XmsgError(
+    'payload_too_large',
+    `${name} is over the daemon's limit of ${limits.max_attachment_bytes} bytes a file; ` +
+      'compress or split it, or start the daemon with a higher --max-attachment-bytes',
+  )
+}
+
+/** The input's bytes, held to the daemon's limit and to the size declared as they pass. */
+async function* checkedChunks(
+  { name, data, size: declared, onProgress }: DataInput,
+  limits: AttachmentLimits | undefined,
+): AsyncGenerator<Uint8Array, void> {
+  const wrongSize = (): XmsgError =>
+    new XmsgError('bad_request', `${name} does not hold the ${declared} bytes expected; did it change?`)
+  let size = 0
+  try {
+    for await (const chunk of data instanceof Uint8Array ? [data] : data) {
+      if (!(chunk instanceof Uint8Array)) throw new TypeError('data must be bytes, or a stream of bytes')
+      size += chunk.length
+      checkFileSize(name, size, limits)
+      if (size > (declared ?? Infinity)) throw wrongSize()
+      yield chunk
+      onProgress?.(size)
+    }
+  } catch (error) {
+    if (error instanceof XmsgError) throw error
+    throw new XmsgError('bad_request', `cannot read ${name}: ${messageOf(error)}`, { cause: error })
+  }
+  if (size < (declared ?? 0)) throw wrongSize()
+}
+
+/** Reads until the chunks end or pass `maxBytes`, and leaves the rest unread. */
+async function readHead(
+  chunks: AsyncIterator<Uint8Array, void>,
+  maxBytes: number,
+): Promise<{ head: Uint8Array[]; isWhole: boolean }> {
+  const head: Uint8Array[] = []
+  for (let size = 0; size <= maxBytes;) {
+    const { done, value } = await chunks.next()
+    if (done) return { head, isWhole: true }
+    head.push(value)
+    size += value.length
+  }
+  return { head, isWhole: false }
+}
+
+async function post(
+  daemon: Daemon,
+  query: Pick<Ref, 'name' | 'media_type'>,
+  parts: (Iterable<Uint8Array> | AsyncIterable<Uint8Array>)[],
+  size: number | undefined,
+): Promise<Ref> {
+  const hash = createHash('sha256')
+  async function* hashed(): AsyncGenerator<Uint8Array, void> {
+    for (const part of parts) {
+      for await (const chunk of part) {
+        hash.update(chunk)
+        yield chunk
+      }
+    }
+  }
+  const response = await daemon
+    .http({
+      method: 'POST',
+      path: '/v1/attachments',
+      query,
+      headers: { 'content-type': 'application/octet-stream', 'content-length': size?.toString() },
+      body: Readable.from(hashed(), { objectMode: false }),
+    })
+    .catch((error: unknown) => {
+      if (!hasCode(error, 'not_found')) throw error
+      throw new XmsgError('unavailable', 'the daemon takes no files; start it without --no-attachments')
+    })
+  const ref = (await response.body.json()) as Ref
+  if (ref.sha256 !== hash.digest('hex')) {
+    throw new XmsgError('integrity', `the daemon stored other bytes than ${query.name} holds; try again`)
+  }
+  return ref
+}
+
+async function attachData(daemon: Daemon, input: DataInput): Promise<Ref> {
+  const name = normaliseName(input.name)
+  const file = { name, media_type: normaliseMediaType(input.mediaType ?? inferMediaType(name)) }
+  const size = input.size ?? (input.data instanceof Uint8Array ? input.data.length : undefined)
+  const limits = await daemon.limits()
+  checkFileSize(name, size ?? 0, limits)
+
+  const chunks = checkedChunks({ ...input, size }, limits)
+  // A small file goes in one frame, which spares loading an HTTP client. Only a known max-body says what fits.
+  const { head, isWhole } = await readHead(chunks, Math.min(4 * (limits?.max_body_bytes ?? 0), READ_BYTES))
+  if (!limits || !isWhole) {
+    // Not awaited: the source may be waiting for input that never comes.
+    return post(daemon, file, [head, chunks], size).finally(() => void chunks.return().catch(() => {}))
+  }
+  const data = Buffer.concat(head).toString('base64')
+  return (await daemon.call<AttachAnswer>({ action: 'attach', ...file, data })).attachment
+}
+
+export async function attach(daemon: Daemon, input: AttachInput): Promise<Ref> {
+  if (!('path' in input)) return attachData(daemon, input)
+  const { path, name = path, ...rest } = input
+  const { handle, size } = await openLocalFile(path)
+  try {
+    // A log that still grows goes as it was when opened. Files under /proc claim a size of 0.
+    const end = size > 0 ? size - 1 : undefined
+    const data = handle.createReadStream({ end, highWaterMark: READ_BYTES })
+    return await attachData(daemon, { ...rest, name, data, size: size || undefined })
+  } finally {
+    await handle.close()
+  }
+}
