@@ -1,0 +1,93 @@
+// Checks of what callers pass. Many are plain JavaScript, or relay what a model wrote.
+import { XmsgError } from '../protocol/errors.js'
+import { inferMediaType } from '../protocol/infer-media-type.js'
+import { normaliseMediaType } from '../protocol/media-types.js'
+import { normaliseName } from '../protocol/names.js'
+import type { FileRecord, SessionLimits } from './types.js'
+
+const MIB = 1024 * 1024
+
+const DEFAULT_LIMITS: SessionLimits = {
+  maxFileBytes: 100 * MIB,
+  maxFiles: 200,
+  maxPerMessage: 16,
+  maxUploadBytes: 2048 * MIB,
+  maxChunkBytes: 8 * MIB,
+  maxOpenUploads: 8,
+  uploadTtlSeconds: 3600,
+}
+
+export const SESSION_ID = /^[\w-]{1,128}$/
+export const SHA256 = /^[0-9a-f]{64}$/
+
+export type Naming = Pick<FileRecord, 'name' | 'mediaType'>
+
+export function quoted(value: unknown): string {
+  return typeof value === 'string' ? JSON.stringify(value.slice(0, 200)) : String(value)
+}
+
+export function checkText(field: string, value: unknown): string {
+  if (typeof value !== 'string') throw new XmsgError('bad_request', `${field} must be a string`)
+  return value
+}
+
+export function checkCount(field: string, value: unknown, min = 0): number {
+  if (!Number.isSafeInteger(value) || (value as number) < min) {
+    throw new XmsgError(
+      'bad_request',
+      `${field} must be a whole number, ${min} or more, not ${quoted(value)}`,
+    )
+  }
+  return value as number
+}
+
+export function checkSessionId(value: unknown): string {
+  if (typeof value === 'string' && SESSION_ID.test(value)) return value
+  throw new XmsgError(
+    'bad_request',
+    `the session id ${quoted(value)} is not 1 to 128 of the characters A-Z, a-z, 0-9, _ and -`,
+  )
+}
+
+/** The hash that an id names. */
+export function parseId(value: unknown): string {
+  const id = typeof value === 'string' ? value.replace(/^attachment:/, '') : ''
+  if (SHA256.test(id)) return id
+  throw new XmsgError(
+    'bad_request',
+    `${quoted(value)} is not a file's id: give all 64 lower-case hex digits, with or without attachment:`,
+  )
+}
+
+export function parseNaming(givenName: unknown, mediaType?: unknown): Naming {
+  const name = normaliseName(checkText('name', givenName))
+  return { name, mediaType: normaliseMediaType(checkText('mediaType', mediaType || inferMediaType(name))) }
+}
+
+export function parseLimits(given: Partial<SessionLimits> = {}): SessionLimits {
+  const limits = { ...DEFAULT_LIMITS }
+  for (const [name, value] of Object.entries(given)) {
+    if (!Object.hasOwn(limits, name)) {
+      throw new XmsgError('bad_request', `limits has no ${name}; it takes ${Object.keys(limits).join(', ')}`)
+    }
+    if (value === undefined) continue
+    if (typeof value !== 'number' || !(value >= 0)) {
+      throw new XmsgError('bad_request', `limits.${name} must be a number, 0 or more, not ${quoted(value)}`)
+    }
+    limits[name as keyof SessionLimits] = value
+  }
+  return limits
+}
+
+export function checkSize(
+  size: number,
+  limits: SessionLimits,
+  limit: 'maxFileBytes' | 'maxUploadBytes',
+): void {
+  if (size <= limits[limit]) return
+  const advice = limit === 'maxFileBytes' ? 'put it in memory instead' : 'split it'
+  throw new XmsgError(
+    'payload_too_large',
+    `the file is larger than ${limits[limit]} bytes (${limit}); ${advice}`,
+  )
+}

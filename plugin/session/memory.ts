@@ -1,0 +1,162 @@
+import { constants, createReadStream } from 'node:fs'
+import { type FileHandle, lstat, mkdir, open, realpath } from 'node:fs/promises'
+import { basename, dirname, join, relative } from 'node:path'
+import { systemCode, XmsgError } from '../protocol/errors.js'
+import { isInside } from '../protocol/local-file.js'
+import { putInPlace } from '../protocol/whole-file.js'
+import { quoted } from './arguments.js'
+import { clearScratch, type FinishedFile, hashOf, ifMissing, withScratch } from './scratch.js'
+import type { MemoryFile } from './types.js'
+
+const { O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK, O_RDONLY } = constants
+
+export const MEMORY_PREFIX = '~/memory/'
+
+function leavesMemory(target: string): XmsgError {
+  return new XmsgError(
+    'denied',
+    `${quoted(target)} leads out of the memory folder; give a path such as ${MEMORY_PREFIX}notes/plan.md`,
+  )
+}
+
+/** The path within memory that a target names. `name` completes one that ends at a folder. */
+export function parseMemoryTarget(target: string, name?: string): string {
+  if (!`${target}/`.startsWith(MEMORY_PREFIX)) {
+    if (/^(\/|~|\.\.\/)/.test(target)) throw leavesMemory(target)
+    throw new XmsgError('bad_request', `target ${quoted(target)} is neither ${MEMORY_PREFIX}PATH nor ipfs://`)
+  }
+  const given = target.slice(MEMORY_PREFIX.length) || 'attachments/'
+  if (/\p{Cc}/u.test(given)) throw new XmsgError('bad_request', `${quoted(target)} holds a control character`)
+  if (given.startsWith('/') || join(given).split('/')[0] === '..') throw leavesMemory(target)
+  if (!/(^|\/)\.{0,2}$/.test(given)) return join(given)
+  if (name === undefined) throw new XmsgError('bad_request', `${quoted(target)} needs a file name at its end`)
+  return join(given, name)
+}
+
+/** `realpath` for a path whose end need not exist yet; undefined when it runs into a dangling symlink. */
+async function realPathToBe(path: string): Promise<string | undefined> {
+  const real = await realpath(path).catch(ifMissing)
+  if (real !== undefined) return real
+  if ((await lstat(path).catch(ifMissing))?.isSymbolicLink()) return undefined
+  const parent = await realPathToBe(dirname(path))
+  return parent && join(parent, basename(path))
+}
+
+function pathOf(folder: FileHandle, name = ''): string {
+  return `/proc/self/fd/${folder.fd}/${name}`
+}
+
+/**
+ * Opens a folder under `root`, making what is missing. A sandbox can write in memory too, so each step goes from
+ * the last one's descriptor and follows no symlink: one put there after the path was checked leads nowhere.
+ */
+async function openFolder(root: string, way: string): Promise<FileHandle> {
+  await mkdir(root, { recursive: true, mode: 0o700 })
+  let folder = await open(root, O_DIRECTORY)
+  for (const step of way.split('/')) {
+    const parent = folder
+    try {
+      await mkdir(pathOf(parent, step), { mode: 0o700 }).then(
+        () => parent.sync(),
+        (error: unknown) => {
+          if (systemCode(error) !== 'EEXIST') throw error
+        },
+      )
+      folder = await open(pathOf(parent, step), O_DIRECTORY | O_NOFOLLOW)
+    } finally {
+      await parent.close()
+    }
+  }
+  return folder
+}
+
+async function holds(path: string, file: FinishedFile): Promise<boolean> {
+  const handle = await open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK)
+  try {
+    const stats = await handle.stat()
+    if (!stats.isFile() || stats.size !== file.size) return false
+    return (await hashOf(handle.createReadStream({ autoClose: false }))) === file.sha256
+  } finally {
+    await handle.close()
+  }
+}
+
+async function moveInto(
+  folder: FileHandle,
+  name: string,
+  file: FinishedFile,
+  replace: boolean,
+): Promise<void> {
+  const place = ({ path }: FinishedFile): Promise<void> => putInPlace(path, pathOf(folder, name), { replace })
+  try {
+    await place(file)
+  } catch (error) {
+    if (systemCode(error) !== 'EXDEV') throw error
+    // Memory is on another file system than the session.
+    await clearScratch(pathOf(folder))
+    await withScratch(pathOf(folder), createReadStream(file.path), place)
+  }
+}
+
+function explain(error: unknown, way: string): unknown {
+  const target = quoted(MEMORY_PREFIX + way)
+  switch (systemCode(error)) {
+    case 'EEXIST':
+      return new XmsgError('conflict', `${target} holds other bytes; choose another path, or set overwrite`)
+    case 'EISDIR':
+      return new XmsgError('conflict', `${target} is a folder; end the path with / to write into it`)
+    case 'ENOTDIR':
+      return new XmsgError('conflict', `${target} goes through a file, not a folder; choose another path`)
+    case 'ENAMETOOLONG':
+      return new XmsgError('bad_request', `${target} is too long for the file system`)
+    case 'ELOOP':
+      return new XmsgError('denied', `${target} goes through symlinks that can't be followed`)
+    case 'EACCES':
+    case 'EROFS':
+      return new XmsgError(
+        'denied',
+        `${target} can't be written (${systemCode(error)}); check the memory folder`,
+      )
+    default:
+      return error
+  }
+}
+
+/** The folder that all sessions share. A `way` is a path within it, from `parseMemoryTarget`. */
+export class Memory {
+  constructor(
+    private readonly dir: string,
+    private readonly workspaceMount?: string,
+  ) {}
+
+  /** Follows symlinks as long as they stay inside. It makes nothing. */
+  async resolve(way: string): Promise<{ root: string; path: string }> {
+    try {
+      const root = await realPathToBe(this.dir)
+      const path = root && (await realPathToBe(join(root, way)))
+      if (!root || !path || !isInside(root, path)) throw leavesMemory(MEMORY_PREFIX + way)
+      if ((await lstat(path).catch(ifMissing))?.isDirectory()) throw explain({ code: 'EISDIR' }, way)
+      return { root, path }
+    } catch (error) {
+      throw explain(error, way)
+    }
+  }
+
+  /** Gives `file` a name in memory. The same bytes already there count as written. */
+  async put(way: string, file: FinishedFile, overwrite: boolean): Promise<MemoryFile> {
+    const { root, path } = await this.resolve(way)
+    const inside = relative(root, path)
+    let folder: FileHandle | undefined
+    try {
+      folder = await openFolder(root, dirname(inside))
+      await moveInto(folder, basename(path), file, overwrite)
+    } catch (error) {
+      const taken = systemCode(error) === 'EEXIST'
+      if (!(folder && taken && (await holds(pathOf(folder, basename(path)), file)))) throw explain(error, way)
+    } finally {
+      await folder?.close()
+    }
+    const mounted = this.workspaceMount ? { workspacePath: join(this.workspaceMount, inside) } : {}
+    return { path, ...mounted, size: file.size }
+  }
+}

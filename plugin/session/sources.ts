@@ -1,0 +1,110 @@
+// The two places that bytes come from, behind one interface: the session's folder and the caller's messages.
+import { createHash } from 'node:crypto'
+import { type FileHandle, open } from 'node:fs/promises'
+import type { FileAddress } from '../client/types.js'
+import { toXmsgError, XmsgError } from '../protocol/errors.js'
+import type { Range } from '../protocol/wire.js'
+import { checkCount, checkText, parseId, parseNaming } from './arguments.js'
+import type { SessionFolder } from './folder.js'
+import { ifMissing } from './scratch.js'
+import type { FileLocator, FileRecord, SessionOptions } from './types.js'
+
+type Client = NonNullable<SessionOptions['client']>
+
+export interface Source {
+  record: FileRecord
+  /** True for a message's file, which the daemon holds. */
+  received: boolean
+  /** About `length` bytes from `offset`: the daemon ends a range of UTF-8 between characters. */
+  slice(offset: number, length: number): Promise<Buffer>
+  /** The whole file. It fails with `integrity`, instead of ending, when the bytes do not match the id. */
+  chunks(): AsyncIterable<Uint8Array>
+}
+
+function storedSource(path: string, record: FileRecord): Source {
+  const damaged = (): XmsgError =>
+    new XmsgError('integrity', `the session's copy of "${record.name}" is damaged; add the file again`)
+
+  async function openBytes(): Promise<FileHandle> {
+    const handle = await open(path).catch(ifMissing)
+    if (!handle) throw new XmsgError('not_found', `"${record.name}" was removed from the session`)
+    if ((await handle.stat()).size === record.size) return handle
+    await handle.close()
+    throw damaged()
+  }
+
+  return {
+    record,
+    received: false,
+    async slice(offset, length) {
+      const handle = await openBytes()
+      const read = handle.read(Buffer.alloc(length), 0, length, offset)
+      const { buffer, bytesRead } = await read.finally(() => handle.close())
+      return buffer.subarray(0, bytesRead)
+    },
+    async *chunks() {
+      const hash = createHash('sha256')
+      for await (const chunk of (await openBytes()).createReadStream() as AsyncIterable<Buffer>) {
+        hash.update(chunk)
+        yield chunk
+      }
+      if (hash.digest('hex') !== record.id) throw damaged()
+    },
+  }
+}
+
+async function receivedSource(client: Client, address: FileAddress): Promise<Source> {
+  const { attachment } = await client.readAttachment({ ...address, length: 1 })
+  const { sha256, size, name, media_type } = attachment
+  const { mediaType, ...named } = parseNaming(name, media_type)
+  return {
+    record: { id: parseId(sha256), ...named, size, mediaType, createdAt: Math.floor(Date.now() / 1000) },
+    received: true,
+    async slice(offset, length) {
+      const parts: Buffer[] = []
+      // One answer holds at most the daemon's max-body, which may be less than a page.
+      for (let at: number | undefined = offset; at !== undefined && at < offset + length;) {
+        const range: Range = await client.readAttachment({
+          ...address,
+          offset: at,
+          length: offset + length - at,
+        })
+        parts.push(Buffer.from(range.data, range.encoding))
+        at = range.length > 0 ? range.next : undefined
+      }
+      return Buffer.concat(parts)
+    },
+    async *chunks() {
+      yield* (await client.download(address)).body as AsyncIterable<Buffer>
+    },
+  }
+}
+
+/** An id is looked up in the session's folder, then among the files of the caller's messages. */
+export async function findSource(
+  folder: SessionFolder,
+  client: Client | undefined,
+  file: FileLocator,
+): Promise<Source> {
+  if (typeof file === 'object' && file !== null) {
+    const address = {
+      messageId: checkText('messageId', file.messageId),
+      index: checkCount('index', file.index),
+    }
+    if (client) return receivedSource(client, address)
+    throw new XmsgError('unavailable', "a message's files need a session that was opened with a client")
+  }
+  const id = parseId(file)
+  const record = await folder.find(id)
+  if (record) return storedSource(folder.bytesPath(id), record)
+  const absent = `this session has no file ${id}`
+  if (!client) throw new XmsgError('not_found', absent)
+  return receivedSource(client, { sha256: id }).catch((error: unknown) => {
+    const { code, detail } = toXmsgError(error)
+    const rest =
+      code === 'not_found'
+        ? 'no message of yours carries it'
+        : `looking among your messages failed: ${detail}`
+    throw new XmsgError(code, `${absent}, and ${rest}`, { cause: error })
+  })
+}

@@ -1,0 +1,132 @@
+import type { Client } from '../client/types.js'
+
+export interface SessionLimits {
+  maxFileBytes: number
+  maxFiles: number
+  /** How many files one `describe` takes. */
+  maxPerMessage: number
+  /** For an upload into memory; `maxFileBytes` holds for one into the session. */
+  maxUploadBytes: number
+  maxChunkBytes: number
+  maxOpenUploads: number
+  /** Counted from an upload's last chunk. */
+  uploadTtlSeconds: number
+}
+
+export interface PublishGrant {
+  /** The origin of Kubo's RPC API. By default Kubo's own, `http://127.0.0.1:5001`. */
+  kuboApi?: string
+  /** How long Kubo may neither take nor send a byte. By default 30. */
+  timeoutSeconds?: number
+}
+
+export interface SessionOptions {
+  sessionId: string
+  stateDir?: string
+  memoryDir?: string
+  /** Where a sandbox sees the memory folder. */
+  workspaceMount?: string
+  acceptsImages?: boolean
+  /** Without it, nothing is ever published. */
+  publish?: PublishGrant
+  /** Lets ids name the files of the caller's messages too. */
+  client?: Pick<Client, 'readAttachment' | 'download'>
+  limits?: Partial<SessionLimits>
+}
+
+export interface FileRecord {
+  /** The SHA-256 of the content. */
+  id: string
+  name: string
+  size: number
+  mediaType: string
+  /** Epoch seconds. For a message's file that was not kept: when it was looked up. */
+  createdAt: number
+}
+
+/** An id, with or without `attachment:`, or a file's place in a message. */
+export type FileLocator = string | { messageId: string; index: number }
+
+export type AddInput = { mediaType?: string } & (
+  { name: string; data: Uint8Array | AsyncIterable<Uint8Array> } | { path: string; name?: string }
+)
+
+export interface Description {
+  text: string
+  attachments: (FileRecord | { id: string; name?: string; unavailable: true })[]
+}
+
+/** What a transcript stores of a read. It never holds content. */
+export interface Durable {
+  attachment: FileRecord
+  view: 'image' | 'text' | 'summary'
+  /** `offset`, `length` and `next` count the file's bytes. */
+  offset?: number
+  length?: number
+  next?: number
+  reason?: string
+  untrusted: true
+}
+
+export type ContentBlock = { type: 'text'; text: string } | { type: 'image'; data: string; mimeType: string }
+
+export interface ReadOptions {
+  offset?: number
+  /** The most bytes of UTF-8 in a text page; never more than 32,000. */
+  length?: number
+}
+
+export interface ReadResult {
+  /** MCP content blocks for the model: `durable` as JSON, then the image or the page. */
+  content: ContentBlock[]
+  durable: Durable
+}
+
+export interface WriteOptions {
+  fromAttachment: FileLocator
+  overwrite?: boolean
+}
+
+export interface MemoryFile {
+  path: string
+  workspacePath?: string
+  size: number
+}
+
+export interface Published {
+  cid: string
+  url: string
+}
+
+export type UploadTarget = { name: string; mediaType?: string } | { memoryPath: string; overwrite?: boolean }
+
+export interface Upload {
+  uploadId: string
+  maxChunkBytes: number
+  expiresAt: number
+}
+
+/** The files of one conversation. Every method rejects with an XmsgError. */
+export interface Session {
+  add(input: AddInput): Promise<FileRecord>
+  /** Oldest first. */
+  list(): Promise<FileRecord[]>
+  describe(ids: readonly (string | { id: string; name?: string })[]): Promise<Description>
+  read(file: FileLocator, options?: ReadOptions): Promise<ReadResult>
+  write(target: 'ipfs://', options: WriteOptions): Promise<Published>
+  write(target: `~/memory/${string}`, options: WriteOptions): Promise<MemoryFile>
+  write(target: string, options: WriteOptions): Promise<MemoryFile | Published>
+  /** Copies a message's file into the session, where it outlasts the message. */
+  keep(file: FileLocator): Promise<FileRecord>
+  beginFileUpload(upload: { size: number; target: UploadTarget }): Promise<Upload>
+  appendFileUploadChunk(chunk: {
+    uploadId: string
+    offset: number
+    data: Uint8Array
+  }): Promise<{ size: number }>
+  commitFileUpload(upload: { uploadId: string; sha256?: string }): Promise<FileRecord | MemoryFile>
+  abortFileUpload(upload: { uploadId: string }): Promise<void>
+  remove(id: string): Promise<void>
+  /** Removes the session's folder, uploads included. Memory stays. */
+  destroy(): Promise<void>
+}
