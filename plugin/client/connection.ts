@@ -1,9 +1,10 @@
 import { once } from 'node:events'
 import { createConnection, type Socket } from 'node:net'
-import { messageOf, systemCode, XmsgError } from '../protocol/errors.js'
+import { systemCode, XmsgError } from '../protocol/errors.js'
 import { peerCredentials } from '../protocol/libc.js'
 import { readLines } from '../protocol/lines.js'
 import type { SocketError } from '../protocol/wire.js'
+import { clientClosed, lostDaemon } from './errors.js'
 
 /** How long the daemon may take over an answer, beyond the wait that the request asks for. */
 const PATIENCE_SECONDS = 30
@@ -38,19 +39,6 @@ export async function openSocket(path: string): Promise<Socket> {
     )
   }
   return socket
-}
-
-export function lostDaemon(path: string, cause?: unknown): XmsgError {
-  const why = cause === undefined ? '' : ` (${messageOf(cause)})`
-  return new XmsgError(
-    'unavailable',
-    `lost the connection to ${path}${why}; check that the daemon runs, and try again`,
-    { cause },
-  )
-}
-
-export function clientClosed(): XmsgError {
-  return new XmsgError('unavailable', 'this client is closed; connect again')
 }
 
 /** One connection to agent.sock or register.sock, where frames are answered in order. */

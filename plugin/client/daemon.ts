@@ -2,16 +2,13 @@ import type { Dispatcher, Pool } from 'undici'
 import { XmsgError } from '../protocol/errors.js'
 import type { SocketPaths } from '../protocol/locations.js'
 import type { AttachmentLimits, AttachmentLimitsAnswer, HttpError } from '../protocol/wire.js'
-import { clientClosed, Connection, lostDaemon, openSocket, type RequestOptions } from './connection.js'
+import { Connection, openSocket, type RequestOptions } from './connection.js'
+import { clientClosed, hasCode, lostDaemon } from './errors.js'
 
 export function withoutStatus<Answer extends { status: 'ok' }>(answer: Answer): Omit<Answer, 'status'> {
   const fields: Omit<Answer, 'status'> & { status?: 'ok' } = { ...answer }
   delete fields.status
   return fields
-}
-
-export function hasCode(error: unknown, ...codes: XmsgError['code'][]): error is XmsgError {
-  return error instanceof XmsgError && codes.includes(error.code)
 }
 
 /** The way to a daemon's agent.sock and http.sock, for a process whose identity is settled. */

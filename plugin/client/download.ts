@@ -3,7 +3,8 @@ import { Readable } from 'node:stream'
 import { XmsgError } from '../protocol/errors.js'
 import { MAX_CHARACTER_BYTES } from '../protocol/utf8.js'
 import type { Range, Ref } from '../protocol/wire.js'
-import { type Daemon, hasCode } from './daemon.js'
+import type { Daemon } from './daemon.js'
+import { hasCode } from './errors.js'
 import type { Download, FileAddress } from './types.js'
 
 /** Up to here, paging on agent.sock is done sooner than an HTTP client is loaded. */

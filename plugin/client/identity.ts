@@ -4,7 +4,7 @@ import { XmsgError } from '../protocol/errors.js'
 import { defaultStateDir, type SocketPaths } from '../protocol/locations.js'
 import type { ListAnswer, McpStartAnswer, Reclaim, SessionHello, SessionWelcome } from '../protocol/wire.js'
 import { Connection } from './connection.js'
-import { hasCode } from './daemon.js'
+import { hasCode } from './errors.js'
 import { withIdentityFile } from './identity-file.js'
 import type { ConnectOptions, Identity } from './types.js'
 

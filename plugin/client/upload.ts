@@ -6,7 +6,8 @@ import { openLocalFile } from '../protocol/local-file.js'
 import { normaliseMediaType } from '../protocol/media-types.js'
 import { normaliseName } from '../protocol/names.js'
 import type { AttachAnswer, AttachmentLimits, Ref } from '../protocol/wire.js'
-import { type Daemon, hasCode } from './daemon.js'
+import type { Daemon } from './daemon.js'
+import { hasCode } from './errors.js'
 import type { AttachInput } from './types.js'
 
 const READ_BYTES = 256 * 1024

@@ -1,0 +1,27 @@
+import type { Command } from 'commander'
+import { hasCode } from '../../client/errors.js'
+import { XmsgError } from '../../protocol/errors.js'
+import { report } from '../caller.js'
+import { listFiles, outgoingOptions, type OutgoingOptions, withContent } from '../outgoing.js'
+
+function suggestWho(error: unknown): never {
+  if (!hasCode(error, 'not_found', 'ambiguous')) throw error
+  throw new XmsgError(
+    error.code,
+    `${error.detail}; \`xmsg-attachments who\` lists the addresses, and a label exists once a command has run --as it`,
+  )
+}
+
+export function define(program: Command): void {
+  const command = program
+    .command('send')
+    .description('send a message, with files')
+    .argument('<to>', 'a label, a service or an address')
+  outgoingOptions(command).action((to: string, paths: string[], options: OutgoingOptions) =>
+    withContent(command, paths, async (client, content) => {
+      const sent = await client.send({ to, ...content }).catch(suggestWho)
+      const text = `sent ${sent.message_id} to ${sent.address} (${sent.outcome})`
+      await report(options, { status: 'ok', ...sent }, text + listFiles(content.attachments))
+    }),
+  )
+}

@@ -1,0 +1,38 @@
+import type { Command } from 'commander'
+import type { Recipient } from '../../protocol/wire.js'
+import { callerOptions, type CallerOptions, report, table, warn, withClient } from '../caller.js'
+
+/** A parked address can be written to for as long as the daemon keeps it, so no age is left out. */
+const ANY_AGE_SECONDS = 10 * 365 * 86_400
+
+export function define(program: Command): void {
+  const command = program.command('who').description('list the addresses that a message can be sent to')
+  callerOptions(command).action((options: CallerOptions) =>
+    withClient(options, async (client) => {
+      const [live, inactive] = await Promise.all([
+        client.list({ status: 'live' }),
+        client.list({ status: 'inactive', within: ANY_AGE_SECONDS }),
+      ])
+      const parked = inactive.recipients.filter(({ status }) => status === 'parked')
+      // A session that came or went between the two answers is in both.
+      const recipients = [
+        ...new Map([...live.recipients, ...parked].map((each) => [each.address, each])).values(),
+      ]
+
+      const row = ({ label, status, harness, kind, address }: Recipient): string[] => {
+        return [
+          label ?? '-',
+          status,
+          harness ?? kind,
+          address,
+          address === client.identity.address ? '(you)' : '',
+        ]
+      }
+      const text = table([['LABEL', 'STATUS', 'KIND', 'ADDRESS', ''], ...recipients.map(row)])
+      await report(options, { status: 'ok', recipients, nodes: live.nodes }, text)
+      for (const { node, status, detail } of live.nodes) {
+        if (status !== 'ok') warn(`the node ${node} is not listed (${detail ?? status})`)
+      }
+    }),
+  )
+}

@@ -1,0 +1,96 @@
+// Puts a message's files on the local disk.
+import { createHash } from 'node:crypto'
+import { createReadStream, type Stats } from 'node:fs'
+import { lstat, mkdir } from 'node:fs/promises'
+import { dirname, extname } from 'node:path'
+import type { Client } from '../client/types.js'
+import { messageOf, systemCode, toXmsgError, XmsgError } from '../protocol/errors.js'
+import { normaliseName } from '../protocol/names.js'
+import { writeWholeFile } from '../protocol/whole-file.js'
+import type { Ref } from '../protocol/wire.js'
+import { warn } from './caller.js'
+import { withProgress } from './progress.js'
+
+export interface MessageFile {
+  messageId: string
+  index: number
+  attachment: Ref
+}
+
+/** A message's files, each with a safe name of its own: a repeated name gets `-INDEX` before its extension. */
+export function namedFiles(messageId: string, refs: Ref[]): (MessageFile & { name: string })[] {
+  const files = refs.map((attachment, index) => {
+    return { messageId, index, attachment, name: normaliseName(attachment.name) }
+  })
+  const taken = new Set(files.map(({ name }) => name))
+  const seen = new Set<string>()
+  for (const file of files) {
+    if (seen.has(file.name)) {
+      const extension = extname(file.name)
+      while (taken.has(file.name)) {
+        file.name = `${file.name.slice(0, file.name.length - extension.length)}-${file.index}${extension}`
+      }
+      taken.add(file.name)
+    }
+    seen.add(file.name)
+  }
+  return files
+}
+
+/** Whether `path` holds the file already. Throws if something is there that may not be replaced. */
+async function isSaved(path: string, { size, sha256 }: Ref, replace: boolean): Promise<boolean> {
+  const stats: Stats | undefined = await lstat(path).catch(() => undefined)
+  if (!stats) return false
+  if (!stats.isFile()) {
+    throw new XmsgError('conflict', `${path} is a symlink, a folder or a device; save under another name`)
+  }
+  if (stats.size === size) {
+    const hash = createHash('sha256')
+    for await (const chunk of createReadStream(path)) hash.update(chunk as Buffer)
+    if (hash.digest('hex') === sha256) return true
+  }
+  if (replace) return false
+  throw new XmsgError(
+    'conflict',
+    `${path} holds other bytes; move it away, or replace it with \`get --force\``,
+  )
+}
+
+async function* reporting(
+  body: AsyncIterable<Buffer>,
+  onProgress: (bytes: number) => void,
+): AsyncGenerator<Buffer> {
+  let bytes = 0
+  for await (const chunk of body) {
+    yield chunk
+    onProgress((bytes += chunk.length))
+  }
+}
+
+/** Downloads a file to `path`, where it appears only once it has matched its hash. */
+export async function saveFile(
+  client: Client,
+  { messageId, index, attachment }: MessageFile,
+  path: string,
+  { replace = false } = {},
+): Promise<void> {
+  try {
+    if (await isSaved(path, attachment, replace)) return
+    const { body } = await client.download({ messageId, index })
+    await mkdir(dirname(path), { recursive: true })
+    await withProgress(attachment.name, attachment.size, (onProgress) =>
+      writeWholeFile(path, reporting(body, onProgress), { replace }),
+    )
+  } catch (error) {
+    // Another process may have saved the same file meanwhile.
+    if (systemCode(error) === 'EEXIST' && (await isSaved(path, attachment, replace))) return
+    if (error instanceof XmsgError || toXmsgError(error).code !== 'internal') throw toXmsgError(error)
+    throw new XmsgError('bad_request', `cannot save to ${path} (${messageOf(error)}); choose another place`)
+  }
+}
+
+/** Tells of one file that was not saved. The command goes on, and fails at its end. */
+export function reportUnsaved({ messageId, index, attachment }: MessageFile, error: XmsgError): void {
+  warn(`${error.code}: file ${index} of ${messageId} (${attachment.name}) was not saved: ${error.detail}`)
+  process.exitCode = 1
+}
