@@ -83,11 +83,12 @@ export function checkSize(
   size: number,
   limits: SessionLimits,
   limit: 'maxFileBytes' | 'maxUploadBytes',
+  what = 'the file',
 ): void {
   if (size <= limits[limit]) return
   const advice = limit === 'maxFileBytes' ? 'put it in memory instead' : 'split it'
   throw new XmsgError(
     'payload_too_large',
-    `the file is larger than ${limits[limit]} bytes (${limit}); ${advice}`,
+    `${what} is larger than ${limits[limit]} bytes (${limit}); ${advice}`,
   )
 }

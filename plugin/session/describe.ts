@@ -25,7 +25,7 @@ export async function describe(
   maxPerMessage: number,
   find: (id: string) => Promise<FileRecord>,
 ): Promise<Description> {
-  if (!Array.isArray(ids as unknown)) throw new XmsgError('bad_request', 'describe takes an array of ids')
+  if (!(ids instanceof Array)) throw new XmsgError('bad_request', 'describe takes an array of ids')
   if (ids.length > maxPerMessage) {
     throw new XmsgError(
       'bad_request',

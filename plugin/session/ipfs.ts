@@ -5,6 +5,8 @@ import { messageOf, XmsgError } from '../protocol/errors.js'
 import { quoted } from './arguments.js'
 import type { Published, PublishGrant } from './types.js'
 
+export const DEFAULT_KUBO_API = 'http://127.0.0.1:5001'
+
 const MAX_ANSWER_BYTES = 64 * 1024
 
 /** Whatever is left out here is taken from the node's own settings, which would change the CID. */
@@ -26,7 +28,7 @@ interface Answer {
   lateError?: string
 }
 
-export function parseGrant({ kuboApi = 'http://127.0.0.1:5001', timeoutSeconds = 30 }: PublishGrant): Kubo {
+export function parseGrant({ kuboApi = DEFAULT_KUBO_API, timeoutSeconds = 30 }: PublishGrant): Kubo {
   const url = URL.canParse(kuboApi) ? new URL(kuboApi) : undefined
   if (!url || !/^https?:$/.test(url.protocol) || url.href !== `${url.origin}/`) {
     throw new XmsgError(

@@ -31,6 +31,10 @@ export function sessionsDir(stateDir = defaultStateDir()): string {
   return resolve(stateDir, SESSIONS_FOLDER)
 }
 
+export function memoryDirOf({ memoryDir, stateDir }: Omit<api.SessionOptions, 'sessionId'>): string {
+  return resolve(memoryDir ?? join(stateDir ?? defaultStateDir(), 'memory'))
+}
+
 /** Makes a call reject with nothing but an XmsgError, so that a full disk is `storage_full` too. */
 function coded<Args extends unknown[], T>(
   call: (...args: Args) => Promise<T>,
@@ -45,12 +49,12 @@ function coded<Args extends unknown[], T>(
 }
 
 export const createSession = coded(async (options: api.SessionOptions): Promise<OpenSession> => {
-  const { stateDir = defaultStateDir(), acceptsImages = true, client } = options
+  const { stateDir, acceptsImages = true, client } = options
   const limits = parseLimits(options.limits)
   const kubo = options.publish ? parseGrant(options.publish) : undefined
   const sessions = sessionsDir(stateDir)
   const folder = new SessionFolder(join(sessions, checkSessionId(options.sessionId)), limits.maxFiles)
-  const memory = new Memory(resolve(options.memoryDir ?? join(stateDir, 'memory')), options.workspaceMount)
+  const memory = new Memory(memoryDirOf(options), options.workspaceMount)
   const uploads = new Uploads(folder, memory, limits)
   const source = (file: api.FileLocator): Promise<Source> => findSource(folder, client, file)
 

@@ -32,7 +32,9 @@ export function isPdf(head: Buffer): boolean {
 }
 
 /** Decodes piece by piece; undefined for a piece that is not valid. Only the file's first U+FEFF is a BOM. */
-function strictDecoder({ label }: Encoding): (bytes: Uint8Array, more: boolean) => string | undefined {
+export function strictDecoder(
+  label: Encoding['label'],
+): (bytes: Uint8Array, more: boolean) => string | undefined {
   const decoder = new TextDecoder(label, { fatal: true, ignoreBOM: true })
   return (bytes, more) => {
     try {
@@ -49,7 +51,7 @@ export async function textFault(source: Source, encoding: Encoding): Promise<str
     encoding.label === 'utf-8'
       ? 'It is not UTF-8: it is binary, or text in another encoding such as Windows-1252.'
       : 'It begins as UTF-16 does, but is not valid UTF-16.'
-  const decode = strictDecoder(encoding)
+  const decode = strictDecoder(encoding.label)
   for await (const chunk of source.chunks()) {
     const text = decode(chunk, true)
     if (text === undefined) return invalid
@@ -77,7 +79,7 @@ export async function readPage(
   const { size } = source.record
   const start = Math.max(offset, encoding.bomBytes)
   const bytes = await source.slice(start, maxBytes * unitBytes + MAX_CHARACTER_BYTES)
-  const decoded = strictDecoder(encoding)(bytes, start + bytes.length < size)
+  const decoded = strictDecoder(encoding.label)(bytes, start + bytes.length < size)
   if (decoded === undefined || decoded.includes('\0')) return undefined
   const utf8 = Buffer.from(decoded)
   const cut = pageEnd(utf8, maxBytes)

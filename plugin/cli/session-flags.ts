@@ -1,0 +1,80 @@
+// The flags that `mcp` and `session` share.
+import { join } from 'node:path'
+import { type Command, InvalidArgumentError, Option } from 'commander'
+import { messageOf } from '../protocol/errors.js'
+import type { PathGuard } from '../protocol/local-file.js'
+import { defaultDbPath, defaultStateDir, SESSIONS_FOLDER } from '../protocol/locations.js'
+import { checkSessionId } from '../session/arguments.js'
+import { DEFAULT_KUBO_API, parseGrant } from '../session/ipfs.js'
+import type { SessionOptions } from '../session/types.js'
+import { repeated } from './values.js'
+
+export interface SessionFlags {
+  as?: string
+  session?: string
+  stateDir?: string
+  memoryDir?: string
+  workspaceMount?: string
+  images: boolean
+  allowPublish?: boolean
+  kuboApi: string
+  attachPathRoot?: string[]
+}
+
+function parseOrigin(kuboApi: string): string {
+  try {
+    return parseGrant({ kuboApi }).kuboApi
+  } catch (error) {
+    throw new InvalidArgumentError(`${messageOf(error)}.`)
+  }
+}
+
+export function addSessionFlags(command: Command): Command {
+  return command
+    .addOption(new Option('--as <label>', 'who to be to the daemon').env('XMSG_AS'))
+    .option('--session <id>', "the conversation's id (default: $XMSG_SESSION, else $CLAUDE_CODE_SESSION_ID)")
+    .option(
+      '--state-dir <dir>',
+      'where sessions and identities are (default: $XDG_STATE_HOME/xmsg-attachments)',
+    )
+    .option(
+      '--memory-dir <dir>',
+      'the folder that ~/memory/ stands for (default: memory in the state folder)',
+    )
+    .option('--workspace-mount <path>', 'where a sandbox sees the memory folder')
+    .option('--no-images', 'summarise images, for a model that does not accept them')
+    .option('--allow-publish', "allow writing to ipfs://, which is public and can't be taken back")
+    .option('--kubo-api <url>', "the origin of Kubo's RPC API", parseOrigin, DEFAULT_KUBO_API)
+    .option('--attach-path-root <dir>', 'take files by path only from this folder (repeatable)', repeated)
+}
+
+/** The session that the flag or a variable names, if any. A malformed id is a wrong call. */
+export function namedSession(command: Command): string | undefined {
+  const { XMSG_SESSION, CLAUDE_CODE_SESSION_ID } = process.env
+  const id =
+    command.optsWithGlobals<SessionFlags>().session ?? (XMSG_SESSION || CLAUDE_CODE_SESSION_ID || undefined)
+  try {
+    return id === undefined ? undefined : checkSessionId(id)
+  } catch (error) {
+    return command.error(`error: ${messageOf(error)}`)
+  }
+}
+
+export function sessionOptions(flags: SessionFlags, sessionId: string): SessionOptions {
+  const { stateDir, memoryDir, workspaceMount, images, allowPublish, kuboApi } = flags
+  const publish = allowPublish ? { kuboApi } : undefined
+  return { sessionId, stateDir, memoryDir, workspaceMount, acceptsImages: images, publish }
+}
+
+/** What a path may name. The daemon's database holds every agent's files, so it is closed too. */
+export function pathGuard({ stateDir, attachPathRoot }: SessionFlags): PathGuard {
+  const databases = [defaultDbPath(), process.env.XMSG_DB_PATH || []].flat()
+  const stateDirs = [defaultStateDir(), stateDir ?? []].flat()
+  return {
+    roots: attachPathRoot,
+    protectedPaths: [
+      ...stateDirs.map((dir) => join(dir, SESSIONS_FOLDER)),
+      ...databases.flatMap((path) => [path, `${path}-wal`, `${path}-shm`]),
+    ],
+  }
+}

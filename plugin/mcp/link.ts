@@ -1,0 +1,78 @@
+import { type Client, connect, type ConnectOptions, type FileAddress } from '../client/index.js'
+import { toXmsgError } from '../protocol/errors.js'
+import type { Ref } from '../protocol/wire.js'
+import type { SessionOptions } from '../session/index.js'
+
+const RECONNECT_MS = 1000
+const MAX_REMEMBERED_PLACES = 10_000
+
+/** A client that is connected when it is needed, and again after the daemon has gone away. */
+export class DaemonLink {
+  private current: Promise<Client> | undefined
+  private retry: NodeJS.Timeout | undefined
+  private isClosed = false
+  private readonly places = new Map<string, FileAddress>()
+
+  constructor(private readonly options: () => Promise<ConnectOptions>) {}
+
+  /** For a session: the files of the caller's messages. */
+  readonly files: NonNullable<SessionOptions['client']> = {
+    readAttachment: async (file) => {
+      const range = await this.atKnownPlace(file, (client, located) => client.readAttachment(located))
+      if ('messageId' in file) this.rememberPlace(range.attachment, file.messageId, file.index)
+      return range
+    },
+    download: (file) => this.atKnownPlace(file, (client, located) => client.download(located)),
+  }
+
+  client(): Promise<Client> {
+    if (this.current) return this.current
+    const connecting = this.options().then(connect)
+    const forget = (): void => (this.current = undefined)
+    connecting.then((client) => client.closed.then(forget).then(() => client.close()), forget).catch(() => {})
+    return (this.current = connecting)
+  }
+
+  /** Holds a connection from now on, so that others see this agent and can write to it before it calls a tool. */
+  stayConnected(): void {
+    const again = (): void => {
+      if (!this.isClosed) this.retry = setTimeout(() => this.stayConnected(), RECONNECT_MS)
+    }
+    this.client()
+      .then((client) => client.closed)
+      .then(again, again)
+  }
+
+  /** Notes which message carries each file, for a daemon that can't find one by its hash. */
+  remember(messageId: string, refs: readonly Ref[] = []): void {
+    refs.forEach((ref, index) => this.rememberPlace(ref, messageId, index))
+  }
+
+  async close(): Promise<void> {
+    this.isClosed = true
+    clearTimeout(this.retry)
+    await (await this.current?.catch(() => undefined))?.close()
+  }
+
+  private rememberPlace({ sha256 }: Ref, messageId: string, index: number): void {
+    this.places.delete(sha256)
+    this.places.set(sha256, { messageId, index })
+    if (this.places.size > MAX_REMEMBERED_PLACES) this.places.delete(this.places.keys().next().value!)
+  }
+
+  private async atKnownPlace<T>(
+    file: FileAddress,
+    call: (client: Client, file: FileAddress) => Promise<T>,
+  ): Promise<T> {
+    const client = await this.client()
+    try {
+      return await call(client, file)
+    } catch (error) {
+      if (!('sha256' in file) || toXmsgError(error).code !== 'unavailable') throw error
+      const { sha256, ...range } = file
+      const place = this.places.get(sha256)
+      if (!place) throw error
+      return call(client, { ...range, ...place })
+    }
+  }
+}

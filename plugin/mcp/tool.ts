@@ -1,0 +1,88 @@
+import type { Tool as ToolListing } from '@modelcontextprotocol/server'
+import { Ajv2020, type ErrorObject, type ValidateFunction } from 'ajv/dist/2020.js'
+import { XmsgError } from '../protocol/errors.js'
+import type { PathGuard } from '../protocol/local-file.js'
+import type { ContentBlock } from '../session/index.js'
+import type { OpenSession } from '../session/session.js'
+import type { DaemonLink } from './link.js'
+
+/** What a server gives its tools. */
+export interface Agent {
+  sessionId: string
+  session: OpenSession
+  link: DaemonLink
+  memoryDir: string
+  guard: PathGuard
+}
+
+export interface Call {
+  /** Aborts when the client cancels the call, or goes away. */
+  signal: AbortSignal
+  /** Runs `work` once the result has been written (true) or it is certain that it won't be (false). */
+  afterResult: (work: (written: boolean) => Promise<void>) => void
+}
+
+export interface Tool {
+  listing: ToolListing
+  call(args: Record<string, unknown>, agent: Agent, call: Call): Promise<ContentBlock[]>
+}
+
+interface Definition<Args> {
+  name: string
+  description: string
+  /** JSON Schemas. Some model APIs refuse `oneOf`, so a tool checks a choice between arguments itself. */
+  properties: Record<string, object>
+  required?: string[]
+  annotations: ToolListing['annotations']
+  /** True where the wire needs no identity, and so ignores `as_agent`. */
+  anonymous?: boolean
+  run: (args: Args, agent: Agent, call: Call) => Promise<ContentBlock[]>
+}
+
+const AS_AGENT = {
+  type: 'string',
+  description: 'Leave this out: it is for harnesses that act for subagents.',
+}
+
+const ajv = new Ajv2020({ allErrors: true, meta: false, validateSchema: false })
+
+export function json(value: object): ContentBlock[] {
+  return [{ type: 'text', text: JSON.stringify(value) }]
+}
+
+function explain({ instancePath, message, params }: ErrorObject): string {
+  const place = instancePath.slice(1).replaceAll('/', '.') || 'the call'
+  return 'additionalProperty' in params
+    ? `${place} has the unknown field ${String(params.additionalProperty)}`
+    : `${place} ${message}`
+}
+
+/** Subagents exist only inside a plugin harness, which has no use for this server. */
+async function checkAsAgent(asAgent: string, { link }: Agent): Promise<void> {
+  const { address } = (await link.client()).identity
+  if (asAgent === address || address.startsWith(`${asAgent}@`)) return
+  throw new XmsgError('denied', 'as_agent names no subagent that the daemon knows; leave it out')
+}
+
+export function defineTool<Args>(definition: Definition<Args>): Tool {
+  const { name, description, properties, required = [], annotations, anonymous, run } = definition
+  const inputSchema = {
+    type: 'object' as const,
+    properties: { ...properties, as_agent: AS_AGENT },
+    required,
+    additionalProperties: false,
+  }
+  let validate: ValidateFunction<Args & { as_agent?: string }> | undefined
+  return {
+    listing: { name, description, inputSchema, annotations },
+    async call(given, agent, call) {
+      // Some models fill every argument that they don't use with null.
+      const args = Object.fromEntries(Object.entries(given).filter(([, value]) => value !== null))
+      validate ??= ajv.compile(inputSchema)
+      if (!validate(args))
+        throw new XmsgError('bad_request', validate.errors!.slice(0, 10).map(explain).join('; '))
+      if (args.as_agent && !anonymous) await checkAsAgent(args.as_agent, agent)
+      return run(args, agent, call)
+    },
+  }
+}
