@@ -1,0 +1,56 @@
+// A daemon knows a caller by the process that connected. So each identified actor has a small process that
+// does nothing but connect, and hands the socket over to the runner.
+import { spawn, type ChildProcess } from 'node:child_process'
+import type { Socket } from 'node:net'
+
+const PROGRAM = `process.on('message', (path) => {
+  const socket = require('node:net').connect(path, () => process.send('', socket))
+  socket.on('error', (error) => process.send(error.message))
+})`
+
+/** It ends by itself when the runner does, however that happens. */
+export class Caller {
+  readonly #child: ChildProcess = spawn(process.execPath, ['-e', PROGRAM], {
+    env: {},
+    stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
+  })
+
+  /** One call at a time. */
+  connect(path: string): Promise<Socket> {
+    return new Promise((resolve, reject) => {
+      this.#child.removeAllListeners('error').on('error', reject)
+      this.#child.once('message', (fault: string, socket?: Socket) => {
+        if (socket) resolve(socket)
+        else reject(new Error(fault))
+      })
+      this.#child.send(path)
+    })
+  }
+
+  end(): void {
+    this.#child.kill('SIGKILL')
+  }
+}
+
+/** Starting a process costs more than most cases do, so one whose session was released serves the next. */
+export class Callers {
+  readonly #all: Caller[] = []
+  readonly #idle = new Map<string, Caller[]>()
+
+  /** A process stays with one registration protocol, since a daemon may remember what it was. */
+  take(protocol: string): Caller {
+    const idle = this.#idle.get(protocol)?.pop()
+    if (idle) return idle
+    const caller = new Caller()
+    this.#all.push(caller)
+    return caller
+  }
+
+  giveBack(protocol: string, caller: Caller): void {
+    this.#idle.set(protocol, [...(this.#idle.get(protocol) ?? []), caller])
+  }
+
+  endAll(): void {
+    for (const caller of this.#all) caller.end()
+  }
+}

@@ -1,0 +1,120 @@
+// Another node, played by the runner: a pinned peer of the daemon under test.
+import { randomInt, randomUUID } from 'node:crypto'
+import { writeFileSync } from 'node:fs'
+import type { IncomingMessage } from 'node:http'
+import { createServer } from 'node:https'
+import { join } from 'node:path'
+import { json } from 'node:stream/consumers'
+import { connect } from 'node:tls'
+import type { Actor, Exchange } from './answers.js'
+import { makeCredentials } from './certificate.js'
+import { callHttp } from './http.js'
+import type { Fields } from './values.js'
+import { freePort, listenOnLoopback, LOOPBACK } from './waiting.js'
+
+const NICKNAME = 'far'
+const ULID_DIGITS = '0123456789ABCDEFGHJKMNPQRSTVWXYZ'
+
+function newId(): string {
+  return `01${Array.from({ length: 24 }, () => ULID_DIGITS[randomInt(32)]).join('')}`
+}
+
+export class PeerNode {
+  daemonPort = 0
+  /** The messages and replies that the daemon has posted and no step has looked at. */
+  readonly received: Fields[] = []
+  readonly credentials = makeCredentials('far.invalid')
+  readonly #server = createServer(this.credentials, (request, response) => {
+    this.#answer(request).then(
+      ([status, body]) =>
+        response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body)),
+      () => response.writeHead(400).end(),
+    )
+  })
+
+  /** Writes the daemon's side of the pairing into `folder`, and returns the variables that name it. */
+  async listen(folder: string, keyPath: string): Promise<Record<string, string>> {
+    const address = `${LOOPBACK}:${await listenOnLoopback(this.#server)}`
+    const peers = {
+      [NICKNAME]: { address, pin: `sha256:${this.credentials.pin}`, allow: ['send', 'reply', 'list'] },
+    }
+    const { cert, key } = makeCredentials('near.invalid')
+    const write = (path: string, text: string): string => {
+      writeFileSync(path, text, { mode: 0o600 })
+      return path
+    }
+    this.daemonPort = await freePort()
+    return {
+      XMSG_PEERS_FILE: write(join(folder, 'peers.json'), JSON.stringify(peers)),
+      XMSG_FED_CERT: write(join(folder, 'node.crt'), cert),
+      XMSG_FED_KEY: write(keyPath, key),
+      XMSG_FED_LISTEN: `${LOOPBACK}:${this.daemonPort}`,
+    }
+  }
+
+  close(): void {
+    this.#server.close().closeAllConnections()
+  }
+
+  async #answer(request: IncomingMessage): Promise<[status: number, body: unknown]> {
+    if (request.method !== 'POST') return [200, []]
+    const item = (await json(request)) as { id: string; to?: { ref: string }; body?: string; text?: string }
+    this.received.push({ ...item, text: item.body ?? item.text })
+    if (!item.to) return [200, { push_outcome: 'pushed', message_id: item.id }]
+    const bytes = Buffer.byteLength(item.body ?? '')
+    return [
+      202,
+      { sessionId: item.to.ref, fromName: NICKNAME, bytes, messageId: item.id, outcome: 'delivered' },
+    ]
+  }
+}
+
+/** A session on the other node. It can send, reply, and receive what the daemon has posted. */
+export function peerActor(node: PeerNode, exchange: Exchange): Actor {
+  const origin = { node: NICKNAME, id: randomUUID() }
+
+  async function post(path: string, item: Fields): Promise<Fields> {
+    // The runner made the daemon's certificate itself a moment ago, so there is nothing to verify.
+    const socket = connect({
+      ...node.credentials,
+      host: LOOPBACK,
+      port: node.daemonPort,
+      rejectUnauthorized: false,
+    })
+    const json = { v: 2, created_at: Math.floor(Date.now() / 1000), ...item }
+    const { error, detail } = await callHttp(
+      socket,
+      'the peer port',
+      { method: 'POST', path, json },
+      exchange,
+    )
+    return error ? { error, detail } : { message_id: item.id }
+  }
+
+  return {
+    facts: { id: origin.id, address: `${origin.id}@${NICKNAME}` },
+    async act(action, { to, text, message_id, attachments }) {
+      const id = newId()
+      if (action === 'send') {
+        return post('/fed/v2/messages', {
+          id,
+          origin,
+          to: { ref: to },
+          body: text,
+          thread_id: id,
+          attachments,
+        })
+      }
+      if (action === 'reply') {
+        return post('/fed/v2/replies', { id, in_reply_to: message_id, replier: origin, text, attachments })
+      }
+      if (action !== 'receive') throw new Error(`a peer cannot ${action}`)
+      const actual = node.received.shift() ?? { action: 'timeout' }
+      Object.assign(exchange, { transport: 'the runner’s own node', request: undefined, actual })
+      return actual
+    },
+    enter: () => Promise.resolve(void node.received.splice(0)),
+    leave: () => Promise.resolve(),
+    abandon() {},
+  }
+}
