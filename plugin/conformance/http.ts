@@ -72,7 +72,7 @@ export async function callHttp(
   call: HttpCall,
   exchange: Exchange,
 ): Promise<HttpAnswer> {
-  const { method = 'GET', json, body = JSON.stringify(json) as string | undefined } = call
+  const { method = 'GET', json, body = JSON.stringify(json) } = call
   const query = Object.entries(call.query ?? {})
     .filter(([, value]) => value !== undefined)
     .map(([key, value]) => `${key}=${encodeURIComponent(String(value))}`)

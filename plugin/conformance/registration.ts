@@ -80,7 +80,7 @@ export class Registration {
     const sent = `request-${++this.#requests}`
     const { request_id, ...answer } = {
       ...((await this.lines.ask({ request_id: sent, ...frame })) as Fields),
-    } as Fields
+    }
     if (request_id !== sent) throw new Error('the answer does not echo request_id')
     return answer
   }
