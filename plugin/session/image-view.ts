@@ -1,4 +1,5 @@
 // Model APIs refuse other formats and larger images, and then every later request that has one in its history.
+import { fileTypeFromBuffer } from 'file-type'
 import sharp, { type Metadata } from 'sharp'
 import { messageOf } from '../protocol/errors.js'
 
@@ -17,10 +18,10 @@ export interface Picture {
 }
 
 /** Why a model can't be given the file's own bytes. */
-function obstacles(image: Metadata, size: number, signature: string): string[] {
+function obstacles(image: Metadata, size: number, mime = `image/${image.format}`): string[] {
   const checks: [boolean, string][] = [
-    [!ACCEPTED_FORMATS.includes(image.format), `is ${signature}`],
-    [(image.pages ?? 1) > 1 || signature === 'image/apng', 'has several frames, of which this is the first'],
+    [!ACCEPTED_FORMATS.includes(image.format), `is ${mime}`],
+    [(image.pages ?? 1) > 1 || mime === 'image/apng', 'has several frames, of which this is the first'],
     [(image.orientation ?? 1) !== 1, 'is stored rotated or mirrored'],
     [image.depth !== 'uchar' || !['srgb', 'b-w'].includes(image.space), 'is not 8-bit RGB or grey'],
     [Math.max(image.width, image.height) > MAX_SIDE, `has a side over ${MAX_SIDE} px`],
@@ -53,8 +54,8 @@ async function fittingCopy(bytes: Buffer, isPhoto: boolean): Promise<Picture & {
   }
 }
 
-/** The image as a model can take it, or a sentence on why there is none. `signature` is the type its bytes claim. */
-export async function pictureOf(bytes: Buffer, signature: string): Promise<Picture | string> {
+/** The image as a model can take it, or a sentence on why there is none. */
+export async function pictureOf(bytes: Buffer): Promise<Picture | string> {
   try {
     const image = await sharp(bytes, { limitInputPixels: false }).metadata()
     const original = `${image.autoOrient.width} × ${image.autoOrient.height} px`
@@ -64,7 +65,8 @@ export async function pictureOf(bytes: Buffer, signature: string): Promise<Pictu
     if (image.compression === 'hevc' && !sharp.format.heif.input.fileSuffix?.includes('.heic')) {
       return 'It is a HEIC image, for which there is no decoder here.'
     }
-    const found = obstacles(image, bytes.length, signature)
+    // sharp takes an animated PNG for a still one.
+    const found = obstacles(image, bytes.length, (await fileTypeFromBuffer(bytes))?.mime)
     if (found.length === 0) {
       // A sound header says nothing of the rest.
       await sharp(bytes).raw().toBuffer()
@@ -75,6 +77,6 @@ export async function pictureOf(bytes: Buffer, signature: string): Promise<Pictu
     return { ...copy, reason }
   } catch (error) {
     const [cause = ''] = messageOf(error).split('\n', 1)
-    return `It begins as ${signature} does, but is damaged or of a kind that can't be decoded (${cause.trim()}).`
+    return `It begins as an image does, but is damaged or of a kind that can't be decoded (${cause.trim()}).`
   }
 }

@@ -9,8 +9,13 @@ import type { ContentBlock, Durable, ReadOptions, ReadResult } from './types.js'
 
 /** What file-type needs to know a signature. */
 const HEAD_BYTES = 4100
-/** Only these reach the decoder, which would also render SVG. */
-const RASTER_TYPE = /^image\/(a?png|jpeg|webp|gif|tiff|avif|hei[cf](-sequence)?)$/
+/**
+ * How PNG, JPEG, GIF, WebP, TIFF and HEIF begin. Only these reach the decoder, which would also render SVG.
+ * file-type can't be the gate: from a head alone it misses an image that is cut off or starts with long metadata.
+ */
+const RASTER_SIGNATURE =
+  // eslint-disable-next-line no-control-regex
+  /^(\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF.{4}WEBP|II[*+]\x00|MM\x00[*+]|.{4}ftyp(avi[fs]|he[iv][cx]|m[is]f1))/s
 
 export interface ViewSettings {
   acceptsImages: boolean
@@ -37,23 +42,22 @@ function pageView(source: Source, { text, ...place }: text.Page): View {
   return { ...view, reason }
 }
 
-async function signatureOf(head: Buffer): Promise<string | undefined> {
-  const { fileTypeFromBuffer } = await import('file-type')
-  // It throws on some containers that go on past the head.
-  return (await fileTypeFromBuffer(head).catch(() => undefined))?.mime
-}
-
-async function tryImage(
-  source: Source,
-  signature: string,
-  settings: ViewSettings,
-): Promise<Picture | string> {
-  if (!settings.acceptsImages) return `It is an image (${signature}), and this model does not accept images.`
+async function tryImage(source: Source, settings: ViewSettings): Promise<Picture | string> {
+  if (!settings.acceptsImages) return 'It is an image, and this model does not accept images.'
   if (source.record.size > settings.maxImageBytes) {
-    return `It is an image (${signature}) of more than ${settings.maxImageBytes} bytes, too large to show.`
+    return `It is an image of more than ${settings.maxImageBytes} bytes, too large to show.`
   }
   const { pictureOf } = await import('./image-view.js')
-  return pictureOf(await buffer(source.chunks()), signature)
+  return pictureOf(await buffer(source.chunks()))
+}
+
+/** Names the format of a file that is not text, if its head tells. */
+async function binaryFormat(head: Buffer): Promise<string | undefined> {
+  // Text in another encoding can begin with any signature, but holds no NUL.
+  if (!head.includes(0)) return undefined
+  const { fileTypeFromBuffer } = await import('file-type')
+  const type = await fileTypeFromBuffer(head).catch(() => undefined)
+  return type && `It is ${type.mime}, a binary format that can't be shown.`
 }
 
 async function viewOf(source: Source, offset: number, length: number, settings: ViewSettings): Promise<View> {
@@ -61,14 +65,13 @@ async function viewOf(source: Source, offset: number, length: number, settings: 
   const encoding = text.encodingOf(head)
   if (source.record.size === encoding.bomBytes) return summary(source, 'The file is empty.')
   if (text.isPdf(head)) return summary(source, "It is a PDF, which can't be shown here.")
-  const signature = await signatureOf(head)
-  const maybeImage = signature !== undefined && RASTER_TYPE.test(signature)
+  const maybeImage = RASTER_SIGNATURE.test(head.toString('latin1', 0, 12))
 
   // Only the first page examines the whole file, which keeps paging linear.
   const laterPage = offset > 0 && (await text.readPage(source, encoding, offset, length))
   if (laterPage && !(maybeImage && head.includes(0))) return pageView(source, laterPage)
 
-  const picture = maybeImage ? await tryImage(source, signature, settings) : undefined
+  const picture = maybeImage ? await tryImage(source, settings) : undefined
   if (typeof picture === 'object') {
     const { data, mimeType, ...note } = picture
     return { view: 'image', ...note, block: { type: 'image', data: data.toString('base64'), mimeType } }
@@ -80,12 +83,8 @@ async function viewOf(source: Source, offset: number, length: number, settings: 
     if (!page) throw text.insideCharacter(offset)
     return pageView(source, page)
   }
-  // Text in another encoding can begin with any signature, but holds no NUL.
-  const format = signature && head.includes(0) && encoding.bomBytes === 0 ? signature : undefined
-  return summary(
-    source,
-    picture ?? (format ? `It is ${format}, a binary format that can't be shown.` : fault),
-  )
+  const format = picture ?? (encoding.bomBytes === 0 ? await binaryFormat(head) : undefined)
+  return summary(source, format ?? fault)
 }
 
 export async function read(

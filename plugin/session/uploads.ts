@@ -135,7 +135,10 @@ export class Uploads {
         if (!committed) await discard(dir)
         throw new XmsgError('integrity', `the bytes have the SHA-256 ${sha256}, not ${expected}; begin again`)
       }
-      if (committed) return committed.result
+      if (committed) {
+        if ('way' in target || (await this.folder.find(sha256))) return committed.result
+        throw unknownUpload(uploadId)
+      }
 
       // A second name is moved into place, so the bytes are still here if this commit is refused or killed.
       const file = { path: join(dir, 'finished'), size, sha256 }

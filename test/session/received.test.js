@@ -1,0 +1,61 @@
+import { readFileSync } from 'node:fs'
+import t from 'tap'
+import { connect } from '../../dist/client/index.js'
+import { until } from '../support/daemon.js'
+import { allPages, filesIn, longCsv, sessionBox } from '../support/session.js'
+
+/** A daemon, a client, and a way to send it a file. */
+async function withDaemon(t, flags) {
+  const box = await sessionBox(t)
+  const daemon = await box.serve(flags)
+  const client = await connect({ as: 'me', sockets: box.sockets, stateDir: box.stateDir })
+  t.teardown(() => client.close())
+  async function receive(name, text) {
+    const ref = await client.attach({ name, data: Buffer.from(text) })
+    const { message_id } = await client.send({ to: 'me', text: name, attachments: [ref] })
+    return { id: ref.sha256, place: { messageId: message_id, index: 0 } }
+  }
+  return { ...box, daemon, client, receive }
+}
+
+t.test("read, describe and write reach a message's file, and copy nothing into the session", async (t) => {
+  const { open, client, daemon, receive, folder } = await withDaemon(t)
+  const csv = longCsv(50_000)
+  const size = Buffer.byteLength(csv)
+  const { id, place } = await receive('sales.csv', csv)
+  const traffic = { downloads: 0, bytes: 0 }
+  const counting = {
+    download: (file) => (traffic.downloads++, client.download(file)),
+    readAttachment: (file) => client.readAttachment(file).then((range) => ((traffic.bytes += range.length), range)),
+  }
+  const session = await open({ client: counting })
+  const pages = await allPages(async (offset) => (await session.read(id, { offset })).content)
+  t.ok(pages.map(({ text }) => text).join('') === csv)
+  t.equal(traffic.downloads, 1, 'only the first page looks at the whole file')
+  t.ok(traffic.bytes < 1.2 * size)
+
+  const record = { id, name: 'sales.csv', size, mediaType: 'text/csv' }
+  t.has((await session.read(place)).durable.attachment, record)
+  t.has((await session.describe([id])).attachments, [record])
+  t.strictSame(filesIn(folder), [])
+  t.ok(readFileSync((await session.write('~/memory/', { fromAttachment: id })).path, 'utf8') === csv)
+  t.strictSame(await session.list(), [])
+  await t.rejects((await open({ client, limits: { maxFileBytes: 9 } })).keep(id), { code: 'payload_too_large' })
+  await t.rejects((await open()).read(place), { code: 'unavailable', message: /client/ })
+
+  await daemon.stop()
+  await t.rejects(session.read(id), { code: 'unavailable', message: /xmsg-attachments serve/ })
+  t.strictSame((await session.describe([id])).attachments, [{ id, unavailable: true }])
+})
+
+t.test('a file that is kept outlasts its message', async (t) => {
+  const { open, client, receive } = await withDaemon(t, ['--reply-ttl', '4', '--idempotency-ttl', '4'])
+  const session = await open({ client })
+  const { id, place } = await receive('kept.txt', 'kept')
+  const record = await session.keep(id)
+  t.has(record, { id, name: 'kept.txt', size: 4 })
+  const { code } = await until('the message to expire', () => session.read(place).then(() => false, (error) => error))
+  t.match(code, /^(gone|not_found)$/)
+  t.equal((await session.read(id)).content[1].text, 'kept')
+  t.strictSame([await session.keep(id)], await session.list())
+})
