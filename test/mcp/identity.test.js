@@ -24,13 +24,19 @@ t.test('each session id is an agent of its own, which a restart brings back', as
   await t.rejects(two.call('read_attachment', { message_id, index: 0 }), { code: 'denied' })
   for (const id of [sha256('own'), sha256('note')]) {
     await t.rejects(two.call('read_attachment', { id }), { code: 'not_found' })
-    await t.rejects(two.call('write_attachment', { target: '~/memory/', fromAttachment: id }), { code: 'not_found' })
+    await t.rejects(two.call('write_attachment', { target: '~/memory/', fromAttachment: id }), {
+      code: 'not_found',
+    })
     await t.rejects(two.call('send', { ...note, attachments: [{ id }] }), { code: 'not_found' })
   }
   t.strictSame(await two.call('list_attachments'), { attachments: [] })
 
   const kept = await box.run(['session', 'keep', sha256('note'), '--session', self.session, '--json'])
-  t.match(JSON.parse(kept.stdout), { name: 'note.txt' }, "a command reaches the files of the session's server")
+  t.match(
+    JSON.parse(kept.stdout),
+    { name: 'note.txt' },
+    "a command reaches the files of the session's server",
+  )
   await one.close()
   await two.call('send', { to: self.label, text: 'while you were away' })
 
@@ -59,7 +65,9 @@ t.test('it serves session files without a daemon, and connects by itself', async
     const daemon = await box.serve()
     const watcher = await connect({ as: 'watcher', sockets: box.sockets, stateDir: box.stateDir })
     const live = await until('the server to register', async () => {
-      return (await watcher.list()).recipients.find(({ label, status }) => label === 'early' && status === 'live')
+      return (await watcher.list()).recipients.find(
+        ({ label, status }) => label === 'early' && status === 'live',
+      )
     })
     addresses.push(live.address)
     await watcher.send({ to: 'early', text: `start ${start}` })

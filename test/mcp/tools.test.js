@@ -24,7 +24,10 @@ async function deliver(...attachments) {
 t.test('eight tools, each with as_agent', async (t) => {
   const { tools } = await alice.client.listTools()
   const files = ['read_attachment', 'list_attachments', 'write_attachment']
-  t.strictSame(tools.map(({ name }) => name), ['list', 'send', 'reply', 'replies', 'inbox', ...files])
+  t.strictSame(
+    tools.map(({ name }) => name),
+    ['list', 'send', 'reply', 'replies', 'inbox', ...files],
+  )
   t.ok(tools.every(({ inputSchema, outputSchema }) => inputSchema.properties.as_agent && !outputSchema))
   await t.rejects(alice.call('inbox', { as_agent: 'child' }), { code: 'denied' })
   const { self } = await alice.call('list', { as_agent: 'child' })
@@ -70,7 +73,10 @@ t.test('when one file fails, no message goes', async (t) => {
   ]) {
     await t.rejects(send(good, entry), { code, message }, JSON.stringify(entry))
   }
-  await t.rejects(send(...Array(9).fill(good)), { code: 'bad_request', message: /--max-attachments-per-message/ })
+  await t.rejects(send(...Array(9).fill(good)), {
+    code: 'bad_request',
+    message: /--max-attachments-per-message/,
+  })
   const outsideRoot = { to: 'bob', text: 'a', attachments: [{ path: 'cafe\u0301.md' }] }
   await t.rejects(bob.call('send', outsideRoot), { code: 'denied', message: /--attach-path-root/ })
   t.strictSame(await bob.call('inbox'), { messages: [] })
@@ -85,9 +91,15 @@ t.test('files go by id and from memory, and are forwarded by id', async (t) => {
 
   const entry = { id, name: 'table.csv', size: 4, mediaType: 'text/csv' }
   const listed = await bob.call('list_attachments', { message_id })
-  t.match(listed.attachments, [{ ...entry, message_id, index: 0, expires_at: Number }, { id, index: 1 }])
+  t.match(listed.attachments, [
+    { ...entry, message_id, index: 0, expires_at: Number },
+    { id, index: 1 },
+  ])
   const own = (await alice.call('list_attachments')).attachments.filter(({ name }) => name === 'table.csv')
-  t.match(own, [{ ...entry, createdAt: Number }, { ...entry, message_id }])
+  t.match(own, [
+    { ...entry, createdAt: Number },
+    { ...entry, message_id },
+  ])
 
   const back = [{ id, name: 'back.csv', media_type: 'text/csv' }]
   const { reply } = await bob.call('reply', { message_id, text: 'back', attachments: back })
@@ -121,7 +133,10 @@ t.test('files that have no view keep their bytes', async (t) => {
     const { message_id } = await deliver({ path: name })
     const content = await bob.content('read_attachment', { message_id, index: 0 })
     t.match(content, { length: 1, 0: { text: reason } }, name)
-    const { path } = await bob.call('write_attachment', { target: `~/memory/${name}`, fromAttachment: sha256(data) })
+    const { path } = await bob.call('write_attachment', {
+      target: `~/memory/${name}`,
+      fromAttachment: sha256(data),
+    })
     t.strictSame(readFileSync(path), data)
   }
 })
@@ -130,8 +145,16 @@ t.test('raw gives the same Range for a session file as the daemon does for a mes
   for (const data of [Buffer.from('\ufeffa🙂b'), Buffer.from('fffe6100e9000a00', 'hex')]) {
     const { id } = await box.add('raw.txt', data)
     const { message_id } = await deliver({ id })
-    for (const range of [{}, { length: 5 }, { offset: 4, length: 1 }, { offset: 5 }, { offset: data.length }, { offset: 99 }]) {
-      const read = (mcp, file) => mcp.call('read_attachment', { ...file, ...range, raw: true }).catch(({ code }) => code)
+    for (const range of [
+      {},
+      { length: 5 },
+      { offset: 4, length: 1 },
+      { offset: 5 },
+      { offset: data.length },
+      { offset: 99 },
+    ]) {
+      const read = (mcp, file) =>
+        mcp.call('read_attachment', { ...file, ...range, raw: true }).catch(({ code }) => code)
       const expected = await read(bob, { message_id, index: 0 })
       t.strictSame([await read(alice, { id }), await read(bob, { id })], [expected, expected])
     }
@@ -161,7 +184,11 @@ t.test('a cancelled inbox acknowledges nothing', async (t) => {
 t.test('nor does one whose result could not be written', async (t) => {
   const server = box.start(['mcp', '--as', 'carol'], { keepStdin: true })
   const write = (message) => server.child.stdin.write(`${JSON.stringify({ jsonrpc: '2.0', ...message })}\n`)
-  const hello = { protocolVersion: '2025-06-18', capabilities: {}, clientInfo: { name: 'test', version: '1' } }
+  const hello = {
+    protocolVersion: '2025-06-18',
+    capabilities: {},
+    clientInfo: { name: 'test', version: '1' },
+  }
   write({ id: 1, method: 'initialize', params: hello })
   write({ id: 2, method: 'tools/call', params: { name: 'list' } })
   await until('the server to register', () => server.stdout.includes('carol'))

@@ -10,7 +10,11 @@ writeFileSync(join(box.dir, 'a.csv'), TEXT)
 writeFileSync(join(box.dir, 'b.gif'), sample('red-then-blue.gif'))
 
 const run = (...args) => box.run(['session', ...args], { env: { XMSG_SESSION: 'chat' } })
-const json = async (...args) => (await run(...args, '--json')).stdout.trim().split('\n').map((line) => JSON.parse(line))
+const json = async (...args) =>
+  (await run(...args, '--json')).stdout
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line))
 
 t.test('add, ls, read, write and rm, without a daemon', async (t) => {
   t.match(await run('add', 'a.csv', 'absent'), { code: 1, stderr: /absent does not exist/ })
@@ -26,10 +30,16 @@ t.test('add, ls, read, write and rm, without a daemon', async (t) => {
 
   t.match((await run('read', id)).stdout, /"view":"text".*\na,b\n1,\\u001b\[2J\n$/)
   t.match((await run('read', records[1].id)).stdout, /"view":"image".*\n\(image\/png, /)
-  t.strictSame(await json('read', id, '--offset', '4', '--length', '6'), [await box.session.read(id, { offset: 4, length: 6 })])
+  t.strictSame(await json('read', id, '--offset', '4', '--length', '6'), [
+    await box.session.read(id, { offset: 4, length: 6 }),
+  ])
 
   const path = join(box.memory, 'x.csv')
-  t.equal((await run('write', id, join(box.dir, 'memory/x.csv'))).stdout, `${path}\n`, 'a ~ that the shell expanded')
+  t.equal(
+    (await run('write', id, join(box.dir, 'memory/x.csv'))).stdout,
+    `${path}\n`,
+    'a ~ that the shell expanded',
+  )
   t.equal(readFileSync(path, 'utf8'), TEXT)
   t.strictSame(await json('write', records[1].id, '~/memory/x.csv', '--overwrite'), [{ path, size: 102 }])
   t.match(await run('write', id, 'ipfs://'), { code: 1, stderr: /denied.*--allow-publish/ })

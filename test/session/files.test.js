@@ -9,7 +9,13 @@ t.test('a file is its bytes and its record, under its hash, in a private folder'
   t.notOk(existsSync(folder), 'opening makes no folder')
   const record = await add('D:\\drafts\\plan.md', '# Plan\n')
   const id = sha256('# Plan\n')
-  t.strictSame(record, { id, name: 'plan.md', size: 7, mediaType: 'text/markdown', createdAt: record.createdAt })
+  t.strictSame(record, {
+    id,
+    name: 'plan.md',
+    size: 7,
+    mediaType: 'text/markdown',
+    createdAt: record.createdAt,
+  })
   t.ok(Math.abs(record.createdAt - Date.now() / 1000) < 120, 'epoch seconds')
   t.equal(readFileSync(join(folder, `${id}.bin`), 'utf8'), '# Plan\n')
   t.match(JSON.parse(readFileSync(join(folder, `${id}.json`))), record)
@@ -17,7 +23,9 @@ t.test('a file is its bytes and its record, under its hash, in a private folder'
   t.equal(statSync(join(folder, `${id}.bin`)).mode & 0o777, 0o600)
   t.strictSame(await add('again.txt', '# Plan\n'), record, 'the same bytes keep their first record')
 
-  const later = await (await open()).add({ name: 'b', mediaType: 'Text/CSV; x=y', data: Readable.from(['a,', 'b']) })
+  const later = await (
+    await open()
+  ).add({ name: 'b', mediaType: 'Text/CSV; x=y', data: Readable.from(['a,', 'b']) })
   t.match(later, { id: sha256('a,b'), mediaType: 'text/csv' })
   t.strictSame(await session.list(), [record, later], 'sees what another added, in order')
 

@@ -23,7 +23,10 @@ async function copyOf(t, data, reason) {
   t.match(block.mimeType, /^image\/(png|jpeg|webp|gif)$/)
   t.equal(block.mimeType, `image/${image.format}`)
   t.ok(bytes.length <= 3_750_000 && Math.max(image.width, image.height) <= 2000)
-  t.strictSame([image.depth, image.space, image.pages ?? 1, image.orientation], ['uchar', 'srgb', 1, undefined])
+  t.strictSame(
+    [image.depth, image.space, image.pages ?? 1, image.orientation],
+    ['uchar', 'srgb', 1, undefined],
+  )
   const [r, g, b] = await sharp(bytes).raw().toBuffer()
   return { ...image, isRed: r > 200 && g < 70 && b < 70 }
 }
@@ -50,7 +53,11 @@ t.test('long metadata before the pixels, or a directory after them, does not hid
 })
 
 t.test('an image that is too large goes as a copy', async (t) => {
-  t.has(await copyOf(t, await red(8001, 1).png().toBuffer(), /8001 × 1/), { width: 2000, height: 1, isRed: true })
+  t.has(await copyOf(t, await red(8001, 1).png().toBuffer(), /8001 × 1/), {
+    width: 2000,
+    height: 1,
+    isRed: true,
+  })
   const heavy = await (await noise(1200, 1200)).png().toBuffer()
   t.ok(heavy.length > 4 * 2 ** 20)
   t.has(await copyOf(t, heavy, /over 3750000 bytes/), { width: 1200 })
@@ -88,7 +95,9 @@ t.test('a damaged image is a summary', async (t) => {
   const png = await (await noise(200, 200)).png().toBuffer()
   const wide = await (await noise(2100, 20)).png().toBuffer()
   const jpeg = await (await noise(200, 200)).jpeg().toBuffer()
-  for (const data of [8, 33, -100].map((end) => png.subarray(0, end)).concat([wide.subarray(0, -900), jpeg.subarray(0, -900)])) {
+  for (const data of [8, 33, -100]
+    .map((end) => png.subarray(0, end))
+    .concat([wide.subarray(0, -900), jpeg.subarray(0, -900)])) {
     const { durable, block } = await view(data)
     t.match(durable, { view: 'summary', reason: /damaged/ }, `${data.length} bytes`)
     t.equal(block, undefined)
@@ -108,5 +117,9 @@ t.test('a model that takes no images gets a summary', async (t) => {
   const { content, durable } = await (await open({ acceptsImages: false })).read(id)
   t.match(durable, { view: 'summary', reason: /does not accept images/ })
   t.equal(content.length, 1)
-  t.equal((await session.read(id, { offset: 1, length: 1 })).durable.view, 'image', 'an offset is for text only')
+  t.equal(
+    (await session.read(id, { offset: 1, length: 1 })).durable.view,
+    'image',
+    'an offset is for text only',
+  )
 })

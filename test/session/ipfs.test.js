@@ -28,7 +28,11 @@ t.test('a real Kubo', NEEDS_KUBO, async (t) => {
   t.equal((await publish({ kuboApi: `${kubo.api}/` })).cid, CID)
   await t.rejects(publish({ kuboApi: kubo.gateway }), { code: 'unavailable', message: /not its gateway/ })
   await kubo.stop()
-  await t.rejects(publish({ kuboApi: kubo.api }), { code: 'unavailable', message: /ipfs daemon/ }, 'once it is down')
+  await t.rejects(
+    publish({ kuboApi: kubo.api }),
+    { code: 'unavailable', message: /ipfs daemon/ },
+    'once it is down',
+  )
 })
 
 t.test('without the grant', async (t) => {
@@ -45,7 +49,8 @@ t.test('faults', async (t) => {
       response.addTrailers({ 'X-Stream-Error': 'pin: disk full' })
       response.end()
     },
-    'repo is locked': (response) => response.writeHead(500).end('{"Message":"repo is locked","Type":"error"}'),
+    'repo is locked': (response) =>
+      response.writeHead(500).end('{"Message":"repo is locked","Type":"error"}'),
     'without a usable CID': (response) => response.end('<html>'),
     'too long': (response) => response.end(ADDED.repeat(2000)),
     'gave no answer': (response) => response.write(ADDED, () => response.destroy()),
@@ -60,6 +65,9 @@ t.test('faults', async (t) => {
 t.test('a Kubo that is silent, at once or after the CID', async (t) => {
   for (const answer of [() => {}, (response) => response.write(ADDED)]) {
     const { kuboApi } = await mockKubo(t, answer)
-    await t.rejects(publish({ kuboApi, timeoutSeconds: 0.2 }), { code: 'unavailable', message: /silent.*ipfs daemon/ })
+    await t.rejects(publish({ kuboApi, timeoutSeconds: 0.2 }), {
+      code: 'unavailable',
+      message: /silent.*ipfs daemon/,
+    })
   }
 })

@@ -14,13 +14,23 @@ t.test('targets', async (t) => {
     ['~/memory/..odd name 予算', '..odd name 予算'],
   ]) {
     const path = join(memory, way)
-    t.strictSame(await session.write(target, { fromAttachment: id }), { path, workspacePath: `/workspace/${way}`, size: 4 })
+    t.strictSame(await session.write(target, { fromAttachment: id }), {
+      path,
+      workspacePath: `/workspace/${way}`,
+      size: 4,
+    })
     t.equal(readFileSync(path, 'utf8'), 'a,b\n')
   }
   t.equal(filesIn(memory).length, 5)
   writeFileSync(join(memory, 'top.csv'), 'edit')
   t.equal((await session.read(id)).content[1].text, 'a,b\n', 'memory holds a copy')
-  for (const target of ['b.csv', 'https://example.org/', 'ipfs://name', '~/memory/a\0b', `~/memory/${'x'.repeat(300)}`]) {
+  for (const target of [
+    'b.csv',
+    'https://example.org/',
+    'ipfs://name',
+    '~/memory/a\0b',
+    `~/memory/${'x'.repeat(300)}`,
+  ]) {
     await t.rejects(session.write(target, { fromAttachment: id }), { code: 'bad_request' })
   }
 })
@@ -28,7 +38,8 @@ t.test('targets', async (t) => {
 t.test('other bytes are replaced only when asked', async (t) => {
   const { session, add, memory, folder } = await sessionBox(t)
   const [old, next] = [await add('a', 'old'), await add('a', 'new')]
-  const write = (target, { id }, overwrite) => session.write(`~/memory/${target}`, { fromAttachment: id, overwrite })
+  const write = (target, { id }, overwrite) =>
+    session.write(`~/memory/${target}`, { fromAttachment: id, overwrite })
   const written = await write('d/a', old)
   t.strictSame(written, { path: join(memory, 'd/a'), size: 3 })
   t.strictSame(await write('d/a', old), written, 'the same bytes count as written')
@@ -52,18 +63,45 @@ t.test('nothing escapes the memory folder', async (t) => {
   mkdirSync(outside)
   mkdirSync(join(memory, 'real'), { recursive: true })
   writeFileSync(join(outside, 'kept'), 'kept')
-  const links = { folder: outside, file: join(outside, 'kept'), dangling: join(outside, 'new'), loop: 'loop', inner: 'real' }
+  const links = {
+    folder: outside,
+    file: join(outside, 'kept'),
+    dangling: join(outside, 'new'),
+    loop: 'loop',
+    inner: 'real',
+  }
   for (const [name, to] of Object.entries(links)) symlinkSync(to, join(memory, name))
 
-  const ways = ['..', '../x', 'a/../../x', `${outside}/x`, 'folder/', 'folder/sub/x', 'file', 'dangling', 'dangling/x', 'loop']
+  const ways = [
+    '..',
+    '../x',
+    'a/../../x',
+    `${outside}/x`,
+    'folder/',
+    'folder/sub/x',
+    'file',
+    'dangling',
+    'dangling/x',
+    'loop',
+  ]
   for (const target of [...ways.map((way) => `~/memory/${way}`), `${outside}/x`, '~/memory2/x', '../x']) {
-    await t.rejects(session.write(target, { fromAttachment: id, overwrite: true }), { code: 'denied' }, target)
-    await t.rejects(session.beginFileUpload({ size: 0, target: { memoryPath: `${target}/y` } }), { code: /denied|conflict/ })
+    await t.rejects(
+      session.write(target, { fromAttachment: id, overwrite: true }),
+      { code: 'denied' },
+      target,
+    )
+    await t.rejects(session.beginFileUpload({ size: 0, target: { memoryPath: `${target}/y` } }), {
+      code: /denied|conflict/,
+    })
   }
 
   const { uploadId } = await session.beginFileUpload({ size: 0, target: { memoryPath: 'later/x' } })
   symlinkSync(outside, join(memory, 'later'))
-  await t.rejects(session.commitFileUpload({ uploadId }), { code: 'denied' }, 'a symlink made after the begin')
+  await t.rejects(
+    session.commitFileUpload({ uploadId }),
+    { code: 'denied' },
+    'a symlink made after the begin',
+  )
 
   t.strictSame(fs.readdirSync(outside), ['kept'])
   t.equal(readFileSync(join(outside, 'kept'), 'utf8'), 'kept')

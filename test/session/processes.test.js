@@ -40,7 +40,11 @@ t.test('two processes that add at once keep the limits', async (t) => {
   const records = await box.session.list()
   t.equal(records.length, 35)
   const distinct = (values) => [...new Set(values.map((value) => JSON.stringify(value)))].sort()
-  t.strictSame(distinct(results), distinct([...records, 'storage_full']), 'each answer is the one stored record')
+  t.strictSame(
+    distinct(results),
+    distinct([...records, 'storage_full']),
+    'each answer is the one stored record',
+  )
   t.ok(records.every(({ id }) => sha256(readFileSync(join(box.folder, `${id}.bin`))) === id))
   t.strictSame(filesIn(box.folder), filesOf(records))
 })

@@ -26,7 +26,8 @@ t.test("read, describe and write reach a message's file, and copy nothing into t
   const traffic = { downloads: 0, bytes: 0 }
   const counting = {
     download: (file) => (traffic.downloads++, client.download(file)),
-    readAttachment: (file) => client.readAttachment(file).then((range) => ((traffic.bytes += range.length), range)),
+    readAttachment: (file) =>
+      client.readAttachment(file).then((range) => ((traffic.bytes += range.length), range)),
   }
   const session = await open({ client: counting })
   const pages = await allPages(async (offset) => (await session.read(id, { offset })).content)
@@ -40,7 +41,9 @@ t.test("read, describe and write reach a message's file, and copy nothing into t
   t.strictSame(filesIn(folder), [])
   t.ok(readFileSync((await session.write('~/memory/', { fromAttachment: id })).path, 'utf8') === csv)
   t.strictSame(await session.list(), [])
-  await t.rejects((await open({ client, limits: { maxFileBytes: 9 } })).keep(id), { code: 'payload_too_large' })
+  await t.rejects((await open({ client, limits: { maxFileBytes: 9 } })).keep(id), {
+    code: 'payload_too_large',
+  })
   await t.rejects((await open()).read(place), { code: 'unavailable', message: /client/ })
 
   await daemon.stop()
@@ -54,7 +57,12 @@ t.test('a file that is kept outlasts its message', async (t) => {
   const { id, place } = await receive('kept.txt', 'kept')
   const record = await session.keep(id)
   t.has(record, { id, name: 'kept.txt', size: 4 })
-  const { code } = await until('the message to expire', () => session.read(place).then(() => false, (error) => error))
+  const { code } = await until('the message to expire', () =>
+    session.read(place).then(
+      () => false,
+      (error) => error,
+    ),
+  )
   t.match(code, /^(gone|not_found)$/)
   t.equal((await session.read(id)).content[1].text, 'kept')
   t.strictSame([await session.keep(id)], await session.list())

@@ -13,7 +13,8 @@ const ENCODERS = {
 }
 
 const view = async (name, data, options) => session.read((await add(name, data)).id, options)
-const pagesOf = (id, length) => allPages(async (offset) => (await session.read(id, { offset, length })).content)
+const pagesOf = (id, length) =>
+  allPages(async (offset) => (await session.read(id, { offset, length })).content)
 
 t.test('the first block is durable, which holds no content', async (t) => {
   const attachment = await add('a.txt', 'some words')
@@ -33,19 +34,31 @@ for (const [encoding, encode] of Object.entries(ENCODERS)) {
       const pages = await pagesOf(id)
       t.ok(pages.map((page) => page.text).join('') === text, 'the pages rejoin')
       t.ok(pages.every((page) => page.text.isWellFormed() && Buffer.byteLength(page.text) <= 32_000))
-      t.ok(pages.slice(0, -1).every((page) => Buffer.byteLength(page.text) > 31_996 && page.reason.includes(id)))
-      t.ok(pages.every((page) => page.offset + page.length === (page.next ?? size)), "offsets count the file's bytes")
+      t.ok(
+        pages.slice(0, -1).every((page) => Buffer.byteLength(page.text) > 31_996 && page.reason.includes(id)),
+      )
+      t.ok(
+        pages.every((page) => page.offset + page.length === (page.next ?? size)),
+        "offsets count the file's bytes",
+      )
     }
   })
 }
 
 t.test('pages of any length advance and rejoin', async (t) => {
-  const text = fc.string({ unit: fc.constantFrom('a', 'é', '\n', '漢', '🙂', '\ufeff') }).map((rest) => `x${rest}`)
+  const text = fc
+    .string({ unit: fc.constantFrom('a', 'é', '\n', '漢', '🙂', '\ufeff') })
+    .map((rest) => `x${rest}`)
   const encoder = fc.constantFrom(...Object.values(ENCODERS))
-  const rejoins = fc.asyncProperty(text, encoder, fc.integer({ min: 1, max: 9 }), async (text, encode, length) => {
-    const pages = await pagesOf((await add('a', encode(text))).id, length)
-    return pages.map((page) => page.text).join('') === text
-  })
+  const rejoins = fc.asyncProperty(
+    text,
+    encoder,
+    fc.integer({ min: 1, max: 9 }),
+    async (text, encode, length) => {
+      const pages = await pagesOf((await add('a', encode(text))).id, length)
+      return pages.map((page) => page.text).join('') === text
+    },
+  )
   await t.resolves(fc.assert(rejoins, { numRuns: 60 }))
 })
 
@@ -62,7 +75,14 @@ t.test('offsets and lengths', async (t) => {
 
 t.test('a signature alone proves nothing', async (t) => {
   const svg = '<?xml version="1.0"?><svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>'
-  for (const text of ['BMW,Audi\n1,2\n', 'GIFT,price\nmug,4\n', 'GIF89a is a format', 'MZ,TZ\n', '%PDF-1.4 is old', svg]) {
+  for (const text of [
+    'BMW,Audi\n1,2\n',
+    'GIFT,price\nmug,4\n',
+    'GIF89a is a format',
+    'MZ,TZ\n',
+    '%PDF-1.4 is old',
+    svg,
+  ]) {
     t.equal((await view('picture.png', text)).content[1]?.text, text)
   }
 })
@@ -85,7 +105,10 @@ t.test('summaries say why, and how to save the file', async (t) => {
   ]) {
     const { content, durable } = await view(name, data)
     t.match(durable, { view: 'summary', reason }, name)
-    t.match(durable.reason, `write_attachment {"target":"~/memory/","fromAttachment":"${durable.attachment.id}"}`)
+    t.match(
+      durable.reason,
+      `write_attachment {"target":"~/memory/","fromAttachment":"${durable.attachment.id}"}`,
+    )
     t.equal(content.length, 1)
   }
 })

@@ -6,7 +6,8 @@ import { filesIn, sessionBox, sha256 } from '../support/session.js'
 async function begin(session, size, target = { name: 'a.txt' }) {
   const { uploadId } = await session.beginFileUpload({ size, target })
   return {
-    append: (offset, text, by = session) => by.appendFileUploadChunk({ uploadId, offset, data: Buffer.from(text) }),
+    append: (offset, text, by = session) =>
+      by.appendFileUploadChunk({ uploadId, offset, data: Buffer.from(text) }),
     commit: (hash, by = session) => by.commitFileUpload({ uploadId, sha256: hash }),
     abort: (by = session) => by.abortFileUpload({ uploadId }),
   }
@@ -15,8 +16,15 @@ async function begin(session, size, target = { name: 'a.txt' }) {
 t.test('chunks and commits repeat safely, also after a restart', async (t) => {
   const { session, open, folder } = await sessionBox(t, { limits: { maxChunkBytes: 4 } })
   const upload = await begin(session, 6)
-  t.strictSame(await Promise.all([upload.append(0, 'abc'), upload.append(0, 'abc')]), [{ size: 3 }, { size: 3 }])
-  for (const [offset, text] of [[0, 'abX'], [4, 'e'], [2, 'cd']]) {
+  t.strictSame(await Promise.all([upload.append(0, 'abc'), upload.append(0, 'abc')]), [
+    { size: 3 },
+    { size: 3 },
+  ])
+  for (const [offset, text] of [
+    [0, 'abX'],
+    [4, 'e'],
+    [2, 'cd'],
+  ]) {
     await t.rejects(upload.append(offset, text), { code: 'conflict', message: /size=3/ })
   }
   await t.rejects(upload.append(3, 'defg'), { code: 'payload_too_large', message: /declared/ })

@@ -6,7 +6,8 @@ import { until } from './daemon.js'
 
 const QUIET = { IPFS_TELEMETRY: 'off' }
 const missing = spawnSync('ipfs', ['version'], { env: { ...process.env, ...QUIET } }).error !== undefined
-if (missing && process.env.REQUIRE_KUBO === '1') throw new Error('REQUIRE_KUBO is set, but ipfs is not on PATH')
+if (missing && process.env.REQUIRE_KUBO === '1')
+  throw new Error('REQUIRE_KUBO is set, but ipfs is not on PATH')
 
 /** The options of a test that needs Kubo. */
 export const NEEDS_KUBO = { skip: missing && 'ipfs (Kubo) is not on PATH' }
@@ -22,7 +23,8 @@ export async function startKubo(box, settings = {}) {
   }
   // This profile listens on port 0 of 127.0.0.1, and knows no peers.
   await ipfs(['init', '--profile=test', '--empty-repo'])
-  for (const [key, value] of Object.entries(settings)) await ipfs(['config', '--json', key, JSON.stringify(value)])
+  for (const [key, value] of Object.entries(settings))
+    await ipfs(['config', '--json', key, JSON.stringify(value)])
   const daemon = box.launch('ipfs', ['daemon', '--offline'], { env })
   await until('Kubo to listen', () => {
     if (daemon.child.exitCode !== null) throw new Error(`Kubo ended: ${daemon.stderr}`)

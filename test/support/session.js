@@ -51,7 +51,7 @@ export async function sessionBox(t, options = {}) {
 /** Follows `next` to the end. `read` takes an offset and gives content blocks. */
 export async function allPages(read) {
   const pages = []
-  for (let offset = 0; offset !== undefined; ) {
+  for (let offset = 0; offset !== undefined;) {
     const [first, second] = await read(offset)
     const durable = JSON.parse(first.text)
     pages.push({ ...durable, text: second.text })
