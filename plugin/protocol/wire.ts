@@ -41,6 +41,25 @@ export type ErrorCode =
   | 'storage_full'
 export type ConformanceActorKind =
   'agent' | 'http' | 'harness' | 'service' | 'anonymous' | 'tcp' | 'unregistered' | 'peer'
+/**
+ * 1 to 256 letters, digits or ._~/:-
+ */
+export type PeerName = string
+/**
+ * The answer of GET /fed/v2/messages/{id}/replies: ReplyRecords with their replier.
+ */
+export type PeerReplyRecords = {
+  seq: number
+  messageId: Ulid
+  createdAt: number
+  replierSessionId: string
+  text: string
+  pushOutcome: string | null
+  pushedMessageId: Ulid | null
+  replier: Origin
+  [k: string]: unknown
+}[]
+export type PeerSessions = PeerSession[]
 export type ReadRequest = ReadByIndex | ReadByHash
 export type ReplyRecords = ReplyRecord[]
 
@@ -80,6 +99,16 @@ export interface Wire {
   ConformanceFile: ConformanceFile
   ConformanceActorStep: ConformanceActorStep
   ConformanceDaemonStep: ConformanceDaemonStep
+  PeerName: PeerName
+  PeerOrigin: PeerOrigin
+  PeerMessage: PeerMessage
+  PeerMessageAnswer: PeerMessageAnswer
+  PeerReply: PeerReply
+  PeerReplyAnswer: PeerReplyAnswer
+  PeerReplyRecords: PeerReplyRecords
+  PeerSessionsQuery: PeerSessionsQuery
+  PeerSession: PeerSession
+  PeerSessions: PeerSessions
   HarnessHello: HarnessHello
   HarnessWelcome: HarnessWelcome
   HarnessFrame: HarnessFrame
@@ -101,6 +130,7 @@ export interface Wire {
   NodeStatus: NodeStatus
   RecipientList: RecipientList
   ListAnswer: ListAnswer
+  PeerEntry: PeerEntry
   ReadByIndex: ReadByIndex
   ReadByHash: ReadByHash
   ReadRequest: ReadRequest
@@ -128,6 +158,7 @@ export interface Wire {
   RepliesRequest: RepliesRequest
   RepliesQuery: RepliesQuery
   RepliesAnswer: RepliesAnswer
+  AttachmentsField: AttachmentsField
   SendRequest: SendRequest
   SendBody: SendBody
   SendResult: SendResult
@@ -395,6 +426,69 @@ export interface ConformanceDaemonStep {
   }
   eventually?: true
 }
+/**
+ * An Origin as a peer claims it. The receiver replaces node with the name it authenticated.
+ */
+export interface PeerOrigin {
+  node: string
+  id?: PeerName
+  label?: string
+  service?: PeerName
+}
+/**
+ * The body of POST /fed/v2/messages.
+ */
+export interface PeerMessage {
+  v: 2
+  id: Ulid
+  origin: PeerOrigin
+  to: {
+    ref: string
+  }
+  body: string
+  thread_id: Ulid
+  created_at: number
+  attachments?: Refs
+}
+export interface PeerMessageAnswer {
+  sessionId: PeerName
+  fromName: string
+  bytes: number
+  messageId: Ulid
+  outcome: 'delivered' | 'queued' | 'pending'
+  [k: string]: unknown
+}
+/**
+ * The body of POST /fed/v2/replies.
+ */
+export interface PeerReply {
+  v: 2
+  id: Ulid
+  in_reply_to: Ulid
+  replier: PeerOrigin
+  text: string
+  created_at: number
+  attachments?: Refs
+}
+export interface PeerReplyAnswer {
+  push_outcome: 'pushed' | 'sender_gone' | 'push_failed' | 'stored' | 'pending' | null
+  message_id?: string | null
+  [k: string]: unknown
+}
+export interface PeerSessionsQuery {
+  v?: 2
+}
+export interface PeerSession {
+  id: PeerName
+  kind: 'instance' | 'service'
+  status: 'live' | 'parked' | 'closed'
+  user: string
+  label?: string
+  harness?: string
+  registered_at?: number
+  last_seen?: number
+  [k: string]: unknown
+}
 export interface HarnessHello {
   harness: 'opencode' | 'hermes'
   env?: Environment
@@ -528,6 +622,17 @@ export interface ListAnswer {
   status: 'ok'
   recipients: Recipient[]
   nodes: NodeStatus[]
+}
+export interface PeerEntry {
+  /**
+   * HOST:PORT
+   */
+  address: string
+  /**
+   * 64 hex digits, as `xmsg-attachments pin` prints them
+   */
+  pin: string
+  allow?: ('send' | 'reply' | 'list')[]
 }
 export interface ReadByIndex {
   message_id: string
@@ -678,6 +783,12 @@ export interface RepliesQuery {
 export interface RepliesAnswer {
   status: 'ok'
   replies: ReplyRecords
+}
+/**
+ * The field that the plugin adds to send and reply.
+ */
+export interface AttachmentsField {
+  attachments: Refs
 }
 export interface SendRequest {
   to: string

@@ -1,0 +1,84 @@
+import { closeSync, existsSync, mkdirSync, openSync, realpathSync } from 'node:fs'
+import { dirname } from 'node:path'
+import Sqlite, { type Database } from 'better-sqlite3'
+import type { Migrations } from '../../protocol/contract.js'
+import { messageOf, XmsgError } from '../../protocol/errors.js'
+import { tryLock } from '../../protocol/libc.js'
+import { syncFolder } from '../../protocol/whole-file.js'
+import { migrate, readVersions } from './versions.js'
+
+export const PAGE_BYTES = 16_384
+
+const PRAGMAS = [
+  // These two shape the file, so they come before its first write.
+  `page_size = ${PAGE_BYTES}`,
+  'auto_vacuum = INCREMENTAL',
+  'journal_mode = WAL',
+  // Commits do not sync; the Writer syncs the WAL once for all who wait.
+  'synchronous = NORMAL',
+  'wal_autocheckpoint = 0',
+  'journal_size_limit = 67108864',
+  'temp_store = MEMORY',
+  'cache_size = -8192',
+]
+
+export interface OpenDatabase {
+  db: Database
+  /** With symlinks resolved, as SQLite names the WAL. */
+  path: string
+  close(): void
+}
+
+/** Looks before anything is written. A writable connection would fold a leftover WAL into the file as it closed. */
+function refuseUnlessOurs(path: string, migrations: readonly Migrations[]): void {
+  const probe = new Sqlite(path, { readonly: existsSync(`${path}-wal`) })
+  try {
+    readVersions(probe, migrations)
+  } finally {
+    probe.close()
+  }
+}
+
+async function open(given: string, migrations: readonly Migrations[]): Promise<OpenDatabase> {
+  mkdirSync(dirname(given), { recursive: true, mode: 0o700 })
+  if (!existsSync(given)) closeSync(openSync(given, 'a', 0o600))
+  const path = realpathSync(given)
+  const takeLock = (): number => {
+    const lock = openSync(`${path}.lock`, 'a', 0o600)
+    if (tryLock(lock)) return lock
+    closeSync(lock)
+    throw new XmsgError('conflict', `another daemon is using ${path}; stop it, or choose another --db-path`)
+  }
+
+  refuseUnlessOurs(path, migrations)
+  const lock = takeLock()
+  let db: Database | undefined
+  const close = (): void => {
+    db?.close()
+    closeSync(lock)
+  }
+  try {
+    db = new Sqlite(path)
+    for (const pragma of PRAGMAS) {
+      // Setting auto_vacuum again would write, and a daemon must be able to start on a full disk.
+      if (!pragma.startsWith('auto_vacuum') || db.pragma('page_count', { simple: true }) === 0)
+        db.pragma(pragma)
+    }
+    migrate(db, migrations)
+    await syncFolder(dirname(path))
+    return { db, path, close }
+  } catch (error) {
+    close()
+    throw error
+  }
+}
+
+/** Opens the database for this daemon alone, making or migrating it as needed. */
+export function openDatabase(path: string, migrations: readonly Migrations[]): Promise<OpenDatabase> {
+  return open(path, migrations).catch((error: unknown) => {
+    if (error instanceof XmsgError) throw error
+    throw new XmsgError('unavailable', `cannot open the database ${path}: ${messageOf(error)}`, {
+      cause: error,
+    })
+  })
+}

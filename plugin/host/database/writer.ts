@@ -1,0 +1,161 @@
+import { type FileHandle, open } from 'node:fs/promises'
+import { setImmediate as nextTurn } from 'node:timers/promises'
+import type { Database, Statement } from 'better-sqlite3'
+import type { Logger } from '../../protocol/contract.js'
+import { messageOf, systemCode, XmsgError } from '../../protocol/errors.js'
+import { Checkpointer } from './checkpointer.js'
+import type { OpenDatabase } from './open.js'
+
+const MAX_BATCH = 64
+
+interface Job {
+  work: () => unknown
+  resolve: (value: unknown) => void
+  reject: (error: unknown) => void
+}
+
+/**
+ * Every write to the database. Those that arrive while the WAL is being synced share the next transaction and
+ * the next sync, and none is answered before a sync that began after its commit.
+ */
+export class Writer {
+  readonly #db: Database
+  readonly #checkpointer: Checkpointer
+  /** A transaction; within one, a savepoint. */
+  readonly #atomically: <T>(work: () => T) => T
+  readonly #changes: Statement<[], number>
+  readonly #queue: Job[] = []
+  #flushing: Promise<void> | undefined
+  #bulkTurn: Promise<unknown> = Promise.resolve()
+  /** The connection's count of changed rows when the last sync began. A killed daemon may have left commits unsynced. */
+  #syncedChanges = -1
+  #refusal: XmsgError | undefined
+
+  static async open(
+    database: OpenDatabase,
+    log: Logger,
+    onSyncFailure: (error: XmsgError) => void,
+  ): Promise<Writer> {
+    // SQLite keeps no lock on the WAL file itself, so a second descriptor on it is safe.
+    return new Writer(database, await open(`${database.path}-wal`, 'r'), log, onSyncFailure)
+  }
+
+  private constructor(
+    database: OpenDatabase,
+    private readonly wal: FileHandle,
+    log: Logger,
+    private readonly onSyncFailure: (error: XmsgError) => void,
+  ) {
+    this.#db = database.db
+    this.#atomically = database.db.transaction((work: () => unknown) => work()) as <T>(work: () => T) => T
+    this.#changes = database.db.prepare<[], number>('SELECT total_changes()').pluck()
+    this.#checkpointer = new Checkpointer(database, (error) => {
+      log.warn({ cause: messageOf(error) }, 'a checkpoint failed')
+      this.#noticeSyncFailure(error)
+    })
+  }
+
+  write<T>(work: () => T): Promise<T> {
+    return new Promise<T>((resolve, reject) => {
+      this.#queue.push({ work, resolve: resolve as Job['resolve'], reject })
+      this.#flushing ??= this.#flush()
+    })
+  }
+
+  /** Resolves once all that is committed now is on disk. */
+  synced(): Promise<void> {
+    const settled = !this.#flushing && !this.#refusal && this.#changes.get() === this.#syncedChanges
+    return settled ? Promise.resolve() : this.write(() => undefined)
+  }
+
+  /** Bulk writers take turns, one to a turn of the event loop, so that other requests get theirs. */
+  writeBulk<T>(work: () => T): Promise<T> {
+    const result = this.#bulkTurn.then(async () => {
+      while (this.#checkpointer.hold) await this.#checkpointer.hold
+      return this.#commit(work)
+    })
+    this.#bulkTurn = result.catch(() => undefined).then(() => nextTurn())
+    return result
+  }
+
+  /** Returns the pages that sweeps have freed to the file system. */
+  async shrink(stopping: AbortSignal): Promise<void> {
+    const freePages = (): number => this.#db.pragma('freelist_count', { simple: true }) as number
+    // Only what is free now: a busy daemon may go on freeing pages for ever.
+    for (let left = freePages(); left > 0 && freePages() > 0 && !stopping.aborted; left -= 64) {
+      await this.writeBulk(() => this.#db.exec('PRAGMA incremental_vacuum(64)'))
+    }
+    await this.#checkpointer.truncate()
+  }
+
+  async close(): Promise<void> {
+    await this.#flushing
+    this.#refusal ??= new XmsgError('unavailable', 'the daemon is stopping')
+    await this.#checkpointer.close()
+    await this.wal.close()
+  }
+
+  #commit<T>(work: () => T): T {
+    if (this.#refusal) throw this.#refusal
+    try {
+      const value = this.#atomically(work)
+      this.#checkpointer.afterCommit()
+      return value
+    } catch (error) {
+      this.#noticeSyncFailure(error)
+      throw error
+    }
+  }
+
+  /** Commits the jobs together, and returns how to answer each. */
+  #commitBatch(jobs: Job[]): (() => void)[] {
+    const attempt = (job: Job): (() => void) => {
+      try {
+        const value = this.#atomically(job.work)
+        return () => job.resolve(value)
+      } catch (error) {
+        // On a full disk SQLite may have rolled back the others' work too.
+        if (!this.#db.inTransaction) throw error
+        return () => job.reject(error)
+      }
+    }
+    try {
+      return this.#commit(() => jobs.map(attempt))
+    } catch (error) {
+      if (jobs.length > 1) return jobs.flatMap((job) => this.#commitBatch([job]))
+      return jobs.map((job) => () => job.reject(error))
+    }
+  }
+
+  async #flush(): Promise<void> {
+    while (this.#queue.length > 0) {
+      await nextTurn()
+      while (this.#checkpointer.hold) await this.#checkpointer.hold
+      const jobs = this.#queue.splice(0, MAX_BATCH)
+      const answers = this.#commitBatch(jobs)
+      if (!this.#refusal) await this.#sync()
+      if (this.#refusal) for (const job of jobs) job.reject(this.#refusal)
+      else for (const answer of answers) answer()
+    }
+    this.#flushing = undefined
+  }
+
+  async #sync(): Promise<void> {
+    const changes = this.#changes.get() ?? 0
+    if (changes === this.#syncedChanges) return
+    this.#syncedChanges = changes
+    await this.wal.datasync().catch((error: unknown) => this.#fail(error))
+  }
+
+  #noticeSyncFailure(error: unknown): void {
+    if (systemCode(error)?.endsWith('FSYNC')) this.#fail(error)
+  }
+
+  /** After a failed sync the kernel may have dropped the dirty pages, so a later success would prove nothing. */
+  #fail(error: unknown): void {
+    if (this.#refusal) return
+    const detail = `syncing the database to disk failed (${messageOf(error)}); the daemon stops`
+    this.#refusal = new XmsgError('internal', detail, { cause: error })
+    this.onSyncFailure(this.#refusal)
+  }
+}

@@ -1,0 +1,103 @@
+import { once } from 'node:events'
+import { chmod } from 'node:fs/promises'
+import { createServer as createHttpServer, type Server as HttpServer } from 'node:http'
+import { type AddressInfo, createServer, type Server, type Socket } from 'node:net'
+import { messageOf, XmsgError } from '../protocol/errors.js'
+import type { SocketPaths } from '../protocol/locations.js'
+import type { CallingProcess } from './callers.js'
+import type { Daemon } from './daemon.js'
+import { socketCaller, tcpCaller } from './http/callers.js'
+import { localEndpoints } from './http/routes.js'
+import { httpHandler } from './http/server.js'
+import type { ListenAddress } from './options.js'
+import type { Federation } from './peers/config.js'
+import { peerServer } from './peers/server.js'
+import { agentProtocol } from './sockets/agent.js'
+import { Connection, type Protocol } from './sockets/connection.js'
+import { registerProtocol } from './sockets/register.js'
+import { clearSocketPath } from './sockets/socket-files.js'
+
+const DRAIN_MS = 5000
+
+/** Every server of the daemon, and their connections. */
+export class Listeners {
+  readonly #servers: Server[] = []
+  readonly #httpServers: HttpServer[] = []
+  readonly #sockets = new Set<Socket>()
+  readonly #connections = new Map<Connection, Promise<void>>()
+
+  constructor(private readonly daemon: Daemon) {}
+
+  async openSockets(paths: SocketPaths): Promise<void> {
+    const { core, callers } = this.daemon
+    const http = createHttpServer(httpHandler(core, localEndpoints(this.daemon), socketCaller(callers)))
+    for (const [path, server] of [
+      [paths.agent, this.#framed(agentProtocol)],
+      [paths.register, this.#framed(registerProtocol)],
+      [paths.http, this.#withTimeouts(http)],
+    ] as const) {
+      await clearSocketPath(path)
+      await this.#listen(server, { path })
+      await chmod(path, 0o600)
+    }
+  }
+
+  openTcp(address: ListenAddress): Promise<ListenAddress> {
+    return this.#listenOnTcp(
+      createHttpServer(httpHandler(this.daemon.core, localEndpoints(this.daemon), tcpCaller)),
+      address,
+    )
+  }
+
+  openToPeers(federation: Federation, address: ListenAddress): Promise<ListenAddress> {
+    return this.#listenOnTcp(peerServer(this.daemon, federation), address)
+  }
+
+  /** Stops listening, lets requests under way finish for a few seconds, then cuts the rest. */
+  async close(): Promise<void> {
+    const closed = this.#servers.map((server) => new Promise((resolve) => server.close(resolve)))
+    for (const connection of this.#connections.keys()) connection.close()
+    const idle = setInterval(() => this.#httpServers.forEach((server) => server.closeIdleConnections()), 20)
+    const deadline = setTimeout(() => this.#sockets.forEach((socket) => socket.destroy()), DRAIN_MS)
+    await Promise.all([...closed, ...this.#connections.values()])
+    clearInterval(idle)
+    clearTimeout(deadline)
+  }
+
+  #framed(open: (daemon: Daemon, connection: Connection, process: CallingProcess) => Protocol): Server {
+    return createServer({ allowHalfOpen: true }, (socket) => {
+      const connection = new Connection(socket, this.daemon.core)
+      const served = connection.serve((process) => open(this.daemon, connection, process))
+      this.#connections.set(
+        connection,
+        served.finally(() => this.#connections.delete(connection)),
+      )
+    })
+  }
+
+  /** A transfer may take as long as it needs, so long as it moves. */
+  #withTimeouts(server: HttpServer): HttpServer {
+    server.requestTimeout = 0
+    server.timeout = this.daemon.core.settings.stallTimeoutSeconds * 1000
+    this.#httpServers.push(server)
+    return server
+  }
+
+  async #listenOnTcp(server: HttpServer, address: ListenAddress): Promise<ListenAddress> {
+    await this.#listen(this.#withTimeouts(server), address)
+    return { host: address.host, port: (server.address() as AddressInfo).port }
+  }
+
+  async #listen(server: Server, where: { path: string } | ListenAddress): Promise<void> {
+    server.on('connection', (socket: Socket) => {
+      this.#sockets.add(socket.once('close', () => this.#sockets.delete(socket)))
+    })
+    await once(server.listen(where), 'listening').catch((error: unknown) => {
+      throw new XmsgError('unavailable', messageOf(error), { cause: error })
+    })
+    server.on('error', (error) =>
+      this.daemon.core.log.error({ cause: error.message }, 'could not accept a connection'),
+    )
+    this.#servers.push(server)
+  }
+}

@@ -1,0 +1,64 @@
+import type { Admission, Item, ItemField } from '../../protocol/contract.js'
+import { XmsgError } from '../../protocol/errors.js'
+import { check } from '../../protocol/validate.js'
+import type { Wire } from '../../protocol/wire.js'
+import type { Extras } from '../store/items.js'
+
+/** The fields that plugins add to a send or reply, by name. */
+export type FieldValues = Record<string, unknown>
+
+/** Runs the plugins' hooks on their fields of send and reply. */
+export class ItemFields {
+  constructor(private readonly fields: readonly ItemField[]) {}
+
+  /**
+   * Validates a request, apart from the plugins' fields. The schemas describe the whole wire, so `ownFields` says
+   * what the host itself takes: any other field is unknown unless a plugin has registered it.
+   */
+  parse<Name extends keyof Wire>(
+    name: Name,
+    request: object,
+    ownFields: readonly (keyof Wire[Name])[],
+  ): { request: Wire[Name]; given: FieldValues } {
+    const own: Record<string, unknown> = { ...request }
+    const given: FieldValues = {}
+    for (const field of this.fields) {
+      given[field.name] = own[field.name]
+      delete own[field.name]
+    }
+    const unknown = Object.keys(own).filter((key) => !(ownFields as readonly string[]).includes(key))
+    if (unknown.length > 0) {
+      throw new XmsgError(
+        'bad_request',
+        `unknown field${unknown.length > 1 ? 's' : ''} ${unknown.join(', ')}`,
+      )
+    }
+    return { request: check(name, own), given }
+  }
+
+  normalise(given: FieldValues): FieldValues {
+    const values: FieldValues = {}
+    for (const field of this.#present(given)) values[field.name] = field.normalise(given[field.name])
+    return values
+  }
+
+  admit(values: FieldValues, admission: Admission): void {
+    for (const field of this.#present(values)) field.admit(values[field.name], admission)
+  }
+
+  /** Runs commit, then describe. */
+  commit(values: FieldValues, item: Item): Extras {
+    const extras: Extras = { envelopeLines: [], fields: {} }
+    for (const field of this.#present(values)) {
+      field.commit(values[field.name], item)
+      const { envelopeLines, value } = field.describe(values[field.name], item)
+      extras.envelopeLines.push(...envelopeLines)
+      extras.fields[field.name] = value
+    }
+    return extras
+  }
+
+  #present(values: FieldValues): ItemField[] {
+    return this.fields.filter((field) => values[field.name] !== undefined)
+  }
+}

@@ -1,0 +1,122 @@
+import { hash } from 'node:crypto'
+import { ulid } from 'ulid'
+import { XmsgError } from '../../protocol/errors.js'
+import { checkKeyBytes } from '../../protocol/validate.js'
+import type { ReplyRecord, SendResult } from '../../protocol/wire.js'
+import type { Core } from '../core.js'
+import { anonymous, type Party, principalOf, sameParty } from '../parties.js'
+import type { Outbox } from '../peers/outbox.js'
+import type { StoredItem } from '../store/items.js'
+import type { KeyName } from '../store/keys.js'
+import type { FieldValues, ItemFields } from './item-fields.js'
+import type { Draft, Post } from './post.js'
+import { replyRecordOf, sendResultOf } from './views.js'
+
+interface Submission {
+  scope: KeyName['scope']
+  sender: Party
+  /** `to` as typed, or the id answered. */
+  target: string
+  text: string
+  given: FieldValues
+  key: string | undefined
+}
+
+export function parseAddress(to: string): { name: string; node?: string } {
+  const [name, node, ...more] = to.trim().split('@')
+  if (!name || node === '' || more.length > 0 || to.includes('·')) {
+    throw new XmsgError('bad_request', 'to must be an id, a service name or a label, with or without @NODE')
+  }
+  return { name, node }
+}
+
+/** Send and reply for local callers, on every transport. */
+export class Messenger {
+  constructor(
+    private readonly core: Core,
+    private readonly fields: ItemFields,
+    private readonly post: Post,
+    private readonly outbox: Outbox,
+  ) {}
+
+  /** Without a caller, the sender is the request's `from`. */
+  async send(
+    caller: Party | undefined,
+    {
+      to,
+      text,
+      from,
+      idempotency_key: key,
+    }: { to: string; text: string; from?: string; idempotency_key?: string },
+    given: FieldValues,
+  ): Promise<SendResult> {
+    this.post.checkText(text)
+    const { name, node } = parseAddress(to)
+    const sender = caller ?? anonymous(from)
+    const message = await this.#submit({ scope: 'send', sender, target: to, text, given, key }, (draft) =>
+      this.post.putMessage(draft, name, this.outbox.resolveNode(node)),
+    )
+    return sendResultOf(message, this.core.node)
+  }
+
+  async reply(
+    sender: Party,
+    id: string,
+    text: string,
+    key: string | undefined,
+    given: FieldValues,
+  ): Promise<ReplyRecord> {
+    this.post.checkText(text)
+    const original = this.post.find(id)
+    const fromRecipient = sameParty(sender, original.recipient)
+    if (!fromRecipient && !sameParty(sender, original.sender)) {
+      throw new XmsgError('denied', 'only the sender and the recipient of a message may reply to it')
+    }
+    const reply = await this.#submit({ scope: 'reply', sender, target: id, text, given, key }, (draft) =>
+      this.post.putReply(draft, original, fromRecipient ? original.sender : original.recipient),
+    )
+    return replyRecordOf(reply)
+  }
+
+  /** Stores an item once for each key, and passes it on if it is for a peer. */
+  async #submit(
+    { scope, sender, target, text, given, key }: Submission,
+    put: (draft: Draft) => StoredItem,
+  ): Promise<StoredItem> {
+    const { writer, items, keys, now, settings } = this.core
+    const values = this.fields.normalise(given)
+    if (key !== undefined) checkKeyBytes('idempotency_key', key)
+    const name = key === undefined ? undefined : { principal: principalOf(sender).id, scope, key }
+    const fingerprint = name ? hash('sha256', JSON.stringify([target, text, values])) : ''
+
+    const { item, replayed } = await writer.write(() => {
+      const known = name && keys.get(name, now())
+      if (known && known.fingerprint !== fingerprint) {
+        throw new XmsgError('conflict', 'this idempotency_key was already used for a different request')
+      }
+      if (known) return { item: items.get(known.item.id) ?? { ...known.item, text }, replayed: true }
+      const item = put({ id: ulid(), sender, text, values })
+      if (name) keys.save(name, { fingerprint, item }, now() + settings.idempotencyTtlSeconds)
+      return { item, replayed: false }
+    })
+
+    if (item.recipient.node === undefined) {
+      this.post.announce(item)
+      return item
+    }
+    try {
+      return await this.outbox.transmit(item)
+    } catch (error) {
+      // After a lost answer the peer may hold the item, so its id must stay for the retry.
+      const refused = !replayed && error instanceof XmsgError && error.code !== 'peer_unreachable'
+      await writer.write(() => {
+        if (refused) items.remove(item.id)
+        if (refused && name) keys.remove(name)
+        if (!refused && scope === 'reply') items.settle(item.id, 'push_failed', item.recipient)
+      })
+      throw error
+    } finally {
+      this.post.announce(item)
+    }
+  }
+}

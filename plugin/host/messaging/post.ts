@@ -1,0 +1,124 @@
+import { XmsgError } from '../../protocol/errors.js'
+import type { Core } from '../core.js'
+import type { Directory } from '../directory.js'
+import { type Party, principalOf } from '../parties.js'
+import type { Outcome, StoredItem } from '../store/items.js'
+import type { FieldValues, ItemFields } from './item-fields.js'
+import { contractItemOf } from './views.js'
+import type { Waiters } from './waiters.js'
+
+const SESSION_QUEUE_CAP = 100
+
+export interface Draft {
+  id: string
+  sender: Party
+  text: string
+  values: FieldValues
+}
+
+/** Stores and finds items, whether a local caller or a peer made them. `put…` runs inside a write. */
+export class Post {
+  constructor(
+    private readonly core: Core,
+    private readonly directory: Directory,
+    private readonly fields: ItemFields,
+    private readonly waiters: Waiters,
+  ) {}
+
+  checkText(text: string): void {
+    const { maxBodyBytes } = this.core.settings
+    if (text === '') throw new XmsgError('bad_request', 'text is empty')
+    if (Buffer.byteLength(text) > maxBodyBytes) {
+      throw new XmsgError('payload_too_large', `text is longer than --max-body (${maxBodyBytes} bytes)`)
+    }
+  }
+
+  /** An item that has not expired. */
+  find(id: string): StoredItem {
+    const item = this.core.items.get(id)
+    if (!item || item.expiresAt <= this.core.now())
+      throw new XmsgError('not_found', 'no message has this id, or it has expired')
+    return item
+  }
+
+  /** `name` is resolved here, unless `node` names the peer that is to do so. */
+  putMessage(draft: Draft, name: string, node?: string): StoredItem {
+    this.#admit(draft, node)
+    if (node !== undefined) return this.#put(draft, { kind: 'instance', name, node }, 'pending')
+    const recipient = this.directory.resolve(name)
+    const cap = this.#reachedCap(recipient)
+    if (cap)
+      throw new XmsgError('service_unavailable', `the recipient's queue is full: ${cap} are unacknowledged`)
+    return this.#put(draft, recipient, 'queued')
+  }
+
+  putReply(draft: Draft, original: StoredItem, recipient: Party): StoredItem {
+    this.#admit(draft, recipient.node)
+    return this.#put(draft, recipient, this.#pushOutcome(recipient), original)
+  }
+
+  /** Wakes whoever waits for an item that is now on disk. */
+  announce({ queue, inReplyTo }: StoredItem): void {
+    if (queue !== null) this.waiters.notify(queue)
+    if (inReplyTo !== null) this.waiters.notify(inReplyTo)
+  }
+
+  /** The replies after `after`, waiting for the first of them if there is none yet. */
+  async replies(id: string, { after = 0, wait = 0 }, signal: AbortSignal): Promise<StoredItem[]> {
+    this.find(id)
+    const look = (): StoredItem[] | undefined => {
+      const found = this.core.items.repliesTo(id, after)
+      return found.length > 0 ? found : undefined
+    }
+    const replies = await this.waiters.wait(look, (topic) => topic === id, wait, signal)
+    await this.core.writer.synced()
+    return replies ?? []
+  }
+
+  #admit({ sender, values }: Draft, toNode: string | undefined): void {
+    const node = sender.node ?? toNode
+    const peer = node === undefined ? undefined : ({ direction: sender.node ? 'from' : 'to', node } as const)
+    this.fields.admit(values, { sender: principalOf(sender), peer })
+  }
+
+  /** The cap on a queue, in words, if the queue has reached it. */
+  #reachedCap({ kind, name }: Party): string | undefined {
+    const { items, now, settings } = this.core
+    const cap = kind === 'service' ? settings.svcQueueCap : SESSION_QUEUE_CAP
+    if (items.queued(name, now()).length < cap) return undefined
+    return kind === 'service' ? `${cap} messages (--svc-queue-cap)` : `${cap} messages`
+  }
+
+  #pushOutcome(recipient: Party): Outcome {
+    if (recipient.node !== undefined) return 'pending'
+    if (recipient.kind === 'anonymous') return null
+    if (!this.directory.accepts(recipient)) return 'sender_gone'
+    return this.#reachedCap(recipient) ? 'push_failed' : 'pushed'
+  }
+
+  #put(
+    { id, sender, text, values }: Draft,
+    recipient: Party,
+    outcome: Outcome,
+    original?: StoredItem,
+  ): StoredItem {
+    const { items, now, settings } = this.core
+    const createdAt = now()
+    const head = {
+      id,
+      threadId: original?.threadId ?? id,
+      inReplyTo: original?.id ?? null,
+      replySeq: original ? items.nextReplySeq(original.id) : null,
+      queue: outcome === 'queued' || outcome === 'pushed' ? recipient.name : null,
+      outcome,
+      createdAt,
+      expiresAt: createdAt + settings.replyTtlSeconds,
+      sender,
+      recipient,
+      text,
+    }
+    const item = { ...head, extras: this.fields.commit(values, contractItemOf(head)) }
+    items.insert(item)
+    return item
+  }
+}

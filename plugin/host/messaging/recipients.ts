@@ -1,0 +1,68 @@
+import { messageOf, XmsgError } from '../../protocol/errors.js'
+import type { ListRequest, NodeStatus, PeerSession, Recipient, RecipientList } from '../../protocol/wire.js'
+import type { Daemon } from '../daemon.js'
+import { cleanLabel } from '../parties.js'
+import { type Peer, PeerTimeout } from '../peers/peer.js'
+
+interface NodeListing {
+  status: NodeStatus
+  sessions: PeerSession[]
+}
+
+async function askPeer(peer: Peer): Promise<NodeListing> {
+  try {
+    return { status: { node: peer.name, status: 'ok' }, sessions: await peer.sessions() }
+  } catch (error) {
+    const status = error instanceof PeerTimeout ? 'timeout' : 'unreachable'
+    return { status: { node: peer.name, status, detail: messageOf(error) }, sessions: [] }
+  }
+}
+
+function recipientOf(
+  { id, kind, harness, label, status, user, registered_at, last_seen }: PeerSession,
+  node: string,
+): Recipient {
+  return {
+    address: `${id}@${node}`,
+    kind,
+    harness,
+    label: cleanLabel(label),
+    status,
+    node,
+    user,
+    registered_at,
+    last_seen,
+  }
+}
+
+/** `list`: the live recipients here and on every peer, or those that were live lately. */
+export async function listRecipients(
+  { core, directory, outbox }: Daemon,
+  query: ListRequest,
+): Promise<RecipientList> {
+  const inactive = query.status === 'inactive'
+  if (query.within !== undefined && !inactive)
+    throw new XmsgError('bad_request', 'within needs status "inactive"')
+  const within = query.within ?? 86_400
+
+  const only = outbox.resolveNode(query.node)
+  const peers = outbox.peers.filter((peer) => query.node === undefined || peer.name === only)
+  const listings = await Promise.all(peers.map(askPeer))
+  if (only === undefined) {
+    listings.unshift({
+      status: { node: core.node, status: 'ok' },
+      sessions: directory.list(inactive ? within : undefined),
+    })
+  }
+
+  const matches = ({ id, label, kind, status, last_seen = Infinity }: PeerSession): boolean =>
+    (inactive ? status !== 'live' && last_seen >= core.now() - within : status === 'live') &&
+    (query.kind ?? kind) === kind &&
+    (query.name === undefined || query.name === label || query.name === id)
+  return {
+    recipients: listings.flatMap(({ status, sessions }) =>
+      sessions.filter(matches).map((session) => recipientOf(session, status.node)),
+    ),
+    nodes: listings.map(({ status }) => status),
+  }
+}

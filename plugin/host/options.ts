@@ -1,0 +1,53 @@
+import type { Limits, Logger, Plugin } from '../protocol/contract.js'
+import type { SocketPaths } from '../protocol/locations.js'
+
+export interface ListenAddress {
+  host: string
+  /** 0 picks a free port. */
+  port: number
+}
+
+export interface Settings extends Limits {
+  svcQueueCap: number
+  gcIntervalSeconds: number
+  /** How long an HTTP upload or download may make no progress. */
+  stallTimeoutSeconds: number
+}
+
+export interface FederationOptions {
+  certFile: string
+  keyFile: string
+  peersFile?: string
+  listen?: ListenAddress
+}
+
+export interface HostOptions extends Partial<Settings> {
+  plugins?: Plugin[]
+  dbPath?: string
+  sockets?: Partial<SocketPaths>
+  /** Serves the HTTP routes on TCP too, to anonymous callers. */
+  listen?: ListenAddress
+  /** For each service name, the executable that may register under it. */
+  services?: Record<string, string>
+  federation?: FederationOptions
+  /** Epoch seconds. */
+  clock?: () => number
+  /** By default, pino on stderr. */
+  log?: Logger
+}
+
+export const DEFAULTS: Readonly<Settings> = {
+  maxBodyBytes: 65_536,
+  replyTtlSeconds: 604_800,
+  idempotencyTtlSeconds: 86_400,
+  svcQueueCap: 100,
+  gcIntervalSeconds: 60,
+  stallTimeoutSeconds: 60,
+}
+
+/** Timers overflow past 24 days, and a frame has to fit in one string. */
+export const CEILINGS = {
+  maxBodyBytes: 64 * 2 ** 20,
+  gcIntervalSeconds: 24 * 86_400,
+  stallTimeoutSeconds: 24 * 86_400,
+} as const

@@ -1,0 +1,72 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import { XmsgError } from '../../protocol/errors.js'
+import type { Core } from '../core.js'
+import { originOf } from '../parties.js'
+import type { StoredItem } from '../store/items.js'
+import type { Peer } from './peer.js'
+
+const IN_FLIGHT_WAIT_MS = 2000
+const UUID = /^[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12}/i
+
+/** Passes stored items on to the peers that they are for. */
+export class Outbox {
+  readonly #inFlight = new Map<string, Promise<StoredItem>>()
+
+  constructor(
+    private readonly core: Core,
+    readonly peers: readonly Peer[],
+  ) {}
+
+  /** The real name of the peer that `node` names; undefined for this node. */
+  resolveNode(node: string | undefined): string | undefined {
+    return node === undefined || node === this.core.node ? undefined : this.#peer(node).name
+  }
+
+  /** Sends an item unless its peer has already taken it, and returns it as it then stands. */
+  async transmit(item: StoredItem): Promise<StoredItem> {
+    const earlier = this.#inFlight.get(item.id)
+    if (earlier)
+      return Promise.race([earlier, sleep<StoredItem>(IN_FLIGHT_WAIT_MS, { ...item, outcome: 'pending' })])
+    if (item.outcome !== 'pending' && item.outcome !== 'push_failed') return item
+    const attempt = this.#deliver(item).finally(() => this.#inFlight.delete(item.id))
+    this.#inFlight.set(item.id, attempt)
+    return attempt
+  }
+
+  #peer(node: string | undefined): Peer {
+    const peer = this.peers.find(({ config }) => config.name === node || config.nickname === node)
+    if (!peer)
+      throw new XmsgError('not_found', `no node is named ${JSON.stringify(node)} here or in the peers file`)
+    return peer
+  }
+
+  async #deliver(item: StoredItem): Promise<StoredItem> {
+    const { id, inReplyTo, text } = item
+    const peer = this.#peer(item.recipient.node)
+    const origin = originOf(item.sender, this.core.node)
+    const common = { ...item.extras.fields, v: 2, id, created_at: item.createdAt } as const
+    const settled = { ...item }
+    if (inReplyTo === null) {
+      const to = { ref: item.recipient.name }
+      const { outcome, sessionId } = await peer.sendMessage({
+        ...common,
+        origin,
+        to,
+        body: text,
+        thread_id: id,
+      })
+      settled.outcome = outcome
+      settled.recipient = {
+        kind: UUID.test(sessionId) ? 'instance' : 'service',
+        name: sessionId,
+        node: peer.name,
+      }
+    } else {
+      settled.outcome = (
+        await peer.sendReply({ ...common, in_reply_to: inReplyTo, replier: origin, text })
+      ).push_outcome
+    }
+    await this.core.writer.write(() => this.core.items.settle(id, settled.outcome, settled.recipient))
+    return settled
+  }
+}

@@ -1,0 +1,145 @@
+import { XmsgError } from '../../protocol/errors.js'
+import { maxLineBytes } from '../../protocol/lines.js'
+import { checkQuery } from '../../protocol/validate.js'
+import type { Origin } from '../../protocol/wire.js'
+import type { Daemon } from '../daemon.js'
+import type { Endpoint, Exchange } from '../http/server.js'
+import type { FieldValues } from '../messaging/item-fields.js'
+import { parseAddress } from '../messaging/messenger.js'
+import type { Draft } from '../messaging/post.js'
+import { replyRecordOf } from '../messaging/views.js'
+import { fromNameOf, originOf, type Party, principalOf, remoteParty, sameParty } from '../parties.js'
+import type { StoredItem } from '../store/items.js'
+import type { PeerConfig, Permission } from './config.js'
+import { RateLimit } from './rate-limit.js'
+
+type PeerExchange = Exchange<PeerConfig>
+
+interface Arrival {
+  id: string
+  inReplyTo: string | null
+  origin: Origin
+  text: string
+  given: FieldValues
+}
+
+function permit({ caller }: PeerExchange, permission: Permission): void {
+  if (!caller.allow.includes(permission)) {
+    throw new XmsgError('denied', `the peers file there does not allow this node to ${permission}`)
+  }
+}
+
+/** The local party of `original`, if `replier` is its other one. */
+function answeredParty({ sender, recipient, outcome }: StoredItem, replier: Party): Party {
+  if (sameParty(replier, sender)) return recipient
+  // While its answer to the send is lost, only the peer knows whom the name that we gave stands for.
+  const unresolved = outcome === 'pending' && recipient.node === replier.node
+  if (sameParty(replier, recipient) || unresolved) return sender
+  throw new XmsgError('denied', 'only the other party of a message may reply to it')
+}
+
+/** The /fed/v2 routes, for authenticated peers. */
+export function peerEndpoints({ core, directory, fields, post }: Daemon): Endpoint<PeerConfig>[] {
+  const perSender = new RateLimit(20, 'a sender on a peer', core.now)
+  const maxJsonBytes = maxLineBytes(core.settings.maxBodyBytes)
+
+  /** Stores a peer's item once: a repeated id is answered from the record. */
+  async function receive(
+    peer: PeerConfig,
+    arrival: Arrival,
+    put: (draft: Draft) => StoredItem,
+  ): Promise<StoredItem> {
+    const { id, inReplyTo, text } = arrival
+    const sender = remoteParty(arrival.origin, peer.name)
+    perSender.take(principalOf(sender).id)
+    post.checkText(text)
+    const values = fields.normalise(arrival.given)
+    const item = await core.writer.write(() => {
+      const known = core.items.get(id)
+      if (!known) return put({ id, sender, text, values })
+      const same = sameParty(known.sender, sender) && known.inReplyTo === inReplyTo && known.text === text
+      if (!same) throw new XmsgError('conflict', 'this id already names another item')
+      fields.admit(values, { sender: principalOf(sender), peer: { direction: 'from', node: peer.name } })
+      return known
+    })
+    post.announce(item)
+    return item
+  }
+
+  return [
+    {
+      method: 'POST',
+      path: '/fed/v2/messages',
+      async handle(exchange) {
+        permit(exchange, 'send')
+        const own = ['v', 'id', 'origin', 'to', 'body', 'thread_id', 'created_at'] as const
+        const { request, given } = fields.parse('PeerMessage', await exchange.json(maxJsonBytes), own)
+        const { id, origin, body: text } = request
+        const { name, node } = parseAddress(request.to.ref)
+        if (node !== undefined)
+          throw new XmsgError('bad_request', 'to.ref must not name a node: nothing is relayed')
+        const { sender, recipient, outcome } = await receive(
+          exchange.caller,
+          { id, inReplyTo: null, origin, text, given },
+          (draft) => post.putMessage(draft, name),
+        )
+        const fromName = fromNameOf(sender, core.node)
+        return {
+          status: 202,
+          json: {
+            sessionId: recipient.name,
+            fromName,
+            bytes: Buffer.byteLength(text),
+            messageId: id,
+            outcome,
+          },
+        }
+      },
+    },
+    {
+      method: 'POST',
+      path: '/fed/v2/replies',
+      async handle(exchange) {
+        permit(exchange, 'reply')
+        const own = ['v', 'id', 'in_reply_to', 'replier', 'text', 'created_at'] as const
+        const { request, given } = fields.parse('PeerReply', await exchange.json(maxJsonBytes), own)
+        const { id, in_reply_to: inReplyTo, replier: origin, text } = request
+        const reply = await receive(exchange.caller, { id, inReplyTo, origin, text, given }, (draft) => {
+          if (draft.sender.kind === 'anonymous')
+            throw new XmsgError('denied', 'an anonymous caller cannot reply')
+          const original = post.find(inReplyTo)
+          return post.putReply(draft, original, answeredParty(original, draft.sender))
+        })
+        return { json: { push_outcome: reply.outcome, message_id: id } }
+      },
+    },
+    {
+      method: 'GET',
+      path: '/fed/v2/messages/:id/replies',
+      async handle(exchange) {
+        permit(exchange, 'send')
+        const id = exchange.params.id!
+        const query = checkQuery('RepliesQuery', exchange.query)
+        if (post.find(id).sender.node !== exchange.caller.name) {
+          throw new XmsgError('denied', 'only the peer that sent a message may read its replies')
+        }
+        const replies = await post.replies(id, query, exchange.waiting())
+        return {
+          json: replies.map((reply) => ({
+            ...replyRecordOf(reply),
+            replier: originOf(reply.sender, core.node),
+          })),
+        }
+      },
+    },
+    {
+      method: 'GET',
+      path: '/fed/v2/sessions',
+      handle(exchange) {
+        permit(exchange, 'list')
+        checkQuery('PeerSessionsQuery', exchange.query)
+        return { json: directory.list(core.settings.replyTtlSeconds) }
+      },
+    },
+  ]
+}

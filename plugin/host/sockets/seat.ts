@@ -1,0 +1,62 @@
+import { XmsgError } from '../../protocol/errors.js'
+import { check } from '../../protocol/validate.js'
+import { DEFAULT_POLL_SECONDS } from '../messaging/mailbox.js'
+import { envelopeOf } from '../messaging/views.js'
+import { fromNameOf, type Party } from '../parties.js'
+import type { JsonObject } from '../requests.js'
+import type { StoredItem } from '../store/items.js'
+import { OK } from './connection.js'
+import type { Hello } from './register.js'
+
+/** A process registered as one party: what the one-session and service protocols share. */
+export interface Seat {
+  party: Party
+  /** `more` adds a protocol's own fields to the `deliver` frame. */
+  poll(fields: JsonObject, more?: (item: StoredItem) => object): Promise<object>
+  ack(fields: JsonObject): Promise<object>
+  leave: () => void
+}
+
+export async function takeSeat(
+  { daemon, process, signal }: Hello,
+  join: () => Promise<Party>,
+  { repeats }: { repeats: boolean },
+): Promise<Seat> {
+  const { node } = daemon.core
+  const { party, unclaim } = await daemon.callers.claim(process, join)
+  const mailbox = daemon.openMailbox({ repeats })
+  mailbox.add(party.name)
+  let seated = true
+  const checkSeated = (): void => {
+    if (!seated) throw new XmsgError('gone', 'this session was released')
+  }
+  return {
+    party,
+    async poll(fields, more) {
+      checkSeated()
+      const item = await mailbox.poll(check('PollRequest', fields).waitSecs ?? DEFAULT_POLL_SECONDS, signal)
+      if (!item) return { action: 'timeout' }
+      return {
+        action: 'deliver',
+        messageId: item.id,
+        fromName: fromNameOf(item.sender, node),
+        text: item.text,
+        envelope: envelopeOf(item, node),
+        ...more?.(item),
+        ...item.extras.fields,
+      }
+    },
+    async ack(fields) {
+      checkSeated()
+      await mailbox.acknowledge(party.name, check('AckRequest', fields).messageId)
+      return OK
+    },
+    leave() {
+      if (!seated) return
+      seated = false
+      mailbox.remove(party.name)
+      daemon.directory.leave(party)
+      unclaim()
+    },
+  }
+}

@@ -1,0 +1,157 @@
+import { setMaxListeners } from 'node:events'
+import { hostname, userInfo } from 'node:os'
+import { join, resolve } from 'node:path'
+import { CONTRACT_VERSION, type Host, type Plugin, type Registration } from '../protocol/contract.js'
+import { XmsgError } from '../protocol/errors.js'
+import {
+  defaultDbPath,
+  defaultStateDir,
+  IDENTITIES_FOLDER,
+  SESSIONS_FOLDER,
+  type SocketPaths,
+  socketPaths,
+} from '../protocol/locations.js'
+import { loadMigrations } from '../protocol/migrations.js'
+import { settle } from '../protocol/settings.js'
+import { statements } from '../protocol/statements.js'
+import type { Core } from './core.js'
+import { assemble } from './daemon.js'
+import { type OpenDatabase, openDatabase } from './database/open.js'
+import { Writer } from './database/writer.js'
+import { Listeners } from './listeners.js'
+import { createLog } from './log.js'
+import { contractItemOf } from './messaging/views.js'
+import { CEILINGS, DEFAULTS, type HostOptions, type ListenAddress } from './options.js'
+import { loadFederation } from './peers/config.js'
+import { Peer } from './peers/peer.js'
+import { checkSocketPath } from './sockets/socket-files.js'
+import { ItemTable } from './store/items.js'
+import { KeyTable } from './store/keys.js'
+import { SessionTable } from './store/sessions.js'
+import { Sweeper } from './sweeper.js'
+
+export interface RunningHost {
+  node: string
+  sockets: SocketPaths
+  /** Where it listens on TCP, for anonymous callers and for peers. */
+  listen?: ListenAddress
+  peerListen?: ListenAddress
+  /** Runs a sweep now, as the purge timer does. */
+  sweep(): Promise<void>
+  /** Drains for up to 5 s, checkpoints the WAL and closes the database. */
+  stop(): Promise<void>
+  /** Resolves once the host has stopped: with the cause, if it stopped itself because a sync failed. */
+  stopped: Promise<XmsgError | undefined>
+}
+
+function checkContract({ name, contract }: Plugin): void {
+  if (contract === CONTRACT_VERSION) return
+  throw new XmsgError(
+    'bad_request',
+    `the plugin ${name} needs contract ${contract}; this host offers ${CONTRACT_VERSION}`,
+  )
+}
+
+function lend(core: Core, { db, path }: OpenDatabase, keyFile: string | undefined): Host {
+  const { maxBodyBytes, replyTtlSeconds, idempotencyTtlSeconds } = core.settings
+  return {
+    contract: CONTRACT_VERSION,
+    db,
+    log: core.log,
+    limits: { maxBodyBytes, replyTtlSeconds, idempotencyTtlSeconds },
+    protectedPaths: [
+      ...['', '-wal', '-shm'].map((suffix) => path + suffix),
+      ...[IDENTITIES_FOLDER, SESSIONS_FOLDER].map((folder) => join(defaultStateDir(), folder)),
+      ...(keyFile === undefined ? [] : [resolve(keyFile)]),
+    ],
+    now: core.now,
+    item(id) {
+      const item = core.items.get(id)
+      return item && contractItemOf(item)
+    },
+    write: (work) => core.writer.write(work),
+    writeBulk: (work) => core.writer.writeBulk(work),
+  }
+}
+
+/** Starts the daemon, and resolves once it listens. A wrong option is `bad_request`. */
+export async function startHost(options: HostOptions = {}): Promise<RunningHost> {
+  const { plugins = [], log = createLog('info'), clock = () => Date.now() / 1000 } = options
+  const settings = settle(DEFAULTS, options, CEILINGS)
+  const federation = options.federation && loadFederation(options.federation)
+  const given = socketPaths(options.sockets)
+  const sockets = {
+    agent: resolve(given.agent),
+    register: resolve(given.register),
+    http: resolve(given.http),
+  }
+  plugins.forEach(checkContract)
+  for (const path of [sockets.agent, sockets.register, sockets.http]) await checkSocketPath(path)
+
+  // Whatever is opened says here how it closes; the last opened closes first.
+  const closers: (() => unknown)[] = []
+  const stopping = new AbortController()
+  setMaxListeners(0, stopping.signal)
+  let failure: XmsgError | undefined
+  const stopped = new Promise((begin) => stopping.signal.addEventListener('abort', begin)).then(async () => {
+    for (const close of closers.reverse()) await close()
+    return failure
+  })
+  const stop = async (): Promise<void> => {
+    stopping.abort()
+    await stopped
+  }
+
+  try {
+    const migrations = [loadMigrations('host'), ...plugins.map((plugin) => plugin.migrations)]
+    const database = await openDatabase(options.dbPath ?? defaultDbPath(), migrations)
+    closers.push(() => database.close())
+    const writer = await Writer.open(database, log, (error) => {
+      log.error({}, error.detail)
+      failure = error
+      stopping.abort()
+    })
+    closers.push(() => writer.close())
+
+    const sql = statements(database.db)
+    const user = federation?.node ?? userInfo().username
+    const core: Core = {
+      node: federation?.node ?? `${user}.${hostname().split('.')[0]}`,
+      user,
+      settings,
+      now: () => Math.floor(clock()),
+      log,
+      writer,
+      sessions: new SessionTable(sql),
+      items: new ItemTable(sql),
+      keys: new KeyTable(sql),
+      stopping: stopping.signal,
+    }
+
+    const registrations: Registration[] = []
+    const peers = federation?.peers.map((config) => new Peer(config, federation.credentials)) ?? []
+    for (const plugin of plugins) {
+      const registration = plugin.mount(lend(core, database, options.federation?.keyFile))
+      registrations.push(registration)
+      closers.push(() => registration.close?.())
+    }
+    const daemon = assemble(core, registrations, peers, options.services ?? {})
+    const sweeper = new Sweeper(daemon, registrations)
+    const listeners = new Listeners(daemon)
+    closers.push(
+      () => Promise.all(peers.map((peer) => peer.close())),
+      () => Promise.all([sweeper.stop(), listeners.close()]),
+    )
+
+    const listen = options.listen && (await listeners.openTcp(options.listen))
+    const peerAddress = options.federation?.listen
+    const peerListen = federation && peerAddress && (await listeners.openToPeers(federation, peerAddress))
+    await listeners.openSockets(sockets)
+    sweeper.start()
+    log.info({ node: core.node, database: database.path }, 'listening')
+    return { node: core.node, sockets, listen, peerListen, sweep: () => sweeper.sweep(), stop, stopped }
+  } catch (error) {
+    await stop()
+    throw error
+  }
+}

@@ -1,0 +1,59 @@
+import type { Registration } from '../protocol/contract.js'
+import { messageOf } from '../protocol/errors.js'
+import type { Daemon } from './daemon.js'
+
+/** The purge timer: expires the host's rows, runs the plugins' sweeps, and shrinks the files. */
+export class Sweeper {
+  #last: Promise<void> = Promise.resolve()
+  #timer: NodeJS.Timeout | undefined
+
+  constructor(
+    private readonly daemon: Daemon,
+    private readonly registrations: readonly Registration[],
+  ) {}
+
+  start(): void {
+    const { settings, stopping } = this.daemon.core
+    if (stopping.aborted) return
+    this.#timer = setTimeout(
+      () => void this.sweep().then(() => this.start()),
+      settings.gcIntervalSeconds * 1000,
+    )
+  }
+
+  /** One whole sweep, after any that is under way. */
+  sweep(): Promise<void> {
+    return (this.#last = this.#last.then(() => this.#run()))
+  }
+
+  stop(): Promise<void> {
+    clearTimeout(this.#timer)
+    return this.#last
+  }
+
+  async #run(): Promise<void> {
+    const { writer, stopping, log } = this.daemon.core
+    const steps = [
+      ...this.registrations.map((registration) => () => registration.sweep?.()),
+      () => this.#purge(),
+      () => writer.shrink(stopping),
+    ]
+    // One step's failure, on a full disk say, must not keep the others from making room.
+    for (const step of steps) {
+      try {
+        if (!stopping.aborted) await step()
+      } catch (error) {
+        log.warn({ cause: messageOf(error) }, 'a sweep failed; the next one tries again')
+      }
+    }
+  }
+
+  async #purge(): Promise<void> {
+    const { writer, items, keys, sessions, settings, now, stopping } = this.daemon.core
+    const batch = (): number => {
+      this.daemon.directory.touchLive()
+      return items.purge(now()) + keys.purge(now()) + sessions.purge(now() - settings.replyTtlSeconds - 1)
+    }
+    while (!stopping.aborted && (await writer.writeBulk(batch)) > 0);
+  }
+}
