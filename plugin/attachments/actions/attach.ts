@@ -1,0 +1,77 @@
+import { isAbsolute } from 'node:path'
+import { decodeBase64 } from '../../protocol/base64.js'
+import type { Principal, RouteRequest, RouteResponse } from '../../protocol/contract.js'
+import { XmsgError } from '../../protocol/errors.js'
+import { openLocalFile } from '../../protocol/local-file.js'
+import { check, checkQuery } from '../../protocol/validate.js'
+import type { AttachPath, Ref } from '../../protocol/wire.js'
+import type { Context } from '../context.js'
+import { namingOf, takeIn } from '../intake.js'
+import { checkSize } from '../quotas.js'
+import { ROW_BYTES } from '../store/blobs.js'
+import type { Uploads } from '../uploads.js'
+
+async function attachPath(context: Context, caller: Principal, request: AttachPath): Promise<Ref> {
+  const { host, settings } = context
+  const naming = namingOf(request)
+  if (!settings.attachPath)
+    throw new XmsgError('denied', 'this daemon runs with --no-attach-path; send the bytes as data')
+  if (!isAbsolute(request.path)) throw new XmsgError('bad_request', 'path must be absolute')
+  const guard = { roots: settings.attachPathRoots, protectedPaths: host.protectedPaths }
+  const { handle, size } = await openLocalFile(request.path, { guard, followSymlink: false })
+  try {
+    return await takeIn(context, caller, {
+      ...naming,
+      size,
+      bytes: handle.createReadStream({ highWaterMark: ROW_BYTES }),
+    })
+  } finally {
+    await handle.close()
+  }
+}
+
+/** The socket action. Its fields choose among the four forms. */
+export async function attach(
+  context: Context,
+  uploads: Uploads,
+  fields: object,
+  caller: Principal,
+): Promise<object> {
+  if ('upload' in fields && ('data' in fields || 'offset' in fields)) {
+    const { upload, offset, data } = check('AttachChunk', fields)
+    const bytes = decodeBase64(data)
+    if (bytes.length === 0) throw new XmsgError('bad_request', 'the data of a chunk must not be empty')
+    return { upload, size: await uploads.append(caller, upload, offset, bytes) }
+  }
+  if ('upload' in fields) {
+    const request = check('AttachFinalise', fields)
+    return { attachment: await uploads.finalise(caller, request.upload, namingOf(request), request.sha256) }
+  }
+  if ('path' in fields) return { attachment: await attachPath(context, caller, check('AttachPath', fields)) }
+  const request = check('AttachInline', fields)
+  return {
+    attachment: await takeIn(context, caller, { ...namingOf(request), bytes: [decodeBase64(request.data)] }),
+  }
+}
+
+/** `POST /v1/attachments`. */
+export async function upload(context: Context, request: RouteRequest): Promise<RouteResponse> {
+  const query = checkQuery('AttachQuery', request.query)
+  const size = Number(request.headers['content-length'] ?? 0)
+  checkSize(context, size)
+  const caller = request.caller ?? request.anonymous(query.from)
+  if (/^multipart\/form-data/i.test(String(request.headers['content-type']))) {
+    throw new XmsgError(
+      'bad_request',
+      'send the raw bytes, not a multipart form: with curl, --data-binary @FILE instead of -F',
+    )
+  }
+  return {
+    json: await takeIn(context, caller, {
+      ...namingOf(query),
+      size,
+      sha256: query.sha256,
+      bytes: request.body,
+    }),
+  }
+}

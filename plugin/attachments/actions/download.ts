@@ -1,0 +1,124 @@
+import { Readable } from 'node:stream'
+import { encodeExtended, format } from 'content-disposition'
+import parseRange from 'range-parser'
+import type { RouteRequest, RouteResponse } from '../../protocol/contract.js'
+import { XmsgError } from '../../protocol/errors.js'
+import { check, checkQuery } from '../../protocol/validate.js'
+import type { ReadQuery } from '../../protocol/wire.js'
+import { fileByHash, identified, withItemFile } from '../access.js'
+import type { Context } from '../context.js'
+import { readPage } from '../pages.js'
+import type { StoredFile } from '../store/stored-file.js'
+
+/** The bytes from `start` up to `end`. */
+interface Span {
+  start: number
+  end: number
+}
+
+function contentRange({ start, end }: Span, size: number): string {
+  return end > start ? `bytes ${start}-${end - 1}/${size}` : `bytes */${size}`
+}
+
+/** The sender chose the name, the type and the bytes, so a browser must never treat them as a page. */
+function headersOf(
+  { name, media_type, sha256, size }: StoredFile,
+  span: Span,
+): Record<string, string | number> {
+  const parameters = { filename: name.replace(/[^ -~]|%/gu, '_'), 'filename*': encodeExtended(name) }
+  return {
+    'content-type': media_type,
+    'content-length': span.end - span.start,
+    'content-range': contentRange(span, size),
+    'content-disposition': format({ type: 'attachment', parameters }),
+    'content-security-policy': 'sandbox',
+    'x-content-type-options': 'nosniff',
+    'x-xmsg-sha256': sha256,
+  }
+}
+
+/** Undefined for a Range that is to be ignored: malformed, in another unit, or of several parts. */
+function requestedSpan(header: string, size: number): Span | 'unsatisfiable' | undefined {
+  if (!/^bytes=/i.test(header)) return undefined
+  // The parser refuses a suffix that is longer than the file, which HTTP says is the whole file.
+  const ranges = parseRange(
+    size,
+    header.replace(/(?<=[=,\s]-)\d+/g, (last) => String(Math.min(Number(last), size))),
+    { combine: true },
+  )
+  if (ranges === -1) return 'unsatisfiable'
+  if (ranges === -2 || ranges.length > 1) return undefined
+  return { start: ranges[0]!.start, end: ranges[0]!.end + 1 }
+}
+
+function stream({ store }: Context, file: StoredFile, { start, end }: Span): Readable {
+  const pieces = store.blobs.pieces(file.blob, start, end)
+  // Read before the headers go, so that damage at the start is answered as `integrity`.
+  let first: IteratorResult<Buffer, void> | undefined = pieces.next()
+  const unpin = store.blobs.pin(file.blob)
+  return new Readable({
+    read() {
+      // A fast reader would otherwise keep the event loop to itself.
+      setImmediate(() => {
+        try {
+          if (!this.destroyed) this.push((first ?? pieces.next()).value ?? null)
+          first = undefined
+        } catch (error) {
+          this.destroy(error as Error)
+        }
+      })
+    },
+    destroy(error, done) {
+      unpin()
+      done(error)
+    },
+  })
+}
+
+function download(
+  context: Context,
+  file: StoredFile,
+  query: ReadQuery,
+  { method, headers }: RouteRequest,
+): RouteResponse {
+  if (query.offset !== undefined || query.length !== undefined) {
+    const body = readPage(context, file, query)
+    const start = query.offset ?? 0
+    return { headers: headersOf(file, { start, end: start + body.length }), body }
+  }
+
+  const etag = `"${file.sha256}"`
+  const known = headers['if-none-match']
+  if (known === '*' || known?.includes(etag)) return { status: 304, headers: { etag } }
+
+  const rangeApplies =
+    typeof headers.range === 'string' && file.size > 0 && (headers['if-range'] ?? etag) === etag
+  const part = rangeApplies ? requestedSpan(headers.range as string, file.size) : undefined
+  if (part === 'unsatisfiable') {
+    const json = new XmsgError('bad_request', `the Range lies outside the file's ${file.size} bytes`)
+    return { status: 416, headers: { 'content-range': `bytes */${file.size}` }, json }
+  }
+  const span = part ?? { start: 0, end: file.size }
+  return {
+    status: part ? 206 : 200,
+    headers: { ...headersOf(file, span), etag, 'accept-ranges': 'bytes' },
+    body: method === 'HEAD' ? undefined : stream(context, file, span),
+  }
+}
+
+/** `GET /v1/messages/{id}/attachments/{index}`. */
+export function downloadByIndex(context: Context, request: RouteRequest): Promise<RouteResponse> {
+  const query = checkQuery('ReadQuery', request.query)
+  const { message_id: id, index } = checkQuery('ReadByIndex', request.params)
+  return withItemFile(context, request.caller, { id, index }, (file) =>
+    download(context, file, query, request),
+  )
+}
+
+/** `GET /v1/attachments/{sha256}`. */
+export function downloadByHash(context: Context, request: RouteRequest): RouteResponse {
+  const caller = identified(request.caller)
+  const query = checkQuery('ReadQuery', request.query)
+  const { sha256 } = check('ReadByHash', { ...request.params })
+  return download(context, fileByHash(context, caller, sha256), query, request)
+}

@@ -1,0 +1,36 @@
+import type { Principal } from '../../protocol/contract.js'
+import { XmsgError } from '../../protocol/errors.js'
+import type { AttachmentList, ListAttachmentsRequest } from '../../protocol/wire.js'
+import { checkLive, readableItem } from '../access.js'
+import type { Context } from '../context.js'
+import { refOf } from '../store/stored-file.js'
+
+const DEFAULT_LIMIT = 100
+const MAX_LIMIT = 1000
+
+export function listAttachments(
+  context: Context,
+  caller: Principal,
+  request: ListAttachmentsRequest,
+): AttachmentList {
+  const { host, store } = context
+  const { message_id: id, cursor } = request
+  if (cursor !== undefined && !/^\d{1,15}$/.test(cursor)) {
+    throw new XmsgError('bad_request', 'cursor must be the one that the previous page gave')
+  }
+  if (id !== undefined) checkLive(context, readableItem(context, caller, id).expiresAt)
+
+  const limit = Math.min(request.limit ?? DEFAULT_LIMIT, MAX_LIMIT)
+  const window = { before: Number(cursor ?? Number.MAX_SAFE_INTEGER), limit: limit + 1 }
+  const files =
+    id === undefined ? store.files.ofParty(caller, host.now(), window) : store.files.ofItem(id, window)
+  return {
+    attachments: files.slice(0, limit).map((file) => ({
+      message_id: file.item,
+      index: file.position,
+      attachment: refOf(file),
+      expires_at: file.expires_at,
+    })),
+    cursor: files.length > limit ? String(files[limit - 1]!.id) : undefined,
+  }
+}

@@ -1,0 +1,53 @@
+import type { Host } from '../protocol/contract.js'
+import { messageOf } from '../protocol/errors.js'
+import type { Store } from './store/index.js'
+
+/** The work of one turn: 4 MiB of bytes, or so many expired records. */
+const ROWS_A_TURN = 16
+const RECORDS_A_TURN = 64
+
+/** Expires records and deletes the bytes that nothing needs, a little at a time. */
+export class Collector {
+  #last: Promise<void> = Promise.resolve()
+  #queued = false
+  #closed = false
+
+  constructor(
+    private readonly host: Host,
+    private readonly store: Store,
+  ) {}
+
+  async sweep(): Promise<void> {
+    const { files, staging, uploads } = this.store
+    for (const table of [files, staging, uploads]) {
+      await this.#repeat(() => table.expire(this.host.now(), RECORDS_A_TURN) > 0)
+    }
+    await this.collect()
+  }
+
+  /** Deletes garbage ahead of the next sweep, so that its pages can be used again. Never rejects. */
+  collect(): Promise<void> {
+    if (this.#queued) return this.#last
+    this.#queued = true
+    this.#last = this.#last
+      .then(async () => {
+        this.#queued = false
+        await this.#repeat(() => void this.store.blobs.abandonOrphans())
+        await this.#repeat(() => this.store.blobs.collect(ROWS_A_TURN))
+      })
+      .catch((error: unknown) =>
+        this.host.log.warn({ cause: messageOf(error) }, 'collection failed; the next sweep tries again'),
+      )
+    return this.#last
+  }
+
+  close(): Promise<void> {
+    this.#closed = true
+    return this.#last
+  }
+
+  /** Runs `step` once, and again for as long as it says that there is more. */
+  async #repeat(step: () => boolean | undefined): Promise<void> {
+    while (!this.#closed && (await this.host.writeBulk(step)));
+  }
+}

@@ -1,0 +1,12 @@
+import type { Host } from '../protocol/contract.js'
+import type { Collector } from './collector.js'
+import type { Settings } from './options.js'
+import type { Store } from './store/index.js'
+
+/** What every part of the mounted plugin stands on. */
+export interface Context {
+  host: Host
+  settings: Settings
+  store: Store
+  collector: Collector
+}

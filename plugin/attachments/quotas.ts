@@ -1,0 +1,41 @@
+import type { Principal } from '../protocol/contract.js'
+import { XmsgError } from '../protocol/errors.js'
+import type { Context } from './context.js'
+import { accountOf, WHOLE_STORE } from './store/staging.js'
+
+export function checkSize({ settings }: Context, size: number): void {
+  if (size > settings.maxAttachmentBytes) {
+    throw new XmsgError(
+      'payload_too_large',
+      `the file is larger than --max-attachment-bytes (${settings.maxAttachmentBytes} bytes)`,
+    )
+  }
+}
+
+/**
+ * Throws `storage_full` if a quota is passed, or would be by `more` bytes.
+ * `allowance` gives how far a quota may be passed for now; it is asked only when one is.
+ */
+export function checkRoom(
+  { settings, store }: Context,
+  caller: Principal,
+  more = 0,
+  allowance = (): number => 0,
+): void {
+  const passes = (account: string, quota: number): boolean => {
+    const excess = store.staging.usage(account) + more - quota
+    return excess > 0 && excess > allowance()
+  }
+  if (passes(accountOf(caller), settings.maxStagedBytes)) {
+    throw new XmsgError(
+      'storage_full',
+      `files that were staged and not sent would pass --max-staged-bytes (${settings.maxStagedBytes} bytes); send them, or wait for them to expire`,
+    )
+  }
+  if (passes(WHOLE_STORE, settings.maxStoreBytes)) {
+    throw new XmsgError(
+      'storage_full',
+      `the store would pass --max-store-bytes (${settings.maxStoreBytes} bytes); wait for files to expire, or raise it`,
+    )
+  }
+}

@@ -1,0 +1,125 @@
+import { crc32 } from 'node:zlib'
+import { XmsgError } from '../../protocol/errors.js'
+import type { Statements } from '../../protocol/statements.js'
+
+/** Small enough that a page of a file costs little to read; large enough that a row's overhead is lost in it. */
+export const ROW_BYTES = 256 * 1024
+
+/** Bytes, in checksummed rows. */
+export class Blobs {
+  /** How many uploads and downloads are using each blob. */
+  readonly #pins = new Map<number, number>()
+  readonly #scratch = Buffer.allocUnsafeSlow(ROW_BYTES)
+
+  constructor(private readonly sql: Statements) {}
+
+  /** Keeps a blob from collection until the function returned is called. */
+  pin(blob: number): () => void {
+    this.#pins.set(blob, (this.#pins.get(blob) ?? 0) + 1)
+    return () => {
+      const left = this.#pins.get(blob)! - 1
+      if (left > 0) this.#pins.set(blob, left)
+      else this.#pins.delete(blob)
+    }
+  }
+
+  create(account: string): number {
+    return Number(
+      this.sql(`INSERT INTO att_blobs (state, account, size) VALUES ('open', ?, 0)`).run(account)
+        .lastInsertRowid,
+    )
+  }
+
+  /** Adds `pieces` to an open blob of `start` bytes. They count as one chunk. */
+  append(blob: number, start: number, pieces: readonly Buffer[]): void {
+    const length = pieces.reduce((sum, piece) => sum + piece.length, 0)
+    const grow = this.sql(`UPDATE att_blobs SET size = size + ? WHERE id = ? AND state = 'open' AND size = ?`)
+    if (grow.run(length, blob, start).changes === 0)
+      throw new Error('a blob changed while it was being written')
+    const insert = this.sql(
+      'INSERT INTO att_rows (blob, start, chunk_length, checksum, data) VALUES (?, ?, ?, ?, ?)',
+    )
+    let position = start
+    for (const row of this.#rowsOf(pieces)) {
+      insert.run(blob, position, position === start ? length : null, crc32(row), row)
+      position += row.length
+    }
+  }
+
+  /** The length of the chunk that was appended at `start`, if one was. */
+  chunkLength(blob: number, start: number): number | undefined {
+    const select = this.sql<number | null>('SELECT chunk_length FROM att_rows WHERE blob = ? AND start = ?')
+    return select.pluck().get(blob, start) ?? undefined
+  }
+
+  /** The bytes from `start` up to `end`, a row at a time. Each row is checked before any of it is given out. */
+  *pieces(blob: number, start: number, end: number): Generator<Buffer, void> {
+    const select = this.sql<{ start: number; checksum: number; data: unknown }>(
+      'SELECT start, checksum, data FROM att_rows WHERE blob = ? AND start <= ? ORDER BY start DESC LIMIT 1',
+    )
+    for (let position = start; position < end;) {
+      const row = select.get(blob, position)
+      if (
+        !Buffer.isBuffer(row?.data) ||
+        position >= row.start + row.data.length ||
+        crc32(row.data) !== row.checksum
+      ) {
+        throw new XmsgError(
+          'integrity',
+          'the stored bytes of this file are damaged; uploading it again repairs them',
+        )
+      }
+      const piece = row.data.subarray(position - row.start, end - row.start)
+      position += piece.length
+      yield piece
+    }
+  }
+
+  read(blob: number, start: number, end: number): Buffer {
+    const pieces = [...this.pieces(blob, start, end)]
+    return pieces.length === 1 ? pieces[0]! : Buffer.concat(pieces)
+  }
+
+  /** Gives up the open blobs that nobody is writing: what failed uploads and killed daemons leave. */
+  abandonOrphans(): void {
+    this.sql(
+      `UPDATE att_blobs SET state = 'garbage' WHERE state <> 'sealed' AND state = 'open'
+       AND id NOT IN (SELECT blob FROM att_uploads) AND id NOT IN (SELECT value FROM json_each(?))`,
+    ).run(this.#pinned())
+  }
+
+  /** Deletes up to `maxRows` rows of garbage; false when there was none left. */
+  collect(maxRows: number): boolean {
+    const garbage = this.sql<number>(
+      `SELECT id FROM att_blobs WHERE state <> 'sealed' AND state = 'garbage'
+       AND id NOT IN (SELECT value FROM json_each(?)) LIMIT ?`,
+    )
+      .pluck()
+      .all(this.#pinned(), maxRows)
+    let budget = maxRows
+    for (const blob of garbage) {
+      budget -= this.sql('DELETE FROM att_rows WHERE blob = ? LIMIT ?').run(blob, budget).changes
+      if (budget === 0) break
+      this.sql('DELETE FROM att_blobs WHERE id = ?').run(blob)
+    }
+    return garbage.length > 0
+  }
+
+  #pinned(): string {
+    return JSON.stringify([...this.#pins.keys()])
+  }
+
+  /** Regroups pieces into rows. Each row is valid only until the next is asked for. */
+  *#rowsOf(pieces: readonly Buffer[]): Generator<Buffer, void> {
+    let filled = 0
+    for (const piece of pieces) {
+      for (let taken = 0; taken < piece.length;) {
+        const copied = piece.copy(this.#scratch, filled, taken)
+        taken += copied
+        filled = (filled + copied) % ROW_BYTES
+        if (filled === 0) yield this.#scratch
+      }
+    }
+    if (filled > 0) yield this.#scratch.subarray(0, filled)
+  }
+}

@@ -1,0 +1,81 @@
+import type { Principal } from '../../protocol/contract.js'
+import type { Statements } from '../../protocol/statements.js'
+import type { Summary } from '../digest.js'
+import { CONTENT_COLUMNS, type StoredFile } from './stored-file.js'
+
+/** The account of the whole store. */
+export const WHOLE_STORE = '*'
+
+/** Anyone can claim any `from`, so anonymous callers share one quota. */
+export function accountOf({ id, anonymous }: Principal): string {
+  return anonymous ? 'anonymous' : id
+}
+
+/** Contents, who has staged them, and what that costs. */
+export class Staging {
+  constructor(private readonly sql: Statements) {}
+
+  /**
+   * Makes an open blob the store's one copy of its content. An earlier copy gives way, which repairs a damaged
+   * file without anyone having to know that it was.
+   */
+  seal(blob: number, { sha256, size, utf8 }: Summary): { content: number; replaced: boolean } {
+    this.sql(`UPDATE att_blobs SET state = 'sealed' WHERE id = ?`).run(blob)
+    const known = this.sql<number>('SELECT id FROM att_contents WHERE sha256 = ?').pluck().get(sha256)
+    if (known !== undefined) {
+      this.sql('UPDATE att_contents SET blob = ? WHERE id = ?').run(blob, known)
+      return { content: known, replaced: true }
+    }
+    const insert = this.sql('INSERT INTO att_contents (sha256, blob, size, utf8) VALUES (?, ?, ?, ?)')
+    return { content: Number(insert.run(sha256, blob, size, Number(utf8)).lastInsertRowid), replaced: false }
+  }
+
+  /** Lets `principal` attach the content until `expiresAt`, or for as long as it already could. */
+  stage(
+    principal: Principal,
+    file: Pick<StoredFile, 'content' | 'name' | 'media_type' | 'size'>,
+    expiresAt: number,
+  ): void {
+    this.sql(
+      `INSERT INTO att_staged (content, principal, account, name, media_type, charge, expires_at)
+       VALUES (?, ?, ?, ?, ?, iif(EXISTS (SELECT 1 FROM att_files WHERE content = ?), 0, ?), ?)
+       ON CONFLICT DO UPDATE SET name = excluded.name, media_type = excluded.media_type,
+         expires_at = max(expires_at, excluded.expires_at)`,
+    ).run(
+      file.content,
+      principal.id,
+      accountOf(principal),
+      file.name,
+      file.media_type,
+      file.content,
+      file.size,
+      expiresAt,
+    )
+  }
+
+  find(principal: Principal, sha256: string, now: number): (StoredFile & { expires_at: number }) | undefined {
+    return this.sql<StoredFile & { expires_at: number }>(
+      `SELECT ${CONTENT_COLUMNS}, s.name, s.media_type, s.expires_at
+       FROM att_contents c JOIN att_staged s ON s.content = c.id
+       WHERE c.sha256 = ? AND s.principal = ? AND s.expires_at > ?`,
+    ).get(sha256, principal.id, now)
+  }
+
+  /** Reads every staging, so it is for when a quota is already passed. */
+  largest(principal: Principal): number {
+    return this.sql<number>(
+      `SELECT coalesce(max(c.size), 0) FROM att_staged s JOIN att_contents c ON c.id = s.content WHERE s.principal = ?`,
+    )
+      .pluck()
+      .get(principal.id)!
+  }
+
+  usage(account: string): number {
+    return this.sql<number>('SELECT bytes FROM att_usage WHERE account = ?').pluck().get(account) ?? 0
+  }
+
+  /** Removes a batch of expired stagings; returns how many. */
+  expire(now: number, limit: number): number {
+    return this.sql('DELETE FROM att_staged WHERE expires_at <= ? LIMIT ?').run(now, limit).changes
+  }
+}

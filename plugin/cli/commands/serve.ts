@@ -1,0 +1,99 @@
+import type { Command } from 'commander'
+import type { Quotas } from '../../attachments/options.js'
+import type { FederationOptions, ListenAddress } from '../../host/options.js'
+import { XmsgError } from '../../protocol/errors.js'
+import { serveFlags } from '../daemon-flags.js'
+
+interface Flags extends Partial<Quotas> {
+  agentSock?: string
+  registerSock?: string
+  httpSock?: string
+  listen?: ListenAddress
+  dbPath?: string
+  maxBody?: number
+  replyTtl?: number
+  idempotencyTtl?: number
+  gcInterval?: number
+  stallTimeout?: number
+  svcExe?: Record<string, string>
+  svcQueueCap?: number
+  attachPathRoot?: string[]
+  attachPath: boolean
+  attachments: boolean
+  fedCert?: string
+  fedKey?: string
+  peersFile?: string
+  fedListen?: ListenAddress
+  logLevel: string
+}
+
+/** Commander takes a switch's variable as set whatever its value, which would make `=0` mean yes. */
+function isOn(command: Command, name: 'attachPath' | 'attachments', variable: string): boolean {
+  if (command.getOptionValueSource(name) !== 'env') return command.getOptionValue(name) as boolean
+  const value = process.env[variable] ?? ''
+  if (!/^(1|true|yes|0|false|no|)$/i.test(value)) command.error(`error: ${variable} must be 1 or 0`)
+  return !/^(1|true|yes)$/i.test(value)
+}
+
+function federationOf(
+  { fedCert, fedKey, peersFile, fedListen }: Flags,
+  command: Command,
+): FederationOptions | undefined {
+  if (fedCert && fedKey)
+    return { certFile: fedCert, keyFile: fedKey, peersFile: peersFile || undefined, listen: fedListen }
+  if (fedCert || fedKey || peersFile || fedListen)
+    command.error('error: peers need both --fed-cert and --fed-key')
+  return undefined
+}
+
+function formatAddress({ host, port }: ListenAddress): string {
+  return `${host.includes(':') ? `[${host}]` : host}:${port}`
+}
+
+async function serve(flags: Flags, command: Command): Promise<void> {
+  const stopRequested = new Promise((resolve) => process.on('SIGTERM', resolve).on('SIGINT', resolve))
+  const [{ startHost }, { createLog }, { attachments }] = await Promise.all([
+    import('../../host/index.js'),
+    import('../../host/log.js'),
+    import('../../index.js'),
+  ])
+  const attachPath = isOn(command, 'attachPath', 'XMSG_NO_ATTACH_PATH')
+  const plugin = attachments({ ...flags, attachPath, attachPathRoots: flags.attachPathRoot })
+  const host = await startHost({
+    plugins: isOn(command, 'attachments', 'XMSG_NO_ATTACHMENTS') ? [plugin] : [],
+    dbPath: flags.dbPath || undefined,
+    sockets: { agent: flags.agentSock, register: flags.registerSock, http: flags.httpSock },
+    listen: flags.listen,
+    maxBodyBytes: flags.maxBody,
+    replyTtlSeconds: flags.replyTtl,
+    idempotencyTtlSeconds: flags.idempotencyTtl,
+    gcIntervalSeconds: flags.gcInterval,
+    stallTimeoutSeconds: flags.stallTimeout,
+    svcQueueCap: flags.svcQueueCap,
+    services: flags.svcExe,
+    federation: federationOf(flags, command),
+    log: createLog(flags.logLevel),
+  }).catch((error: unknown) => {
+    if (error instanceof XmsgError && error.code === 'bad_request') command.error(`error: ${error.detail}`)
+    throw error
+  })
+
+  // One write, with the HTTP socket last: whoever has read that line has them all.
+  const lines = [
+    host.listen && `XMSG_LISTEN=${formatAddress(host.listen)}`,
+    host.peerListen && `XMSG_FED_LISTEN=${formatAddress(host.peerListen)}`,
+    `XMSG_AGENT_SOCK=${host.sockets.agent}`,
+    `XMSG_REGISTER_SOCK=${host.sockets.register}`,
+    `XMSG_HTTP_SOCK=${host.sockets.http}`,
+  ]
+  console.log(lines.filter(Boolean).join('\n'))
+
+  void stopRequested.then(() => host.stop())
+  const failure = await host.stopped
+  if (failure) throw failure
+}
+
+export function define(program: Command): void {
+  const command = program.command('serve').description('run the daemon').action(serve)
+  for (const option of serveFlags()) command.addOption(option)
+}
