@@ -62,7 +62,7 @@ t.test(
     const publishing = { ...suggested, target: 'ipfs://' }
     await t.rejects(bob.call('write_attachment', publishing), { code: 'denied' })
     await t.rejects(bob.call('write_attachment', { ...publishing, publish: true }), { code: 'bad_request' })
-    t.equal((await kubo.ipfs(['pin', 'ls'])).stdout, '')
+    t.notMatch((await kubo.ipfs(['pin', 'ls'])).stdout, /^baf/m, 'only what a new node has is pinned')
     await bob.close()
     const granted = await startMcp(t, box, [...bobFlags, '--allow-publish'])
     const { cid, url } = await granted.call('write_attachment', publishing)
