@@ -62,8 +62,8 @@ export async function withClient(
   { as, stateDir }: CallerOptions,
   work: (client: Client) => Promise<void>,
 ): Promise<void> {
-  const { connect } = await import('../client/index.js')
-  const client = await connect({ as: as || undefined, stateDir, onWarning: warn })
+  const { openClient } = await import('../client/client.js')
+  const client = await openClient({ as: as || undefined, stateDir, onWarning: warn })
   try {
     await work(client)
   } finally {

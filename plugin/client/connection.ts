@@ -57,8 +57,8 @@ export class Connection {
     private readonly socket: Socket,
   ) {
     this.closed = this.readAnswers().then(
-      () => this.fail(lostDaemon(path)),
-      (error: unknown) => this.fail(lostDaemon(path, error)),
+      () => this.destroy(lostDaemon(path)),
+      (error: unknown) => this.destroy(lostDaemon(path, error)),
     )
   }
 
@@ -74,7 +74,7 @@ export class Connection {
       const line = `${JSON.stringify(frame)}\n`
       const abort = (): void => reject(signal?.reason as Error)
       const timer = setTimeout(
-        () => this.fail(lostDaemon(this.path, `no answer for ${wait + PATIENCE_SECONDS} s`)),
+        () => this.destroy(lostDaemon(this.path, `no answer for ${wait + PATIENCE_SECONDS} s`)),
         (wait + PATIENCE_SECONDS) * 1000,
       )
       const settling =
@@ -90,14 +90,16 @@ export class Connection {
     })
   }
 
-  /** When idle, waits for the daemon to hang up too: only then is a registration free to be taken again. */
+  /** Waits a moment for the daemon to hang up too: only then is a registration free to be taken again. */
   async close(): Promise<void> {
-    if (this.waiting.length > 0) this.fail(clientClosed())
-    else if (this.isOpen) {
-      this.failure = clientClosed()
-      this.socket.setTimeout(1000, () => this.socket.destroy()).end()
-    }
+    if (this.isOpen) this.socket.setTimeout(1000, () => this.socket.destroy()).end()
+    this.refuse(clientClosed())
     await this.closed
+  }
+
+  destroy(error: XmsgError = clientClosed()): void {
+    this.refuse(error)
+    this.socket.destroy()
   }
 
   private async readAnswers(): Promise<void> {
@@ -109,9 +111,8 @@ export class Connection {
     }
   }
 
-  private fail(error: XmsgError): void {
+  private refuse(error: XmsgError): void {
     this.failure ??= error
-    this.socket.destroy()
     for (const request of this.waiting.splice(0)) request.reject(this.failure)
   }
 }

@@ -28,7 +28,7 @@ export class Daemon {
       return await connection.request<Answer>(frame, options)
     } catch (error) {
       // The answer may still be due, or the daemon may be about to hang up.
-      void connection.close()
+      connection.destroy()
       throw error
     } finally {
       if (connection.isOpen) this.idle.add(connection)
@@ -79,10 +79,8 @@ export class Daemon {
 
   async close(): Promise<void> {
     this.isClosed = true
-    await Promise.all([
-      ...[...this.connections].map((connection) => connection.close()),
-      this.pool?.then((pool) => pool.destroy(clientClosed())),
-    ])
+    for (const connection of this.connections) connection.destroy()
+    await (await this.pool)?.destroy(clientClosed())
   }
 
   private async takeConnection(): Promise<Connection> {
@@ -94,7 +92,7 @@ export class Daemon {
     const connection = await Connection.open(this.sockets.agent)
     this.connections.add(connection)
     void connection.closed.then(() => this.connections.delete(connection))
-    if (this.isClosed) await connection.close()
+    if (this.isClosed) connection.destroy()
     return connection
   }
 

@@ -2,7 +2,7 @@ import { userInfo } from 'node:os'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { XmsgError } from '../protocol/errors.js'
 import { defaultStateDir, type SocketPaths } from '../protocol/locations.js'
-import type { ListAnswer, McpStartAnswer, Reclaim, SessionHello, SessionWelcome } from '../protocol/wire.js'
+import type { McpStartAnswer, Reclaim, SessionHello, SessionWelcome } from '../protocol/wire.js'
 import { Connection } from './connection.js'
 import { hasCode } from './errors.js'
 import { withIdentityFile } from './identity-file.js'
@@ -34,19 +34,12 @@ async function opening<T>(path: string, work: (connection: Connection) => Promis
   }
 }
 
-/** The session that this process runs inside, if the daemon traces it to one. */
+/** The session that this process runs inside, if the daemon traces it to one. Its address has no `@NODE`. */
 async function enclosingSession(path: string): Promise<Presence | undefined> {
   try {
     return await opening(path, async (connection) => {
       const { address } = await connection.request<McpStartAnswer>({ action: 'mcp_start' })
-      // That answer names neither the node nor the label.
-      const { recipients } = await connection.request<ListAnswer>({ action: 'list', name: address })
-      const self = recipients.find((recipient) => recipient.address.startsWith(`${address}@`))
-      const label = self?.label
-      return {
-        connection,
-        identity: { address: self?.address ?? address, ...(label && { label }), registered: false },
-      }
+      return { connection, identity: { address, registered: false } }
     })
   } catch (error) {
     if (hasCode(error, 'unattested', 'denied')) return undefined

@@ -19,13 +19,14 @@ export function define(program: Command): void {
         ...new Map([...live.recipients, ...parked].map((each) => [each.address, each])).values(),
       ]
 
+      const [ownId] = client.identity.address.split('@')
       const row = ({ label, status, harness, kind, address }: Recipient): string[] => {
         return [
           label ?? '-',
           status,
           harness ?? kind,
           address,
-          address === client.identity.address ? '(you)' : '',
+          address.split('@')[0] === ownId ? '(you)' : '',
         ]
       }
       const text = table([['LABEL', 'STATUS', 'KIND', 'ADDRESS', ''], ...recipients.map(row)])
