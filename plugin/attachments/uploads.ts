@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import type { Principal } from '../protocol/contract.js'
 import { XmsgError } from '../protocol/errors.js'
-import { checkKeyBytes } from '../protocol/validate.js'
+import { checkKey } from '../protocol/validate.js'
 import type { Ref } from '../protocol/wire.js'
 import type { Context } from './context.js'
 import { Digest } from './digest.js'
@@ -80,7 +80,7 @@ export class Uploads {
   }
 
   #inTurn<T>(caller: Principal, upload: string, work: (name: UploadName) => Promise<T>): Promise<T> {
-    checkKeyBytes('upload', upload)
+    checkKey('upload', upload)
     const name = { principal: caller.id, upload }
     const key = keyOf(name)
     const result = (this.#turns.get(key) ?? Promise.resolve()).then(() => work(name))

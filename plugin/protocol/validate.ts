@@ -99,7 +99,9 @@ export function checkQuery<Name extends keyof Wire>(name: Name, query: object): 
   return accept(forQuery(name), { ...query })
 }
 
-/** The schemas count characters; an idempotency key or an upload id is also limited in bytes. */
-export function checkKeyBytes(field: string, key: string): void {
-  if (Buffer.byteLength(key) > 128) throw new XmsgError('bad_request', `${field} is longer than 128 bytes`)
+/** An idempotency key or an upload id. Its limit is in bytes, which a schema can't express. */
+export function checkKey(field: string, key: string): void {
+  if (key === '' || Buffer.byteLength(key) > 128 || /\p{Cc}/u.test(key)) {
+    throw new XmsgError('bad_request', `${field} must be 1 to 128 bytes with no control character`)
+  }
 }

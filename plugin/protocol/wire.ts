@@ -6,7 +6,7 @@
  */
 export type Wait = number
 /**
- * 1 to 128 bytes with no control character
+ * 1 to 128 bytes with no control character. Checked in its turn, which for an idempotency key is after the Refs.
  */
 export type Key = string
 /**

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto'
 import { ulid } from 'ulid'
 import { XmsgError } from '../../protocol/errors.js'
-import { checkKeyBytes } from '../../protocol/validate.js'
+import { checkKey } from '../../protocol/validate.js'
 import type { ReplyRecord, SendResult } from '../../protocol/wire.js'
 import type { Core } from '../core.js'
 import { anonymous, type Party, principalOf, sameParty } from '../parties.js'
@@ -85,7 +85,7 @@ export class Messenger {
   ): Promise<StoredItem> {
     const { writer, items, keys, now, settings } = this.core
     const values = this.fields.normalise(given)
-    if (key !== undefined) checkKeyBytes('idempotency_key', key)
+    if (key !== undefined) checkKey('idempotency_key', key)
     const name = key === undefined ? undefined : { principal: principalOf(sender).id, scope, key }
     const fingerprint = name ? hash('sha256', JSON.stringify([target, text, values])) : ''
 
