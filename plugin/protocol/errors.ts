@@ -35,6 +35,10 @@ export class XmsgError extends Error {
     super(detail, options)
   }
 
+  get httpStatus(): number {
+    return HTTP_STATUS[this.code]
+  }
+
   /** The error as the wire carries it. */
   toJSON(): HttpError {
     return { error: this.code, detail: this.detail }

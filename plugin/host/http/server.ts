@@ -3,7 +3,7 @@ import { Readable } from 'node:stream'
 import { finished, pipeline } from 'node:stream/promises'
 import createRouter, { type HTTPMethod } from 'find-my-way'
 import type { RouteResponse } from '../../protocol/contract.js'
-import { HTTP_STATUS, XmsgError } from '../../protocol/errors.js'
+import { XmsgError } from '../../protocol/errors.js'
 import type { Core } from '../core.js'
 import { childSignal, type JsonObject, parseObject, refusal } from '../requests.js'
 
@@ -113,7 +113,7 @@ export function httpHandler<Caller>(
       return await (match.store as Endpoint<Caller>).handle(exchange)
     } catch (thrown) {
       const error = refusal(thrown, core.log)
-      return { status: HTTP_STATUS[error.code], json: error }
+      return { status: error.httpStatus, json: error }
     }
   }
 

@@ -1,0 +1,115 @@
+import t from 'tap'
+import { startHost } from '../../dist/host/index.js'
+import { attachments, XmsgError } from '../../dist/index.js'
+import { clockedHost } from '../support/clocked.js'
+import { must } from '../support/wire.js'
+
+/** A plugin that notes each hook, and throws in the one that its field names. */
+function recorder(calls) {
+  return {
+    name: 'recorder',
+    contract: 1,
+    migrations: { prefix: 'rec', scripts: ['CREATE TABLE rec_notes (item TEXT)'] },
+    mount(host) {
+      const hook = (name, result) => (value, subject) => {
+        calls.push(name)
+        if (value === `fail in ${name}`) throw new XmsgError('unavailable', name)
+        return result?.(value, subject)
+      }
+      return {
+        actions: {
+          notes: {
+            identity: 'none',
+            run: () => ({ notes: host.db.prepare('SELECT item FROM rec_notes').pluck().all() }),
+          },
+        },
+        field: {
+          name: 'note',
+          normalise: hook('normalise', (value) => value.toLowerCase()),
+          admit: hook('admit'),
+          commit: hook('commit', (_, item) =>
+            host.db.prepare('INSERT INTO rec_notes VALUES (?)').run(item.id),
+          ),
+          describe: hook('describe', (value) => ({ envelopeLines: [`note: ${value}`], value })),
+        },
+        sweep: async () => void calls.push('sweep'),
+      }
+    },
+  }
+}
+
+t.test('hooks run in their order, and a throw leaves nothing', async (t) => {
+  const calls = []
+  const { harness, sweep } = await clockedHost(t, { plugins: [recorder(calls)] })
+  const [alice] = await harness.joinAll('alice', 'bob')
+  const send = async (note, to = 'bob') => [
+    await alice.send(to, undefined, { note, idempotency_key: 'k' }),
+    calls.splice(0),
+  ]
+
+  t.same(await send('x', 'bob@elsewhere').then(([answer, hooks]) => [answer.error, hooks]), [
+    'not_found',
+    ['normalise'],
+  ])
+  t.same(await send('x', 'nobody').then(([answer, hooks]) => [answer.error, hooks]), [
+    'not_found',
+    ['normalise', 'admit'],
+  ])
+  const order = ['normalise', 'admit', 'commit', 'describe']
+  for (const [index, hook] of order.entries()) {
+    const [answer, hooks] = await send(`fail in ${hook}`)
+    t.same([answer.detail, hooks], [hook, order.slice(0, index + 1)])
+  }
+  t.same((await harness.call('notes')).notes, [])
+  t.same(await harness.call('poll', { wait: 0 }), { action: 'timeout' })
+
+  const [sent, hooks] = await send('Hello')
+  t.same(hooks, order)
+  t.same(await send('HELLO'), [sent, ['normalise']], 'the normalised value is the fingerprint')
+  t.same((await harness.call('notes')).notes, [sent.message_id])
+  t.match(await harness.call('poll'), { note: 'hello', envelope: /\nnote: hello\n\nsee the files$/ })
+  await sweep()
+  t.same(calls, ['sweep'])
+  t.match(await alice.send('bob', []), { error: 'bad_request', detail: /unknown field attachments/ })
+})
+
+t.test('one request that fails does not take those that share its transaction with it', async (t) => {
+  const { harness } = await clockedHost(t, { plugins: [recorder([])] })
+  const alice = await harness.join('alice')
+  const notes = ['a', 'fail in describe', 'b']
+  const [a, failed, b] = await Promise.all(notes.map((note) => alice.send('alice', undefined, { note })))
+  t.equal(failed.error, 'unavailable')
+  t.same((await harness.call('notes')).notes, [a.message_id, b.message_id])
+})
+
+t.test('admit refuses files toward and from another node, and commit authorises again', async (t) => {
+  let field, host
+  const plugin = attachments()
+  const mount = (lent) => {
+    const registration = plugin.mount((host = lent))
+    field = registration.field
+    return registration
+  }
+  const { harness, clock, sweep } = await clockedHost(t, { plugins: [{ ...plugin, mount }] })
+  const alice = await harness.join('alice')
+  const { sender } = host.item(must(await alice.send('alice')).message_id)
+  const refs = [await alice.attach('a', 'a')]
+
+  t.doesNotThrow(() => field.admit(refs, { sender }))
+  for (const direction of ['to', 'from']) {
+    t.throws(() => field.admit(refs, { sender, peer: { direction, node: 'far' } }), { code: 'unavailable' })
+  }
+  clock.now += 10_000
+  await sweep()
+  const item = { id: 'late', kind: 'message', sender, recipient: sender, expiresAt: clock.now + 1 }
+  await t.rejects(
+    host.write(() => field.commit(refs, item)),
+    { code: 'not_found' },
+  )
+})
+
+t.test('a plugin for another contract stops the start', async (t) => {
+  await t.rejects(startHost({ plugins: [{ ...recorder([]), contract: 2 }] }), {
+    detail: /recorder needs contract 2/,
+  })
+})
