@@ -52,7 +52,9 @@ t.test('it serves session files without a daemon, and connects by itself', async
   const box = await sessionBox(t)
   const { id } = await box.add('a.txt', 'here')
   const env = { XMSG_SESSION: 'chat', CLAUDE_CODE_SESSION_ID: 'outranked' }
-  const mcp = await startMcp(t, box, ['--as', 'early'], { env })
+  // The other tests open with `initialize`; this one speaks the revision that has none.
+  const clientOptions = { versionNegotiation: { mode: { pin: '2026-07-28' } } }
+  const mcp = await startMcp(t, box, ['--as', 'early'], { env, clientOptions })
   t.equal((await mcp.content('read_attachment', { id }))[1].text, 'here')
   t.match(await mcp.call('list_attachments'), { attachments: [{ id }], note: /xmsg-attachments serve/ })
   const advice = { code: 'unavailable', message: /xmsg-attachments serve/ }

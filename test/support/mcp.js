@@ -4,9 +4,9 @@ import { StdioClientTransport } from '@modelcontextprotocol/client/stdio'
 import { CLI } from './daemon.js'
 
 /** Starts a server in a sandbox. A tool's error rejects `content` and `call`, with its `code` and whole text. */
-export async function startMcp(t, box, args = [], { cwd = box.dir, env, under = [] } = {}) {
-  const [command, ...rest] = [...under, process.execPath, CLI, 'mcp', ...args]
-  const client = new Client({ name: 'test', version: '1.0.0' })
+export async function startMcp(t, box, args = [], { cwd = box.dir, env, clientOptions } = {}) {
+  const [command, ...rest] = [process.execPath, CLI, 'mcp', ...args]
+  const client = new Client({ name: 'test', version: '1.0.0' }, clientOptions)
   await client.connect(new StdioClientTransport({ command, args: rest, cwd, env: { ...box.env, ...env } }))
   t.teardown(() => client.close())
 
