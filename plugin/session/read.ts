@@ -14,8 +14,7 @@ const HEAD_BYTES = 4100
  * file-type can't be the gate: from a head alone it misses an image that is cut off or starts with long metadata.
  */
 const RASTER_SIGNATURE =
-  // eslint-disable-next-line no-control-regex
-  /^(\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF.{4}WEBP|II[*+]\x00|MM\x00[*+]|.{4}ftyp(avi[fs]|he[iv][cx]|m[is]f1))/s
+  /^(\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF.{4}WEBP|II[*+]\0|MM\0[*+]|\0\0..ftyp(avi[fs]|he[iv][cx]|m[is]f1))/s
 
 export interface ViewSettings {
   acceptsImages: boolean

@@ -3,6 +3,7 @@ import { createHash } from 'node:crypto'
 import { type FileHandle, open } from 'node:fs/promises'
 import type { FileAddress } from '../client/types.js'
 import { toXmsgError, XmsgError } from '../protocol/errors.js'
+import { MAX_CHARACTER_BYTES } from '../protocol/utf8.js'
 import type { Range } from '../protocol/wire.js'
 import { checkCount, checkText, parseId, parseNaming } from './arguments.js'
 import type { SessionFolder } from './folder.js'
@@ -54,7 +55,10 @@ function storedSource(path: string, record: FileRecord): Source {
 }
 
 async function receivedSource(client: Client, address: FileAddress): Promise<Source> {
-  const { attachment } = await client.readAttachment({ ...address, length: 1 })
+  // A baseline daemon need not advance on a range that is shorter than a character.
+  const readRange = (offset: number, length: number): Promise<Range> =>
+    client.readAttachment({ ...address, offset, length: Math.max(length, MAX_CHARACTER_BYTES) })
+  const { attachment } = await readRange(0, 1)
   const { sha256, size, name, media_type } = attachment
   const { mediaType, ...named } = parseNaming(name, media_type)
   return {
@@ -64,11 +68,7 @@ async function receivedSource(client: Client, address: FileAddress): Promise<Sou
       const parts: Buffer[] = []
       // One answer holds at most the daemon's max-body, which may be less than a page.
       for (let at: number | undefined = offset; at !== undefined && at < offset + length;) {
-        const range: Range = await client.readAttachment({
-          ...address,
-          offset: at,
-          length: offset + length - at,
-        })
+        const range: Range = await readRange(at, offset + length - at)
         parts.push(Buffer.from(range.data, range.encoding))
         at = range.length > 0 ? range.next : undefined
       }

@@ -82,6 +82,7 @@ t.test('a signature alone proves nothing', async (t) => {
     'MZ,TZ\n',
     '%PDF-1.4 is old',
     svg,
+    '<!--ftypavif--><svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>',
   ]) {
     t.equal((await view('picture.png', text)).content[1]?.text, text)
   }
