@@ -700,6 +700,10 @@ export interface ServiceWelcome {
 }
 export interface PollRequest {
   sessionId?: string
+  /**
+   * Ids to pass over, so that a client can take several messages before it acknowledges any.
+   */
+  skip?: string[]
   waitSecs?: Wait
 }
 export interface AckRequest {

@@ -43,6 +43,7 @@ t.test('a session is known by its process and its descendants, while it is conne
       turn,
     )
   }
+  t.same(await session.ask({ action: 'poll', waitSecs: 0, skip: [messageId] }), { action: 'timeout' })
   must(await session.ask({ action: 'ack', messageId }))
   must(await session.ask({ action: 'ack', messageId: 'unknown' }))
   t.same(await session.ask({ action: 'poll', waitSecs: 0.01 }), { action: 'timeout' })

@@ -32,9 +32,13 @@ export class Mailbox {
     this.waiters.notify(session)
   }
 
-  async poll(seconds: number, signal: AbortSignal): Promise<StoredItem | undefined> {
+  async poll(
+    seconds: number,
+    signal: AbortSignal,
+    skip?: readonly string[],
+  ): Promise<StoredItem | undefined> {
     const item = await this.waiters.wait(
-      () => this.#offer(),
+      () => this.#offer(new Set(skip)),
       (topic) => this.#sessions.has(topic),
       seconds,
       signal,
@@ -50,9 +54,9 @@ export class Mailbox {
     return found
   }
 
-  #offer(): StoredItem | undefined {
+  #offer(skip: ReadonlySet<string>): StoredItem | undefined {
     for (const [session, offered] of this.#sessions) {
-      const queued = this.core.items.queued(session, this.core.now())
+      const queued = this.core.items.queued(session, this.core.now()).filter((id) => !skip.has(id))
       const again = this.repeats ? queued.find((id) => offered.has(id)) : undefined
       const id = again ?? queued.find((id) => !this.offers.has(id))
       if (id === undefined) continue

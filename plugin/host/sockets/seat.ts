@@ -34,7 +34,8 @@ export async function takeSeat(
     party,
     async poll(fields, more) {
       checkSeated()
-      const item = await mailbox.poll(check('PollRequest', fields).waitSecs ?? DEFAULT_POLL_SECONDS, signal)
+      const { waitSecs = DEFAULT_POLL_SECONDS, skip } = check('PollRequest', fields)
+      const item = await mailbox.poll(waitSecs, signal, skip)
       if (!item) return { action: 'timeout' }
       return {
         action: 'deliver',
