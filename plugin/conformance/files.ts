@@ -19,8 +19,8 @@ function noise(seed: string, size: number): Buffer {
   return createCipheriv('aes-256-ctr', key, Buffer.alloc(16)).update(Buffer.alloc(size))
 }
 
-function bytesOf(key: string, file: ConformanceFile, scope: Fields): Buffer {
-  if (file.noise) return noise(key, file.noise)
+function bytesOf(seed: string, file: ConformanceFile, scope: Fields): Buffer {
+  if (file.noise) return noise(seed, file.noise)
   if (file.join) return Buffer.concat(file.join.map((part) => fill(`\${${part}.bytes}`, scope) as Buffer))
   return file.hex ? Buffer.from(file.hex, 'hex') : Buffer.from(file.text ?? '')
 }
@@ -34,9 +34,9 @@ function putOnDisk(kind: ConformanceFile['on_disk'], path: string, bytes: Buffer
   else writeFileSync(path, bytes)
 }
 
-/** `scope` holds the files declared before this one. */
+/** `scope` holds the files declared before this one. Noise differs by `folder`, so that no two runs share it. */
 export function makeFile(key: string, file: ConformanceFile, folder: string, scope: Fields): CaseFile {
-  const unit = bytesOf(key, file, scope)
+  const unit = bytesOf(join(folder, key), file, scope)
   const bytes = file.repeat ? Buffer.alloc(unit.length * file.repeat, unit) : unit
   const ref = {
     name: file.name ?? key,

@@ -12,6 +12,8 @@ import { Hang } from './waiting.js'
 const MAX_HANGS = 2
 /** How much longer lifetimes and waits are when a busy machine has made a case miss its moment. */
 const SLOW_PACE = 4
+/** A group mostly waits for its daemon's disk, so a large one finishes sooner on several daemons. */
+const MAX_GROUP = 50
 const DURATION = /_TTL$|_INTERVAL$/
 
 /** The run cannot go on. */
@@ -40,7 +42,11 @@ function groupsOf(cases: Case[]): Case[][] {
     const key = hasStep(tale, 'restart', 'start_second') ? tale.title : JSON.stringify(needs)
     groups.set(key, [...(groups.get(key) ?? []), tale])
   }
-  const [largest = [], ...others] = [...groups.values()].sort((a, b) => b.length - a.length)
+  const parts = [...groups.values()].flatMap((group) => {
+    const daemons = Math.ceil(group.length / MAX_GROUP)
+    return Array.from({ length: daemons }, (_, part) => group.filter((_, index) => index % daemons === part))
+  })
+  const [largest = [], ...others] = parts.sort((a, b) => b.length - a.length)
   return [largest, ...others.sort((a, b) => Number(b.some(waits)) - Number(a.some(waits)))]
 }
 
