@@ -11,9 +11,9 @@ import { Hang } from './waiting.js'
 /** Each hang costs a whole timeout, so the run is given up after these. */
 const MAX_HANGS = 2
 /** How much longer lifetimes and waits are when a busy machine has made a case miss its moment. */
-const SLOW_PACE = 4
+const SLOW_PACE = 3
 /** A group mostly waits for its daemon's disk, so a large one finishes sooner on several daemons. */
-const MAX_GROUP = 50
+const MAX_GROUP = 64
 const DURATION = /_TTL$|_INTERVAL$/
 
 /** The run cannot go on. */
