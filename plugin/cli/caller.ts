@@ -1,6 +1,7 @@
 // What the commands that talk to a daemon share: who they are, and how they speak to the user.
 import { constants } from 'node:os'
 import { type Command, Option } from 'commander'
+import { hasCode } from '../client/errors.js'
 import type { Client } from '../client/types.js'
 import { XmsgError } from '../protocol/errors.js'
 import type { Ref } from '../protocol/wire.js'
@@ -66,6 +67,11 @@ export async function withClient(
   const client = await openClient({ as: as || undefined, stateDir, onWarning: warn })
   try {
     await work(client)
+  } catch (error) {
+    // The usual cause is a forgotten --as.
+    const { label } = client.identity
+    if (label === undefined || !hasCode(error, 'denied')) throw error
+    throw new XmsgError('denied', `${error.detail}; this command ran as "${label}", which --as changes`)
   } finally {
     await client.close()
   }

@@ -20,7 +20,7 @@ t.test('the demo shows each command, the envelope, the hashes and the refusal, a
   t.same(shown, ['serve', 'who', 'send', 'inbox', 'get', 'get'])
   t.match(stdout, '[xmsg] attachment 0: name="my notes.txt" size=3')
   t.match(stdout, /^ba7816bf\w{56} {2}bob's$/m)
-  t.match(stdout, /--as carol\n.*denied/)
+  t.match(stdout, /--as carol\n.*denied: .*ran as "carol"/)
   t.same(readdirSync(tmp), [])
 })
 
