@@ -1,6 +1,7 @@
 import { XmsgError } from '../protocol/errors.js'
 import type { PollTimeout, Ref, SessionDelivery } from '../protocol/wire.js'
 import type { Connection } from './connection.js'
+import { hasCode } from './errors.js'
 import type { Presence } from './identity.js'
 import type { Message } from './types.js'
 
@@ -30,6 +31,7 @@ export function wholeSeconds(wait: number): number {
 async function nextDelivery(
   connection: Connection,
   wait: number,
+  skip: string[] | undefined,
   signal?: AbortSignal,
 ): Promise<SessionDelivery | undefined> {
   let left = wholeSeconds(wait)
@@ -37,12 +39,13 @@ async function nextDelivery(
     const waitSecs = Math.min(left, signal ? ABORTABLE_POLL_SECONDS : MAX_WAIT_SECONDS)
     try {
       const answer = await connection.request<SessionDelivery | PollTimeout>(
-        { action: 'poll', waitSecs },
+        { action: 'poll', waitSecs, skip },
         { wait: waitSecs, signal },
       )
       if (answer.action === 'deliver') return answer
     } catch (error) {
-      if (signal?.aborted) return undefined
+      // A baseline daemon does not know `skip`, and offers nothing behind an unacknowledged message.
+      if (signal?.aborted || (skip && hasCode(error, 'bad_request'))) return undefined
       throw error
     }
     left -= waitSecs
@@ -61,13 +64,13 @@ export async function* messages(
         'give a label (--as LABEL) for an inbox of its own',
     )
   }
-  let previousId: string | undefined
+  const unacknowledged = new Set<string>()
   for (;;) {
-    const delivery = await nextDelivery(connection, wait, signal)
-    // The daemon offers an unacknowledged message for ever, and nothing behind it.
-    if (!delivery || delivery.messageId === previousId) return
+    const skip = unacknowledged.size > 0 ? [...unacknowledged] : undefined
+    const delivery = await nextDelivery(connection, wait, skip, signal)
+    if (!delivery || unacknowledged.has(delivery.messageId)) return
     const { messageId, fromName, text, envelope } = delivery
-    previousId = messageId
+    unacknowledged.add(messageId)
     yield {
       messageId,
       fromName,
@@ -75,6 +78,7 @@ export async function* messages(
       envelope,
       attachments: delivery.attachments ?? refsInEnvelope(envelope),
       async ack() {
+        unacknowledged.delete(messageId)
         await connection.request({ action: 'ack', messageId }, { wait: MAX_WAIT_SECONDS })
       },
     }

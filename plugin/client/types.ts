@@ -84,8 +84,8 @@ export interface Client {
   }): Promise<ReplyRecord[]>
   list(query?: ListRequest): Promise<RecipientList>
   /**
-   * What is queued. It ends once nothing has come for `wait` seconds, when `signal` aborts, or when a message
-   * that was left unacknowledged is offered again.
+   * What is queued, each message once. It ends once nothing has come for `wait` seconds, or when `signal`
+   * aborts. With a baseline daemon it also ends at a message that is left unacknowledged.
    */
   messages(options?: { wait?: number; signal?: AbortSignal }): AsyncIterable<Message>
   listAttachments(query?: { messageId?: string; limit?: number; cursor?: string }): Promise<AttachmentList>

@@ -7,7 +7,7 @@ import { normaliseMediaType } from '../protocol/media-types.js'
 import { normaliseName } from '../protocol/names.js'
 import type { AttachAnswer, AttachmentLimits, Ref } from '../protocol/wire.js'
 import type { Daemon } from './daemon.js'
-import { hasCode } from './errors.js'
+import { hasCode, lostDaemon } from './errors.js'
 import type { AttachInput } from './types.js'
 
 const READ_BYTES = 256 * 1024
@@ -90,7 +90,9 @@ async function post(
       if (!hasCode(error, 'not_found')) throw error
       throw new XmsgError('unavailable', 'the daemon takes no files; start it without --no-attachments')
     })
-  const ref = (await response.body.json()) as Ref
+  const ref = (await response.body.json().catch((error: unknown) => {
+    throw lostDaemon(daemon.sockets.http, error)
+  })) as Ref
   if (ref.sha256 !== hash.digest('hex')) {
     throw new XmsgError('integrity', `the daemon stored other bytes than ${query.name} holds; try again`)
   }

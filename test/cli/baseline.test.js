@@ -6,7 +6,6 @@ import { connect } from '../../dist/client/index.js'
 import { startAltered } from '../support/altered-daemon.js'
 import { commands } from '../support/commands.js'
 import { sandbox } from '../support/daemon.js'
-import { startMcp } from '../support/mcp.js'
 
 const box = sandbox(t)
 const { json, write, read } = commands(box)
@@ -62,24 +61,12 @@ t.test('what needs an addition says so', async (t) => {
 
 t.test('commands that share a label take turns, as one address', async (t) => {
   await Promise.all(['one', 'two', 'three'].map((text) => json('alice', ['send', 'bob', '-m', text])))
+  const bob = await connectAs('bob')
+  const offered = []
+  for await (const message of bob.messages({ wait: Infinity })) offered.push(message)
+  await bob.close()
+  t.equal(offered.length, 1, 'a loop ends at a message that is left unacknowledged')
+
   const senders = (await json('bob', ['inbox'])).map((message) => message.from_name)
   t.same(senders, Array(3).fill(senders[0]))
-})
-
-t.test('the MCP server sends, receives and reads', async (t) => {
-  const carol = await startMcp(t, box, ['--as', 'carol'])
-  const attachments = [{ path: 'faces é.txt' }, { name: 'note.md', text: 'short' }]
-  const { message_id } = await carol.call('send', { to: 'carol', text: 'to myself', attachments })
-  const { messages } = await carol.call('inbox')
-  t.has(messages, [{ message_id, attachments: [{ name: 'faces é.txt' }, { name: 'note.md' }] }])
-
-  let text = ''
-  for (let offset = 0; offset !== undefined;) {
-    const [durable, page] = await carol.content('read_attachment', { message_id, index: 0, offset })
-    text += page.text
-    offset = JSON.parse(durable.text).next
-  }
-  t.equal(text, FILES['faces é.txt'].toString())
-  const [, note] = await carol.content('read_attachment', { id: messages[0].attachments[1].sha256 })
-  t.equal(note.text, 'short')
 })

@@ -77,3 +77,11 @@ t.test(
     t.notMatch(stdout, RAW)
   },
 )
+
+t.test('a daemon without attachments takes text, and says why it takes no file', async (t) => {
+  const plain = sandbox(t)
+  await plain.serve(['--no-attachments'])
+  t.has(await plain.run(['send', 'bob', '-m', 'text', '--as', 'bob']), { code: 0 })
+  const refused = await plain.run(['send', 'bob', join(box.dir, 'a.txt'), '--as', 'bob'])
+  t.match(refused, { code: 1, stderr: /--no-attachments/ })
+})

@@ -38,15 +38,17 @@ function baselineRoutes(routes, maxBodyBytes) {
   ]
 }
 
-/** `shared` is an unknown field, and a one-session `deliver` frame has no `attachments`. */
+/** `shared` and `skip` are unknown fields, and a one-session `deliver` frame has no `attachments`. */
 function filterRegistration(socket) {
   const [push, write] = [socket.push.bind(socket), socket.write.bind(socket)]
   socket.push = (chunk) => {
-    // Our client writes each frame at once, and a hello is too small to be split.
-    if (chunk === null || !('shared' in JSON.parse(chunk))) return push(chunk)
-    socket.end(
-      `${JSON.stringify({ status: 'error', error: 'bad_request', detail: 'unknown field shared' })}\n`,
+    // Our client writes these frames one at a time, and they are too small to be split.
+    const unknown = chunk && ['shared', 'skip'].find((field) => field in JSON.parse(chunk))
+    if (!unknown) return push(chunk)
+    write(
+      `${JSON.stringify({ status: 'error', error: 'bad_request', detail: `unknown field ${unknown}` })}\n`,
     )
+    if (unknown === 'shared') socket.end()
     return true
   }
   socket.write = (line, ...rest) =>
