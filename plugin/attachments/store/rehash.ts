@@ -1,0 +1,84 @@
+import { createHash } from 'node:crypto'
+import type { Database } from 'better-sqlite3'
+import { XmsgError } from '../../protocol/errors.js'
+import { type Statements, statements } from '../../protocol/statements.js'
+import { isCorruption } from './audit.js'
+import { Blobs } from './blobs.js'
+
+/** A reader keeps the daemon's WAL from starting over, so no snapshot reads more than this. */
+const BYTES_A_SNAPSHOT = 2 ** 20
+
+/** The table that rehashing reads through. */
+export const BYTES_TABLE = 'att_rows'
+
+interface Content {
+  id: number
+  sha256: string
+  size: number
+}
+
+export interface Damage {
+  sha256: string
+  size: number
+  cause: string
+  messages: { message_id: string; index: number; name: string }[]
+  staged: { principal: string; name: string }[]
+}
+
+/** Reads every file back and compares its hash, while a daemon may be replacing and collecting them. */
+export class Rehasher {
+  readonly #sql: Statements
+  readonly #readAt: (content: Content, start: number) => Buffer[] | undefined
+
+  constructor(db: Database) {
+    const sql = (this.#sql = statements(db))
+    const blobs = new Blobs(sql)
+    // The blob is looked up anew in each snapshot: another upload of the same bytes takes its place.
+    this.#readAt = db.transaction(({ id, sha256, size }: Content, start: number) => {
+      const blob = sql<number>('SELECT blob FROM att_contents WHERE id = ? AND +sha256 = ?')
+        .pluck()
+        .get(id, sha256)
+      if (blob === undefined) return undefined
+      return [...blobs.pieces(blob, start, Math.min(start + BYTES_A_SNAPSHOT, size))]
+    })
+  }
+
+  /** Each file that was there at the start and has not been collected since, with its damage if it has any. */
+  *files(): Generator<{ size: number; damage?: Damage }, void> {
+    const last = this.#sql<number | null>('SELECT max(id) FROM att_contents').pluck().get()
+    const after = this.#sql<Content>(
+      'SELECT id, sha256, size FROM att_contents WHERE id > ? AND id <= ? ORDER BY id LIMIT 1',
+    )
+    for (let content = after.get(0, last); content; content = after.get(content.id, last)) {
+      const result = this.#check(content)
+      if (!result) continue
+      yield { size: content.size, damage: result.cause ? this.#describe(content, result.cause) : undefined }
+    }
+  }
+
+  #check(content: Content): { cause?: string } | undefined {
+    const hash = createHash('sha256')
+    try {
+      for (let start = 0; start < content.size; start += BYTES_A_SNAPSHOT) {
+        const pieces = this.#readAt(content, start)
+        if (!pieces) return undefined
+        for (const piece of pieces) hash.update(piece)
+      }
+    } catch (error) {
+      if (isCorruption(error)) return { cause: 'its pages cannot be read' }
+      if (error instanceof XmsgError) return { cause: 'a row is missing or fails its checksum' }
+      throw error
+    }
+    return hash.digest('hex') === content.sha256 ? {} : { cause: 'its bytes have another hash' }
+  }
+
+  #describe({ id, sha256, size }: Content, cause: string): Damage {
+    const messages = this.#sql<Damage['messages'][number]>(
+      `SELECT item AS message_id, position AS "index", name FROM att_files WHERE content = ? ORDER BY id`,
+    ).all(id)
+    const staged = this.#sql<Damage['staged'][number]>(
+      'SELECT principal, name FROM att_staged WHERE content = ?',
+    ).all(id)
+    return { sha256, size, cause, messages, staged }
+  }
+}

@@ -1,0 +1,49 @@
+import type { Database } from 'better-sqlite3'
+import { WHOLE_STORE } from './staging.js'
+
+export interface Totals {
+  /** Distinct contents, and their bytes. */
+  files: number
+  bytes: number
+  /** Messages and replies that carry files, and how many they carry in all. */
+  messages: number
+  attachments: number
+  /** What a copy for each message that carries a file, or else for each principal that staged it, would add. */
+  saved_bytes: number
+  unfinished_bytes: number
+  garbage_bytes: number
+  /** What counts against the store's quota. */
+  used_bytes: number
+}
+
+export interface Holder {
+  /** Anonymous callers' bytes are under the one account that they share. */
+  principal: string
+  staged_bytes: number
+  open_uploads: number
+}
+
+const TOTALS = `
+  SELECT * FROM
+    (SELECT count(*) AS files, total(size) AS bytes FROM att_contents),
+    (SELECT count(DISTINCT item) AS messages, count(*) AS attachments FROM att_files),
+    (SELECT total(size * (coalesce(
+       nullif((SELECT count(*) FROM att_files WHERE content = c.id), 0),
+       (SELECT count(*) FROM att_staged WHERE content = c.id)) - 1)) AS saved_bytes FROM att_contents c),
+    (SELECT total(size) FILTER (WHERE state = 'open') AS unfinished_bytes,
+       total(size) FILTER (WHERE state = 'garbage') AS garbage_bytes FROM att_blobs WHERE state <> 'sealed'),
+    (SELECT total(bytes) AS used_bytes FROM att_usage WHERE account = ?)`
+
+const HOLDERS = `
+  SELECT principal, sum(bytes) AS staged_bytes, sum(uploads) AS open_uploads FROM (
+    SELECT account AS principal, bytes, 0 AS uploads FROM att_usage WHERE account <> ?
+    UNION ALL SELECT principal, 0, 1 FROM att_uploads WHERE expires_at > ?)
+  GROUP BY principal ORDER BY staged_bytes DESC, principal`
+
+/** What the store holds at one moment. */
+export function readStats(db: Database, now: number): { totals: Totals; holders: Holder[] } {
+  return db.transaction(() => ({
+    totals: db.prepare<[string], Totals>(TOTALS).get(WHOLE_STORE)!,
+    holders: db.prepare<[string, number], Holder>(HOLDERS).all(WHOLE_STORE, now),
+  }))()
+}

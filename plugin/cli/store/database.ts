@@ -1,0 +1,29 @@
+import type { Database } from 'better-sqlite3'
+import { openReadOnly } from '../../host/database/read-only.js'
+import type { Migrations } from '../../protocol/contract.js'
+import { XmsgError } from '../../protocol/errors.js'
+import { loadMigrations } from '../../protocol/migrations.js'
+
+export function knownSchemas(): Migrations[] {
+  return ['host', 'att'].map(loadMigrations)
+}
+
+/** Runs `read` on a database whose tables are those of this release. */
+export function withCurrentSchema<T>(path: string, read: (db: Database) => T): T {
+  const known = knownSchemas()
+  const { db, versions } = openReadOnly(path, known)
+  try {
+    for (const { prefix, scripts } of known) {
+      const version = versions.get(prefix) ?? 0
+      if (version === scripts.length) continue
+      throw new XmsgError(
+        'conflict',
+        `${path} has an older schema, or was only ever served with --no-attachments (${prefix} version ${version}; ` +
+          `this release reads ${scripts.length}); start \`serve\` on it once`,
+      )
+    }
+    return read(db)
+  } finally {
+    db.close()
+  }
+}

@@ -1,0 +1,75 @@
+import { realpathSync, statfsSync } from 'node:fs'
+import { type Quotas, settingsFrom } from '../../attachments/options.js'
+import { type Holder, readStats, type Totals } from '../../attachments/store/stats.js'
+import { sizeOnDisk } from '../../host/database/read-only.js'
+import { SessionTable } from '../../host/store/sessions.js'
+import { statements } from '../../protocol/statements.js'
+import { table } from '../caller.js'
+import { formatSize } from '../values.js'
+import { withCurrentSchema } from './database.js'
+
+interface Stats extends Totals {
+  room_bytes: number
+  database_bytes: number
+  disk_free_bytes: number
+  limits: { max_store_bytes: number; max_staged_bytes: number; max_open_uploads: number }
+  principals: (Holder & { label?: string; room_bytes: number; room_uploads: number })[]
+}
+
+/** A daemon that was restarted with a lower limit may be past it. */
+function room(limit: number, used: number): number {
+  return Math.max(0, limit - used)
+}
+
+export function stats(path: string, quotas: Partial<Quotas>): Stats {
+  const { maxStoreBytes, maxStagedBytes, maxOpenUploads } = settingsFrom(quotas)
+  return withCurrentSchema(path, (db) => {
+    const { totals, holders } = readStats(db, Math.floor(Date.now() / 1000))
+    const sessions = new SessionTable(statements(db))
+    // A session's principal ends with its id.
+    const labelOf = (principal: string): string | undefined =>
+      sessions.get(principal.split(':').at(-1)!)?.label ?? undefined
+    const disk = statfsSync(path)
+    return {
+      ...totals,
+      room_bytes: room(maxStoreBytes, totals.used_bytes),
+      database_bytes: sizeOnDisk(realpathSync(path)),
+      disk_free_bytes: disk.bavail * disk.bsize,
+      limits: {
+        max_store_bytes: maxStoreBytes,
+        max_staged_bytes: maxStagedBytes,
+        max_open_uploads: maxOpenUploads,
+      },
+      principals: holders.map((holder) => ({
+        ...holder,
+        label: labelOf(holder.principal),
+        room_bytes: room(maxStagedBytes, holder.staged_bytes),
+        room_uploads: room(maxOpenUploads, holder.open_uploads),
+      })),
+    }
+  })
+}
+
+export function describeStats({ limits, principals, ...all }: Stats): string {
+  const summary = table([
+    ['Files', `${all.files}, ${formatSize(all.bytes)}`],
+    ['Messages with files', `${all.messages}, carrying ${all.attachments}`],
+    ['Saved by storing once', formatSize(all.saved_bytes)],
+    ['Unfinished uploads', formatSize(all.unfinished_bytes)],
+    ['Awaiting collection', formatSize(all.garbage_bytes)],
+    ['Room in the store', `${formatSize(all.room_bytes)} of ${formatSize(limits.max_store_bytes)}`],
+    [
+      'Database and WAL',
+      `${formatSize(all.database_bytes)}; the disk has ${formatSize(all.disk_free_bytes)} free`,
+    ],
+  ])
+  if (principals.length === 0) return `${summary}\n\nNobody has staged bytes that no message carries.`
+  const rows = principals.map((holder) => [
+    holder.principal,
+    holder.label ?? '',
+    formatSize(holder.staged_bytes),
+    `${formatSize(holder.room_bytes)} of ${formatSize(limits.max_staged_bytes)}`,
+    `${holder.open_uploads} of ${limits.max_open_uploads}`,
+  ])
+  return `${summary}\n\n${table([['PRINCIPAL', 'LABEL', 'STAGED', 'ROOM', 'OPEN UPLOADS'], ...rows])}`
+}

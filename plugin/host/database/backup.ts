@@ -1,0 +1,58 @@
+import { once } from 'node:events'
+import { lstatSync, rmSync } from 'node:fs'
+import { mkdtemp, open } from 'node:fs/promises'
+import { dirname, join } from 'node:path'
+import { Worker } from 'node:worker_threads'
+import { messageOf, systemCode, toXmsgError, XmsgError } from '../../protocol/errors.js'
+import { putInPlace } from '../../protocol/whole-file.js'
+import type { CopyFailure } from './backup-worker.js'
+
+function taken(path: string): XmsgError {
+  return new XmsgError('conflict', `${path} exists, and a backup replaces nothing; choose another name`)
+}
+
+/** Gives the size of the copy, once it is on disk. */
+async function copy(source: string, target: string): Promise<number> {
+  // SQLite fills an empty file as it is, so the copy is private from its first byte.
+  const file = await open(target, 'wx', 0o600)
+  try {
+    const worker = new Worker(new URL('backup-worker.js', import.meta.url), {
+      workerData: { source, target },
+      execArgv: [],
+    })
+    const [failure] = (await once(worker, 'message')) as [CopyFailure | undefined]
+    if (failure) throw Object.assign(new Error(failure.message), { code: failure.code })
+    await file.sync()
+    return (await file.stat()).size
+  } finally {
+    await file.close()
+  }
+}
+
+/**
+ * Copies one moment of the database to a new file, which appears whole or not at all, and gives its size.
+ * An abort removes the partial copy at once; only the end of the process stops the copying itself.
+ */
+export async function backUp(source: string, target: string, signal: AbortSignal): Promise<number> {
+  try {
+    // SQLite would take a WAL or a journal of that name for the copy's own, and apply it.
+    for (const path of [target, `${target}-wal`, `${target}-journal`])
+      if (lstatSync(path, { throwIfNoEntry: false })) throw taken(path)
+    const folder = await mkdtemp(join(dirname(target), '.backup-'))
+    const discard = (): void => rmSync(folder, { recursive: true, force: true })
+    signal.addEventListener('abort', discard)
+    try {
+      const size = await copy(source, join(folder, 'part'))
+      await putInPlace(join(folder, 'part'), target)
+      return size
+    } finally {
+      discard()
+    }
+  } catch (error) {
+    if (systemCode(error) === 'EEXIST') throw taken(target)
+    if (systemCode(error) === 'ENOENT')
+      throw new XmsgError('not_found', `there is no folder ${dirname(target)}; make it first`)
+    if (toXmsgError(error).code !== 'internal') throw error
+    throw new XmsgError('unavailable', `cannot write ${target}: ${messageOf(error)}`, { cause: error })
+  }
+}
