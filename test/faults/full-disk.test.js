@@ -1,0 +1,124 @@
+// A disk that really fills up: a small tmpfs, in namespaces of its own.
+import { mkdirSync, readdirSync, rmSync, statfsSync, writeFileSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import t from 'tap'
+import { sandbox, until } from '../support/daemon.js'
+import { MIB, needs, post, postAndSend, seededBytes, storeCommand } from '../support/store.js'
+import { must, openHarness } from '../support/wire.js'
+import { clockAhead } from './support.js'
+
+const DISK_BYTES = 24 * MIB
+const MOUNT = `mount -t tmpfs -o size=${DISK_BYTES} tmpfs "$0"`
+const NAMESPACES = needs('unshare', '-Urm', 'sh', '-c', `${MOUNT} && nsenter --version`, tmpdir())
+
+async function smallDisk(t) {
+  const box = sandbox(t)
+  const folder = join(box.dir, 'disk')
+  mkdirSync(folder)
+  const holder = box.launch('unshare', ['-Urm', 'sh', '-c', `${MOUNT} && echo && exec cat`, folder], {
+    keepStdin: true,
+  })
+  await until('the disk', () => holder.stdout)
+  const fromOutside = `/proc/${holder.child.pid}/root${folder}`
+  const options = {
+    under: ['nsenter', `--target=${holder.child.pid}`, '--user', '--mount', '--preserve-credentials'],
+    env: { XMSG_DB_PATH: join(folder, 'host.db'), ...clockAhead(0) },
+  }
+  return {
+    box,
+    folder,
+    list: () => readdirSync(fromOutside),
+    used() {
+      const { blocks, bfree, bsize } = statfsSync(fromOutside)
+      return (blocks - bfree) * bsize
+    },
+    serve: (...flags) => box.serve(flags, options),
+    store: (...args) => storeCommand(box, args, options),
+    fill: () =>
+      t.throws(() => writeFileSync(join(fromOutside, 'ballast'), Buffer.alloc(DISK_BYTES), { flag: 'a' }), {
+        code: 'ENOSPC',
+      }),
+    makeRoom: () => rmSync(join(fromOutside, 'ballast')),
+  }
+}
+
+t.test(
+  'writes are refused, old files still read, and retries work once there is room',
+  NAMESPACES,
+  async (t) => {
+    const disk = await smallDisk(t)
+    const { box } = disk
+    const daemon = await disk.serve()
+    const [alice, bob] = await (await openHarness(box.sockets)).joinAll('alice', 'bob')
+    const [old, large, part] = [
+      seededBytes('old', 2 * MIB),
+      seededBytes('large', 5 * MIB),
+      seededBytes('part', 1e5),
+    ]
+    const oldId = await postAndSend(box, 'bob', old)
+    const ref = await alice.attach('staged', 'before the disk filled')
+    must(await alice.chunk('upload', 0, part))
+
+    disk.fill()
+    const writes = [
+      () => alice.call('attach', { name: 'inline', data: part.toString('base64') }),
+      () => alice.chunk('upload', part.length, part),
+      () => alice.send('bob', [ref], { idempotency_key: 'once' }),
+    ]
+    t.has(await post(box, large), { status: 507, json: { error: 'storage_full' } })
+    for (const answer of await Promise.all(writes.map((write) => write())))
+      t.match(answer, { error: 'storage_full', detail: /disk/ })
+    t.ok((await bob.readAll(oldId)).equals(old), 'the old file reads')
+    t.has(await disk.store('verify'), { code: 0, files: 2 })
+    const before = disk.list()
+    t.match(await disk.store('backup', join(disk.folder, 'copy.db')), { code: 1, stderr: /storage_full/ })
+    t.same(disk.list(), before, 'a failed backup leaves nothing')
+
+    await daemon.stop('SIGKILL')
+    const restarted = await disk.serve()
+    t.has(await post(box, large), { status: 507 }, 'a daemon starts on the full disk')
+    disk.makeRoom()
+    const harness = await openHarness(box.sockets)
+    Object.assign(alice, await harness.join('alice', alice.reclaim))
+    Object.assign(bob, await harness.join('bob', bob.reclaim))
+    for (const write of writes) t.has(await write(), { status: 'ok' })
+    t.has(await alice.call('attach', { upload: 'upload', name: 'f' }), {
+      attachment: { size: 2 * part.length },
+    })
+    t.ok((await bob.readAll(await postAndSend(box, 'bob', large))).equals(large))
+    t.has(await disk.store('verify'), { code: 0, files: 5 })
+    t.has(await restarted.stop(), { code: 0 })
+  },
+)
+
+t.test(
+  'an upload that fills the disk midway leaves nothing, and smaller ones go on',
+  NAMESPACES,
+  async (t) => {
+    const disk = await smallDisk(t)
+    await disk.serve('--gc-interval=0.05', '--max-attachment-bytes=1GiB')
+    t.has(await post(disk.box, seededBytes('huge', 2 * DISK_BYTES)), { status: 507 })
+    await until('its space to come back', () => disk.used() < MIB)
+    t.has(await post(disk.box, seededBytes('small', MIB)), { status: 200 })
+    t.has(await disk.store('verify'), { code: 0, files: 1 })
+  },
+)
+
+t.test(
+  'a store that has filled the disk by itself makes room when its files expire',
+  NAMESPACES,
+  async (t) => {
+    const disk = await smallDisk(t)
+    const daemon = await disk.serve('--gc-interval=0.05', '--idempotency-ttl=30m')
+    let n = 0
+    const upload = async () => (await post(disk.box, seededBytes(n++, MIB / 2))).status
+    // Each sweep gives back the WAL's space, so it takes several refusals in a row to show that none is left.
+    for (let refusals = 0; refusals < 20;) refusals = (await upload()) === 507 ? refusals + 1 : 0
+    t.has(await disk.store('verify'), { code: 0 })
+
+    daemon.child.kill('SIGUSR2')
+    await until('the space to come back', () => disk.used() < MIB)
+    t.equal(await upload(), 200)
+  },
+)

@@ -1,0 +1,96 @@
+// The work that kill.test.js interrupts. A job is one file on its way to a recipient; it notes what the daemon
+// has acknowledged, so that the next daemon can be held to that.
+import assert from 'node:assert/strict'
+import { MIB, post, seededBytes } from '../support/store.js'
+import { http, must, sha256 } from '../support/wire.js'
+import { SEED } from './support.js'
+
+const CHUNK_BYTES = 100_000
+
+const WAYS = {
+  inline: {
+    maxSize: 20_000,
+    upload: (job, { alice }) => alice.attach('file', job.bytes),
+    send: (job, { alice }) => alice.send('bob', [job.ref], job.fields),
+  },
+
+  reply: {
+    maxSize: 20_000,
+    recipient: 'alice',
+    upload: (job, { bob }) => bob.attach('file', job.bytes),
+    async send(job, { bob }) {
+      const answer = await bob.reply(job.original, [job.ref], job.fields)
+      return { ...answer, message_id: answer.reply?.pushedMessageId }
+    },
+  },
+
+  chunks: {
+    maxSize: 6 * CHUNK_BYTES,
+    async upload(job, { alice, progressed }) {
+      const finalise = () => alice.call('attach', { upload: job.id, name: 'file', sha256: job.ref.sha256 })
+      // From the last acknowledged chunk: a daemon that had lost it would answer `conflict`.
+      while (job.held < job.bytes.length) {
+        const chunk = job.bytes.subarray(job.held, job.held + CHUNK_BYTES)
+        job.held = must(await alice.chunk(job.id, job.held, chunk)).size
+        progressed()
+      }
+      return must(await finalise()).attachment
+    },
+    send: (job, { alice }) => alice.send('bob', [job.ref], job.fields),
+  },
+
+  stream: {
+    maxSize: 4 * MIB,
+    upload: async (job, { box }) => (await post(box, job.bytes)).json,
+    async send(job, { box }) {
+      const json = { from: 'tester', to: 'bob', attachments: [job.ref], ...job.fields }
+      const answer = await http(box.sockets.http, 'POST', '/v1/messages', { json })
+      return { status: answer.status === 202 ? 'ok' : 'error', ...answer.json }
+    },
+  },
+}
+
+export class Job {
+  held = 0
+  uploaded = false
+  messageId
+
+  /** `original` is a message that a reply can answer. */
+  constructor(id, draw, original) {
+    const [name, way] = Object.entries(WAYS)[draw(4)]
+    // One file in four is its way's usual one, and replaces the stored copy under earlier messages.
+    const [content, size] = draw(4) === 0 ? [name, way.maxSize] : [`${SEED} ${id}`, 1 + draw(way.maxSize)]
+    const bytes = seededBytes(content, size)
+    const ref = { name: 'file', size, media_type: 'application/octet-stream', sha256: sha256(bytes) }
+    const fields = { text: id, idempotency_key: id }
+    Object.assign(this, { id, way, bytes, ref, fields, original, recipient: way.recipient ?? 'bob' })
+  }
+
+  async run(actors) {
+    if (!this.uploaded) {
+      assert.deepEqual(await this.way.upload(this, actors), this.ref)
+      this.uploaded = true
+      actors.progressed()
+    }
+    const { message_id } = must(await this.way.send(this, actors))
+    assert.equal(message_id, this.messageId ?? message_id, `${this.id}: a retry gave another message`)
+    this.messageId = message_id
+    actors.progressed()
+  }
+
+  /** Finishes the job after a restart. Gives true if the kill had cut off its upload. */
+  async resume(actors) {
+    // If the store takes a Ref whose upload was never answered, the whole file must be behind it.
+    const answer = this.uploaded ? undefined : await this.way.send(this, actors)
+    if (answer?.status === 'ok') Object.assign(this, { uploaded: true, messageId: answer.message_id })
+    else if (answer) assert.equal(answer.error, 'not_found')
+    const cutOff = !this.uploaded
+    await this.run(actors)
+    return cutOff
+  }
+
+  async readBack(actors) {
+    const bytes = await actors[this.recipient].readAll(this.messageId)
+    assert.ok(bytes.equals(this.bytes), `${this.id}: the file read back differs`)
+  }
+}
