@@ -8,7 +8,8 @@ import { DaemonLink } from './link.js'
 import { claimOwnAddress } from './own-address.js'
 import type { Agent, Call } from './tool.js'
 import { listAttachments, readAttachment, writeAttachment } from './tools/files.js'
-import { inbox, list, replies, reply, send } from './tools/messages.js'
+import { inbox } from './tools/inbox.js'
+import { list, replies, reply, send } from './tools/messages.js'
 import { WatchedStdio } from './transport.js'
 
 const TOOLS = [list, send, reply, replies, inbox, readAttachment, listAttachments, writeAttachment]

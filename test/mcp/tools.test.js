@@ -167,7 +167,16 @@ t.test('inbox gives each message once, and acknowledges it', async (t) => {
   const sent = [await send(), await send()]
   const results = await Promise.all([bob.call('inbox'), bob.call('inbox'), bob.call('inbox')])
   const ids = results.map(({ messages }) => messages.map(({ message_id }) => message_id))
-  t.strictSame(ids, [[sent[0].message_id], [sent[1].message_id], []])
+  t.strictSame(ids, [[sent[0].message_id, sent[1].message_id], [], []])
+})
+
+t.test('inbox leaves what would crowd the context for the next call', async (t) => {
+  for (let count = 0; count < 40; count++)
+    await alice.call('send', { to: 'bob', text: `${count} `.padEnd(900, '.') })
+  const [first, second] = [await bob.call('inbox'), await bob.call('inbox')]
+  t.strictSame([first.more, second.more], [true, undefined])
+  const numbers = [...first.messages, ...second.messages].map(({ text }) => parseInt(text))
+  t.strictSame(numbers, [...Array(40).keys()])
 })
 
 t.test('a cancelled inbox acknowledges nothing', async (t) => {
