@@ -54,14 +54,28 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error)
 }
 
+/** SQLite reports a spent disk quota, or a limit on a file's size, only as a failed write. */
+const DISK_FULL = new Set<unknown>([
+  'ENOSPC',
+  'EDQUOT',
+  'SQLITE_FULL',
+  'SQLITE_IOERR_WRITE',
+  'SQLITE_IOERR_SHMSIZE',
+])
+
+export function isDiskFull(error: unknown): boolean {
+  return DISK_FULL.has(systemCode(error))
+}
+
 /** Gives any thrown value a wire code: a full disk is `storage_full`, the unforeseen is `internal`. */
 export function toXmsgError(error: unknown): XmsgError {
   if (error instanceof XmsgError) return error
-  const code = systemCode(error)
-  if (code === 'SQLITE_FULL' || code === 'ENOSPC' || code === 'EDQUOT') {
-    return new XmsgError('storage_full', 'the disk is full; make room and try again', { cause: error })
+  if (isDiskFull(error)) {
+    return new XmsgError('storage_full', `the disk is full (${systemCode(error)}); make room and try again`, {
+      cause: error,
+    })
   }
-  if (code === 'SQLITE_CORRUPT') {
+  if (systemCode(error) === 'SQLITE_CORRUPT') {
     return new XmsgError('integrity', 'the database is damaged; restore it from a backup', { cause: error })
   }
   return new XmsgError('internal', messageOf(error), { cause: error })

@@ -2,9 +2,10 @@ import { type FileHandle, open } from 'node:fs/promises'
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import type { Database, Statement } from 'better-sqlite3'
 import type { Logger } from '../../protocol/contract.js'
-import { messageOf, systemCode, XmsgError } from '../../protocol/errors.js'
+import { isDiskFull, messageOf, systemCode, XmsgError } from '../../protocol/errors.js'
 import { Checkpointer } from './checkpointer.js'
 import type { OpenDatabase } from './open.js'
+import { roomGuard } from './room.js'
 
 const MAX_BATCH = 64
 
@@ -23,6 +24,7 @@ export class Writer {
   readonly #checkpointer: Checkpointer
   /** A transaction; within one, a savepoint. */
   readonly #atomically: <T>(work: () => T) => T
+  readonly #withinRoom: <T>(work: () => T) => T
   readonly #changes: Statement<[], number>
   readonly #queue: Job[] = []
   #flushing: Promise<void> | undefined
@@ -48,6 +50,7 @@ export class Writer {
   ) {
     this.#db = database.db
     this.#atomically = database.db.transaction((work: () => unknown) => work()) as <T>(work: () => T) => T
+    this.#withinRoom = roomGuard(database)
     this.#changes = database.db.prepare<[], number>('SELECT total_changes()').pluck()
     this.#checkpointer = new Checkpointer(database, (error) => {
       log.warn({ cause: messageOf(error) }, 'a checkpoint failed')
@@ -70,10 +73,7 @@ export class Writer {
 
   /** Bulk writers take turns, one to a turn of the event loop, so that other requests get theirs. */
   writeBulk<T>(work: () => T): Promise<T> {
-    const result = this.#bulkTurn.then(async () => {
-      while (this.#checkpointer.hold) await this.#checkpointer.hold
-      return this.#commit(work)
-    })
+    const result = this.#bulkTurn.then(() => this.#commit(work))
     this.#bulkTurn = result.catch(() => undefined).then(() => nextTurn())
     return result
   }
@@ -95,44 +95,49 @@ export class Writer {
     await this.wal.close()
   }
 
-  #commit<T>(work: () => T): T {
+  async #commit<T>(work: () => T, mayRetry = true): Promise<T> {
+    while (this.#checkpointer.hold) await this.#checkpointer.hold
     if (this.#refusal) throw this.#refusal
     try {
-      const value = this.#atomically(work)
+      const value = this.#atomically(() => this.#withinRoom(work))
       this.#checkpointer.afterCommit()
       return value
     } catch (error) {
       this.#noticeSyncFailure(error)
-      throw error
+      if (!mayRetry || !isDiskFull(error)) throw error
+      // The WAL may be what fills the disk.
+      await this.#checkpointer.truncate()
+      return this.#commit(work, false)
     }
   }
 
   /** Commits the jobs together, and returns how to answer each. */
-  #commitBatch(jobs: Job[]): (() => void)[] {
+  async #commitBatch(jobs: Job[]): Promise<(() => void)[]> {
     const attempt = (job: Job): (() => void) => {
       try {
         const value = this.#atomically(job.work)
         return () => job.resolve(value)
       } catch (error) {
-        // On a full disk SQLite may have rolled back the others' work too.
-        if (!this.#db.inTransaction) throw error
+        // After such an error SQLite may have rolled back the others' work too.
+        if (isDiskFull(error) || !this.#db.inTransaction) throw error
         return () => job.reject(error)
       }
     }
     try {
-      return this.#commit(() => jobs.map(attempt))
+      return await this.#commit(() => jobs.map(attempt))
     } catch (error) {
-      if (jobs.length > 1) return jobs.flatMap((job) => this.#commitBatch([job]))
-      return jobs.map((job) => () => job.reject(error))
+      if (jobs.length === 1) return jobs.map((job) => () => job.reject(error))
+      const answers = []
+      for (const job of jobs) answers.push(...(await this.#commitBatch([job])))
+      return answers
     }
   }
 
   async #flush(): Promise<void> {
     while (this.#queue.length > 0) {
       await nextTurn()
-      while (this.#checkpointer.hold) await this.#checkpointer.hold
       const jobs = this.#queue.splice(0, MAX_BATCH)
-      const answers = this.#commitBatch(jobs)
+      const answers = await this.#commitBatch(jobs)
       if (!this.#refusal) await this.#sync()
       if (this.#refusal) for (const job of jobs) job.reject(this.#refusal)
       else for (const answer of answers) answer()
