@@ -13,7 +13,7 @@ const MAX_HANGS = 2
 /** How much longer lifetimes and waits are when a busy machine has made a case miss its moment. */
 const SLOW_PACE = 3
 /** A group mostly waits for its daemon's disk, so a large one finishes sooner on several daemons. */
-const MAX_GROUP = 64
+const MAX_GROUP = 80
 const DURATION = /_TTL$|_INTERVAL$/
 
 /** The run cannot go on. */
