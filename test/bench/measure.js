@@ -13,15 +13,17 @@ export const GIB = 2 ** 30
 
 const teardowns = new Set()
 let interrupted = false
-for (const signal of ['SIGINT', 'SIGTERM']) {
-  process.once(signal, async () => {
-    interrupted = true
-    // Transfers fail as their servers stop, which must not end the process before the folders are gone.
-    process.on('uncaughtException', () => {})
-    await Promise.allSettled([...teardowns].map((teardown) => teardown()))
-    process.exit(128 + constants.signals[signal])
-  })
+
+async function quit(code, error) {
+  // Transfers fail as their servers stop, which must not end the process before the folders are gone.
+  if (interrupted) return
+  interrupted = true
+  if (error) console.error(error)
+  await Promise.allSettled([...teardowns].map((teardown) => teardown()))
+  process.exit(code)
 }
+for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => quit(128 + constants.signals[signal]))
+process.on('uncaughtException', (error) => quit(1, error))
 
 /** Gives `work` a way to make sandboxes. Their processes and files last until it ends. */
 export async function withSandboxes(work) {

@@ -6,45 +6,30 @@ import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { Objm, setSha256Backend } from '@nats-io/obj'
 import { connect as connectToNats } from '@nats-io/transport-node'
-import { Client } from 'undici'
 import { must, openSession } from '../support/wire.js'
+import { openHttp } from './http-client.js'
 import { startProgram, waitFor } from './measure.js'
 
 function versionOf(folder) {
   return JSON.parse(readFileSync(new URL(`../../${folder}/package.json`, import.meta.url), 'utf8')).version
 }
 
-/** undici's lowest layer, so that the client takes as little as it can of the cores that it shares. */
-function exchange(client, request, onData) {
-  return new Promise((resolve, reject) => {
-    let head
-    const chunks = []
-    client.dispatch(request, {
-      onRequestStart() {},
-      onResponseStart: (_, status, headers) => (head = { status, headers }),
-      onResponseData: (_, chunk) => (onData && head.status < 300 ? onData(chunk) : chunks.push(chunk)),
-      onResponseEnd() {
-        const text = Buffer.concat(chunks).toString()
-        if (head.status < 300) resolve({ headers: head.headers, text })
-        else reject(new Error(`${request.method} ${request.path} answered ${head.status}: ${text}`))
-      },
-      onResponseError: (_, error) => reject(error),
-    })
-  })
-}
-
-/** Every HTTP system is reached by this client, over a Unix socket, with one request to a file. */
+/** Every HTTP system is reached by the same client, over a Unix socket, with one request to a file. */
 function overHttp(running, socketPath, { path, headersFor = () => ({}), pathOf }) {
-  const connect = () => {
-    const client = new Client('http://localhost', { socketPath })
+  const connect = async () => {
+    let connection = await openHttp(socketPath)
+    const request = async (...args) => {
+      // A server may hang up while the others have their turns.
+      if (connection.closed) connection = await openHttp(socketPath)
+      return connection.request(...args)
+    }
     return {
-      async upload({ size, pieces }) {
-        const headers = { 'content-length': `${size}`, ...headersFor(size) }
-        const body = pieces.length === 1 ? pieces[0] : pieces.values()
-        return pathOf(await exchange(client, { method: 'POST', path, headers, body }))
-      },
-      download: (path, onData) => exchange(client, { method: 'GET', path }, onData),
-      close: () => client.close(),
+      upload: ({ size, pieces }) =>
+        request('POST', path, { headers: { 'content-length': size, ...headersFor(size) }, pieces }).then(
+          pathOf,
+        ),
+      download: (target, onData) => request('GET', target, { onData }),
+      close: () => connection.close(),
     }
   }
   return { running, connect, health: socketPath }
@@ -85,7 +70,7 @@ const tus = {
     startHttpPeer(box, 'tus', {
       headersFor: (size) => ({
         'tus-resumable': '1.0.0',
-        'upload-length': `${size}`,
+        'upload-length': size,
         'content-type': 'application/offset+octet-stream',
       }),
     }),
@@ -106,7 +91,7 @@ const nats = {
   name: 'NATS',
   about: () =>
     `${execFileSync('nats-server', ['-v'], { encoding: 'utf8' }).trim().replace(': v', ' ')}, JetStream object ` +
-    `store on files; @nats-io/obj ${versionOf('node_modules/@nats-io/obj')} over loopback TCP`,
+    `store on files; @nats-io/obj ${versionOf('node_modules/@nats-io/obj')}, its own client, over loopback TCP`,
   hashes: 'SHA-256 both ways, in the client (native)',
   syncs: 'no, on a timer',
   async start(box) {

@@ -5,6 +5,10 @@ import { finished, pipeline } from 'node:stream/promises'
 
 const [name, socketPath, folder] = process.argv.slice(2)
 
+function created(response, location) {
+  response.writeHead(201, { location, 'content-length': 0 }).end()
+}
+
 const HANDLERS = {
   async tus() {
     const [{ Server }, { FileStore }] = await Promise.all([import('@tus/server'), import('@tus/file-store')])
@@ -16,11 +20,17 @@ const HANDLERS = {
   async cacache() {
     const { default: cacache } = await import('cacache')
     return async (request, response) => {
-      if (request.method === 'GET') return pipeline(cacache.get.stream(folder, request.url), response)
+      if (request.method === 'GET') {
+        const content = cacache.get.stream(folder, request.url)
+        return pipeline(
+          content.once('size', (size) => response.setHeader('content-length', size)),
+          response,
+        )
+      }
       const location = `/files/${randomUUID()}`
       // The same hash as the others; its default, SHA-512, is slower where the processor has SHA extensions.
       await request.pipe(cacache.put.stream(folder, location, { algorithms: ['sha256'] })).promise()
-      response.writeHead(201, { location }).end()
+      created(response, location)
     }
   },
 
@@ -33,7 +43,7 @@ const HANDLERS = {
         return response.end(zeros)
       }
       await finished(request.resume())
-      response.writeHead(201, { location: `/${request.headers['content-length']}` }).end()
+      created(response, `/${request.headers['content-length']}`)
     }
   },
 }
