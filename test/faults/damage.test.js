@@ -1,7 +1,7 @@
 import t from 'tap'
 import { verify } from '../../dist/cli/store/verify.js'
 import { sandbox } from '../support/daemon.js'
-import { download, flipStoredByte, MIB, postAndSend, seededBytes } from '../support/store.js'
+import { download, flipStoredByte, MIB, post, postAndSend, seededBytes } from '../support/store.js'
 import { http, must, openSession } from '../support/wire.js'
 
 const box = sandbox(t)
@@ -45,7 +45,7 @@ t.test('uploading the right bytes again repairs the file in its old message', as
     [ids.early, ids.late],
   )
   for (const name of ['early', 'late']) {
-    await http(box.sockets.http, 'POST', '/v1/attachments?name=again', { body: files[name] })
+    await post(box, files[name])
     t.ok((await download(box, ids[name])).bytes.equals(files[name]))
   }
   t.hasStrict(verify(box.dbPath), { ok: true, files: 3 })

@@ -25,7 +25,9 @@ export function needs(program, ...args) {
 
 /** Streams a file in over HTTP. Outside a session the caller is the anonymous `tester`. */
 export function post(box, body, name = 'file') {
-  return http(box.sockets.http, 'POST', `/v1/attachments?from=tester&name=${name}`, { body })
+  // Otherwise the server hangs up after its answer, and a busy Node client may meet EPIPE before it reads that.
+  const headers = { connection: 'keep-alive' }
+  return http(box.sockets.http, 'POST', `/v1/attachments?from=tester&name=${name}`, { body, headers })
 }
 
 /** Uploads a file and sends it over HTTP; gives the message's id. */
