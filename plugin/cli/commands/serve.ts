@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8'
 import type { Command } from 'commander'
 import type { Quotas } from '../../attachments/options.js'
 import type { FederationOptions, ListenAddress } from '../../host/options.js'
@@ -51,6 +52,8 @@ function formatAddress({ host, port }: ListenAddress): string {
 }
 
 async function serve(flags: Flags, command: Command): Promise<void> {
+  // The daemon's heap is so small that the buffers of a transfer would set off a full collection every 30 MiB or so.
+  setFlagsFromString('--heap-growing-percent=400')
   const stopRequested = new Promise((resolve) => process.on('SIGTERM', resolve).on('SIGINT', resolve))
   const [{ startHost }, { createLog }, { attachments }] = await Promise.all([
     import('../../host/index.js'),
