@@ -6,7 +6,8 @@ import { interleave, KIB, median, seconds, settle, withSandboxes } from '../meas
 const FILES_A_MESSAGE = 8
 const FILLERS = 16
 /** Few, since each attach makes the small store larger. */
-const REQUESTS = 50
+const WRITES = 50
+const READS = 300
 
 const attachFresh = (session) => session.attach('file', randomBytes(KIB))
 
@@ -38,9 +39,9 @@ async function openStoreOf(box, files) {
   return { name: `${files.toLocaleString('en')} files`, running, messages, alice, bob }
 }
 
-async function medianMs(request) {
+async function medianMs(count, request) {
   const times = []
-  for (let n = 0; n < REQUESTS; n++) times.push(1000 * (await seconds(() => request(n))))
+  for (let n = 0; n < count; n++) times.push(1000 * (await seconds(() => request(n))))
   return median(times)
 }
 
@@ -49,10 +50,10 @@ async function turn({ running, messages, alice, bob }) {
   const [refs, sent] = [[], []]
   const anyMessage = () => messages[randomInt(messages.length)]
   const figures = {
-    Attach: await medianMs(async () => refs.push(await attachFresh(alice))),
-    Send: await medianMs(async (n) => sent.push(must(await alice.send('bob', [refs[n]])).message_id)),
-    Read: await medianMs(async () => must(await bob.read(anyMessage(), randomInt(FILES_A_MESSAGE)))),
-    List: await medianMs(async () => must(await bob.call('list_attachments'))),
+    Attach: await medianMs(WRITES, async () => refs.push(await attachFresh(alice))),
+    Send: await medianMs(WRITES, async (n) => sent.push(must(await alice.send('bob', [refs[n]])).message_id)),
+    Read: await medianMs(READS, async () => must(await bob.read(anyMessage(), randomInt(FILES_A_MESSAGE)))),
+    List: await medianMs(READS, async () => must(await bob.call('list_attachments'))),
   }
   for (const message_id of sent) must(await bob.call('ack', { message_id }))
   return figures
