@@ -29,9 +29,12 @@ export function warn(message: string): void {
   console.error(`xmsg-attachments: ${printable(message)}`)
 }
 
+function ignore(): void {}
+
 /** Prints a line, and fails if that could not be done: `inbox` must not acknowledge what nobody saw. */
 export function print(text: string): Promise<void> {
-  if (process.stdout.listenerCount('error') === 0) process.stdout.on('error', () => {})
+  // The callback below reports a failure; unheard as an event too, it would end the process.
+  process.stdout.off('error', ignore).on('error', ignore)
   return new Promise((resolve, reject) => {
     process.stdout.write(`${printable(text)}\n`, (error) => {
       if (error) reject(new XmsgError('unavailable', `cannot write to standard output (${error.message})`))

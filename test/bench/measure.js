@@ -48,8 +48,9 @@ export async function startProgram(box, name, args, options) {
 }
 
 export function waitFor(running, ready) {
-  return until(`${running.child.spawnfile} to start`, () => {
-    if (running.child.exitCode !== null) throw new Error(`${running.child.spawnfile}: ${running.stderr}`)
+  const program = running.child.spawnargs[2]
+  return until(`${program} to start`, () => {
+    if (running.child.exitCode !== null) throw new Error(`${program}: ${running.stderr}`)
     return ready()
   })
 }

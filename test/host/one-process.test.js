@@ -1,6 +1,6 @@
-import { spawnSync } from 'node:child_process'
 import t from 'tap'
 import { sandbox } from '../support/daemon.js'
+import { needs } from '../support/store.js'
 import { http, must, openLines, openSession } from '../support/wire.js'
 
 const box = sandbox(t)
@@ -120,10 +120,9 @@ t.test('a service gets each message once a connection, and speaks only for its o
 })
 
 const unshare = ['unshare', '--user', '--map-root-user', '--pid', '--fork', '--kill-child', '--mount-proc']
-const skip =
-  spawnSync(unshare[0], [...unshare.slice(1), 'true']).status !== 0 && 'PID namespaces are not available'
+const namespaces = needs(...unshare, 'true')
 
-t.test("a caller outside the daemon's PID namespace is told why it is denied", { skip }, async (t) => {
+t.test("a caller outside the daemon's PID namespace is told why it is denied", namespaces, async (t) => {
   const hidden = sandbox(t)
   const daemon = await hidden.serve([], { under: unshare })
   const denied = { error: 'denied', detail: /PID namespace/ }

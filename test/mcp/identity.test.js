@@ -42,8 +42,7 @@ t.test('each session id is an agent of its own, which a restart brings back', as
 
   const again = await startMcp(t, box, [], { cwd, env: { CLAUDE_CODE_SESSION_ID: self.session } })
   t.strictSame((await again.call('list')).self, self)
-  t.match(await again.call('inbox'), { messages: [{ text: 'to myself' }] })
-  t.match(await again.call('inbox'), { messages: [{ text: 'while you were away' }] })
+  t.match(await again.call('inbox'), { messages: [{ text: 'to myself' }, { text: 'while you were away' }] })
   t.equal((await again.content('read_attachment', { id: sha256('own') }))[1].text, 'own')
   t.equal((await again.content('read_attachment', { message_id, index: 0 }))[1].text, 'note')
 })

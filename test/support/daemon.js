@@ -30,8 +30,6 @@ export function sandbox(t) {
     XDG_RUNTIME_DIR: join(dir, 'run'),
     XDG_STATE_HOME: join(dir, 'state'),
     ...(process.env.NODE_V8_COVERAGE && { NODE_V8_COVERAGE: process.env.NODE_V8_COVERAGE }),
-    // tap would otherwise load its own hooks into every child, which doubles their start-up time.
-    NODE_OPTIONS: '',
   }
   const sockets = Object.fromEntries(
     ['agent', 'register', 'http'].map((name) => [name, join(dir, 'run', 'xmsg', `${name}.sock`)]),
@@ -44,7 +42,9 @@ export function sandbox(t) {
 
   /** Starts a program. `stdout` and `stderr` grow as it runs; `exited` gives `{code, signal, stdout, bytes, stderr}`. */
   function launch(program, args, options = {}) {
-    const child = spawn(program, args, { cwd: options.cwd ?? dir, env: { ...env, ...options.env } })
+    // tap adds its loaders to NODE_OPTIONS at every spawn, which would make each child slow and unlike a user's.
+    const plain = [`NODE_OPTIONS=${options.env?.NODE_OPTIONS ?? ''}`, program, ...args]
+    const child = spawn('env', plain, { cwd: options.cwd ?? dir, env: { ...env, ...options.env } })
     const chunks = []
     const running = {
       child,

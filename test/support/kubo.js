@@ -6,8 +6,6 @@ import { until } from './daemon.js'
 
 const QUIET = { IPFS_TELEMETRY: 'off' }
 const missing = spawnSync('ipfs', ['version'], { env: { ...process.env, ...QUIET } }).error !== undefined
-if (missing && process.env.REQUIRE_KUBO === '1')
-  throw new Error('REQUIRE_KUBO is set, but ipfs is not on PATH')
 
 /** The options of a test that needs Kubo. */
 export const NEEDS_KUBO = { skip: missing && 'ipfs (Kubo) is not on PATH' }

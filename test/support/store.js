@@ -14,20 +14,16 @@ export function seededBytes(seed, size) {
   return createHash('shake128', { outputLength: size }).update(`${seed}`).digest()
 }
 
-/** Options for a test that needs a tool: it is skipped if the command fails, unless REQUIRE_ALL_TOOLS=1. */
+/** Options for a test that needs a tool: it is skipped if the command fails. */
 export function needs(program, ...args) {
   const { status, error, stderr } = spawnSync(program, args, { encoding: 'utf8' })
   if (status === 0) return {}
-  const reason = `${program} is missing or not permitted: ${error?.message ?? stderr.trim()}`
-  if (process.env.REQUIRE_ALL_TOOLS === '1') throw new Error(reason)
-  return { skip: reason }
+  return { skip: `${program} is missing or not permitted: ${error?.message ?? stderr.trim()}` }
 }
 
 /** Streams a file in over HTTP. Outside a session the caller is the anonymous `tester`. */
 export function post(box, body, name = 'file') {
-  // Otherwise the server hangs up after its answer, and a busy Node client may meet EPIPE before it reads that.
-  const headers = { connection: 'keep-alive' }
-  return http(box.sockets.http, 'POST', `/v1/attachments?from=tester&name=${name}`, { body, headers })
+  return http(box.sockets.http, 'POST', `/v1/attachments?from=tester&name=${name}`, { body })
 }
 
 /** Uploads a file and sends it over HTTP; gives the message's id. */

@@ -121,7 +121,8 @@ export function startRequest(target, method, path, headers) {
     ...(typeof target === 'string' ? { socketPath: target } : target),
     method,
     path,
-    headers,
+    // Otherwise the server hangs up after its answer, and a busy Node client may meet EPIPE before it reads that.
+    headers: { connection: 'keep-alive', ...headers },
     agent: false,
   })
 }

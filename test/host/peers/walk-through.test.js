@@ -1,14 +1,14 @@
-import { spawnSync } from 'node:child_process'
 import { once } from 'node:events'
 import { readFileSync, symlinkSync } from 'node:fs'
 import { createServer } from 'node:net'
 import { dirname, join } from 'node:path'
 import t from 'tap'
 import { CLI, sandbox } from '../../support/daemon.js'
+import { needs } from '../../support/store.js'
 
-const skip = spawnSync('openssl', ['version']).status !== 0 && 'openssl is not on PATH'
+const openssl = needs('openssl', 'version')
 
-t.test("the manual's commands take two nodes from certificates to an answer", { skip }, async (t) => {
+t.test("the manual's commands take two nodes from certificates to an answer", openssl, async (t) => {
   const box = sandbox(t)
   symlinkSync(CLI, join(box.dir, 'xmsg-attachments'))
   const page = readFileSync(new URL('../../../docs/peers.md', import.meta.url), 'utf8')
