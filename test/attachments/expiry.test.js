@@ -131,3 +131,14 @@ t.test('a parked session can be reached and reclaimed for the reply TTL', async 
   await sweep()
   t.match(await alice.send('alice'), { outcome: 'queued' }, 'a live session does not age')
 })
+
+t.test("a file that takes a collected one's place is never read as that one", async (t) => {
+  const { harness, clock, sweep } = await clockedHost(t)
+  const alice = await harness.join('alice')
+  for (const [offset, text] of ['the old bytes', 'some new ones'].entries()) {
+    const { sha256 } = await alice.attach('a', text)
+    t.equal((await alice.call('read_attachment', { sha256, offset })).data, text.slice(offset))
+    clock.now += IDEMPOTENCY_TTL
+    await sweep()
+  }
+})

@@ -5,11 +5,18 @@ import type { Statements } from '../../protocol/statements.js'
 /** Small enough that a page of a file costs little to read; large enough that a row's overhead is lost in it. */
 export const ROW_BYTES = 256 * 1024
 
+interface Row {
+  start: number
+  data: Buffer
+}
+
 /** Bytes, in checksummed rows. */
 export class Blobs {
   /** How many uploads and downloads are using each blob. */
   readonly #pins = new Map<number, number>()
   readonly #scratch = Buffer.allocUnsafeSlow(ROW_BYTES)
+  /** A reader that pages forward through a row has it read and checked only once. */
+  #lastRead: { blob: number; position: number; row: Row } | undefined
 
   constructor(private readonly sql: Statements) {}
 
@@ -24,6 +31,8 @@ export class Blobs {
   }
 
   create(account: string): number {
+    // The new blob may take the id of one that was collected.
+    this.#lastRead = undefined
     return Number(
       this.sql(`INSERT INTO att_blobs (state, account, size) VALUES ('open', ?, 0)`).run(account)
         .lastInsertRowid,
@@ -54,21 +63,8 @@ export class Blobs {
 
   /** The bytes from `start` up to `end`, a row at a time. Each row is checked before any of it is given out. */
   *pieces(blob: number, start: number, end: number): Generator<Buffer, void> {
-    const select = this.sql<{ start: number; checksum: number; data: unknown }>(
-      'SELECT start, checksum, data FROM att_rows WHERE blob = ? AND start <= ? ORDER BY start DESC LIMIT 1',
-    )
     for (let position = start; position < end;) {
-      const row = select.get(blob, position)
-      if (
-        !Buffer.isBuffer(row?.data) ||
-        position >= row.start + row.data.length ||
-        crc32(row.data) !== row.checksum
-      ) {
-        throw new XmsgError(
-          'integrity',
-          'the stored bytes of this file are damaged; uploading it again repairs them',
-        )
-      }
+      const row = this.#rowAt(blob, position)
       const piece = row.data.subarray(position - row.start, end - row.start)
       position += piece.length
       yield piece
@@ -103,6 +99,26 @@ export class Blobs {
       this.sql('DELETE FROM att_blobs WHERE id = ?').run(blob)
     }
     return garbage.length > 0
+  }
+
+  #rowAt(blob: number, position: number): Row {
+    const holds = ({ start, data }: Row): boolean => position < start + data.length
+    const last = this.#lastRead
+    if (last?.blob === blob && position > last.position && holds(last.row)) {
+      last.position = position
+      return last.row
+    }
+    const row = this.sql<Row & { checksum: number }>(
+      'SELECT start, checksum, data FROM att_rows WHERE blob = ? AND start <= ? ORDER BY start DESC LIMIT 1',
+    ).get(blob, position)
+    if (!row || !Buffer.isBuffer(row.data) || !holds(row) || crc32(row.data) !== row.checksum) {
+      throw new XmsgError(
+        'integrity',
+        'the stored bytes of this file are damaged; uploading it again repairs them',
+      )
+    }
+    this.#lastRead = { blob, position, row }
+    return row
   }
 
   #pinned(): string {
