@@ -66,7 +66,7 @@ export function sessionOptions(flags: SessionFlags, sessionId: string): SessionO
   return { sessionId, stateDir, memoryDir, workspaceMount, acceptsImages: images, publish }
 }
 
-/** What a path may name. The daemon's database holds every agent's files, so it is closed too. */
+/** What a path may name. The daemon's database holds every agent's files, so it is closed too, as is its key. */
 export function pathGuard({ stateDir, attachPathRoot }: SessionFlags): PathGuard {
   const databases = [defaultDbPath(), process.env.XMSG_DB_PATH || []].flat()
   const stateDirs = [defaultStateDir(), stateDir ?? []].flat()
@@ -75,6 +75,7 @@ export function pathGuard({ stateDir, attachPathRoot }: SessionFlags): PathGuard
     protectedPaths: [
       ...stateDirs.map((dir) => join(dir, SESSIONS_FOLDER)),
       ...databases.flatMap((path) => [path, `${path}-wal`, `${path}-shm`]),
+      ...[process.env.XMSG_FED_KEY || []].flat(),
     ],
   }
 }

@@ -1,6 +1,6 @@
 import { constants, type Stats } from 'node:fs'
 import { type FileHandle, open, readdir, readlink, realpath, stat } from 'node:fs/promises'
-import { basename, dirname, join, relative } from 'node:path'
+import { basename, dirname, join, relative, resolve } from 'node:path'
 import { messageOf, systemCode, XmsgError } from './errors.js'
 import { IDENTITIES_FOLDER, SESSIONS_FOLDER } from './locations.js'
 
@@ -88,6 +88,8 @@ export async function openLocalFile(
   path: string,
   { guard, followSymlink = true }: { guard?: PathGuard; followSymlink?: boolean } = {},
 ): Promise<LocalFile> {
+  // Such a path may end elsewhere, by way of another process's root or descriptors.
+  if (guard && isInside('/proc', resolve(path))) await enforce(guard, resolve(path))
   let pointer: FileHandle
   try {
     pointer = await open(path, O_PATH | (followSymlink ? 0 : constants.O_NOFOLLOW))

@@ -1,6 +1,7 @@
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
+import { startMcp } from '../../support/mcp.js'
 import { node } from '../../support/peers.js'
 import { http, must } from '../../support/wire.js'
 
@@ -96,12 +97,16 @@ t.test('files are refused in each direction, for a send and for a reply', async 
   }
 })
 
-t.test('the command line says why files are refused', async (t) => {
+t.test('the command line and the MCP server say why files are refused', async (t) => {
   writeFileSync(join(east.dir, 'a.txt'), 'a')
   t.match(await east.run(['send', 'bob@west', 'a.txt', '--as', 'cli']), {
     code: 1,
     stderr: /unavailable.*files do not cross/,
   })
+  const mcp = await startMcp(t, east, ['--as', 'mcp'], { env: { XMSG_FED_KEY: join(east.dir, 'fed-key') } })
+  const send = (path) => mcp.call('send', { to: 'bob@west', text: 'x', attachments: [{ path }] })
+  await t.rejects(send('a.txt'), { code: 'unavailable', message: /files do not cross/ })
+  await t.rejects(send('fed-key'), { code: 'denied' })
   t.same(await drain(west), [])
 })
 
