@@ -8,7 +8,7 @@ import type { CallingProcess } from './callers.js'
 import type { Daemon } from './daemon.js'
 import { socketCaller, tcpCaller } from './http/callers.js'
 import { localEndpoints } from './http/routes.js'
-import { httpHandler } from './http/server.js'
+import { httpHandler, refuseUnparsable } from './http/server.js'
 import type { ListenAddress } from './options.js'
 import type { Federation } from './peers/config.js'
 import { peerServer } from './peers/server.js'
@@ -34,7 +34,7 @@ export class Listeners {
     for (const [path, server] of [
       [paths.agent, this.#framed(agentProtocol)],
       [paths.register, this.#framed(registerProtocol)],
-      [paths.http, this.#withTimeouts(http)],
+      [paths.http, this.#adopt(http)],
     ] as const) {
       await clearSocketPath(path)
       await this.#listen(server, { path })
@@ -75,16 +75,16 @@ export class Listeners {
     })
   }
 
-  /** A transfer may take as long as it needs, so long as it moves. */
-  #withTimeouts(server: HttpServer): HttpServer {
+  #adopt(server: HttpServer): HttpServer {
+    // A transfer may take as long as it needs, so long as it moves.
     server.requestTimeout = 0
     server.timeout = this.daemon.core.settings.stallTimeoutSeconds * 1000
     this.#httpServers.push(server)
-    return server
+    return server.on('clientError', refuseUnparsable)
   }
 
   async #listenOnTcp(server: HttpServer, address: ListenAddress): Promise<ListenAddress> {
-    await this.#listen(this.#withTimeouts(server), address)
+    await this.#listen(this.#adopt(server), address)
     return { host: address.host, port: (server.address() as AddressInfo).port }
   }
 

@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto'
 import { once } from 'node:events'
 import { connect } from 'node:net'
 import { text } from 'node:stream/consumers'
+import { fileURLToPath } from 'node:url'
 import t from 'tap'
 import { pluginRows } from '../support/clocked.js'
 import { sandbox, until } from '../support/daemon.js'
@@ -34,6 +35,22 @@ t.test('a bad frame is answered with its cause, and the connection stays', async
     t.match(await agent.ask(frame), { error: 'bad_request', detail }, String(detail))
   }
   must(await agent.ask('\ufeff{"action":"list"}\r\n'))
+})
+
+t.test('a request_id that is too deep to be written back is refused like any other', async (t) => {
+  const lines = await openLines(box.sockets.register)
+  must(await lines.ask({ harness: 'opencode' }))
+  const deep = `${'['.repeat(100_000)}${']'.repeat(100_000)}`
+  t.match(await lines.ask(`{"action":"list","request_id":${deep}}\n`), {
+    detail: /request_id must be string/,
+  })
+  t.match(await lines.ask({ action: 'list', request_id: 7 }), { error: 'bad_request', request_id: 7 })
+  await lines.close()
+})
+
+t.test('a path through /proc is denied, wherever it leads', async (t) => {
+  const path = `/proc/self/root${fileURLToPath(import.meta.url)}`
+  t.match(await alice.call('attach', { name: 'f', path }), { error: 'denied' })
 })
 
 t.test('an endless line is refused while it is still being written', async (t) => {
@@ -70,6 +87,12 @@ t.test('bad HTTP requests get a JSON error', async (t) => {
   ]) {
     t.match((await http(box.sockets.http, method, path, { body })).json, { error }, `${method} ${path}`)
   }
+})
+
+t.test('a name that is not percent-encoded is refused with that advice', async (t) => {
+  const socket = connect(box.sockets.http)
+  socket.write('POST /v1/attachments?from=ci&name=予算.txt HTTP/1.1\r\nHost: x\r\n\r\n')
+  t.match(await text(socket), /^HTTP\/1.1 400 .*"error":"bad_request".*percent-encode/s)
 })
 
 t.test('a client that writes its whole body before it reads still gets its 413', async (t) => {

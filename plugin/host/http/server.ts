@@ -1,5 +1,5 @@
 import type { IncomingMessage, RequestListener, ServerResponse } from 'node:http'
-import { Readable } from 'node:stream'
+import { type Duplex, Readable } from 'node:stream'
 import { finished, pipeline } from 'node:stream/promises'
 import createRouter, { type HTTPMethod } from 'find-my-way'
 import type { RouteResponse } from '../../protocol/contract.js'
@@ -90,6 +90,19 @@ async function respond(
   const cutOff = setTimeout(() => request.socket.destroy(), DRAIN_MS)
   await finished(request.resume()).finally(() => clearTimeout(cutOff))
   response.end()
+}
+
+/** Node would answer a request that it can't parse with a bare 400. curl sends one for an unencoded file name. */
+export function refuseUnparsable(error: NodeJS.ErrnoException, socket: Duplex): void {
+  if (socket.writable && error.code?.startsWith('HPE_') && error.code !== 'HPE_INVALID_EOF_STATE') {
+    const advice = error.code === 'HPE_INVALID_URL' ? '; percent-encode what is not ASCII' : ''
+    const body = JSON.stringify(
+      new XmsgError('bad_request', `the request is not valid HTTP (${error.message})${advice}`),
+    )
+    const headers = `content-type: application/json\r\ncontent-length: ${Buffer.byteLength(body)}\r\nconnection: close`
+    socket.write(`HTTP/1.1 400 Bad Request\r\n${headers}\r\n\r\n${body}`)
+  }
+  socket.destroy()
 }
 
 /** Serves endpoints to the callers that `identify` lets in; it refuses the others by throwing. */

@@ -97,7 +97,8 @@ export class Connection {
     let answer: object
     try {
       const frame = parseObject(line, 'the frame')
-      if (protocol.concurrent) echo = { request_id: frame.request_id }
+      // Parsing takes any depth of nesting, but writing JSON does not.
+      if (protocol.concurrent && typeof frame.request_id !== 'object') echo = { request_id: frame.request_id }
       answer = await protocol.answer(frame)
     } catch (error) {
       answer = { status: 'error', ...refusal(error, this.core.log).toJSON() }
