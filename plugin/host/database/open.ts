@@ -9,10 +9,10 @@ import { migrate, readVersions } from './versions.js'
 
 export const PAGE_BYTES = 16_384
 
+/** These come before a new file's first write. Setting them again would write, which a full disk refuses. */
+const NEW_FILE_PRAGMAS = [`page_size = ${PAGE_BYTES}`, 'auto_vacuum = INCREMENTAL']
+
 const PRAGMAS = [
-  // These two shape the file, so they come before its first write.
-  `page_size = ${PAGE_BYTES}`,
-  'auto_vacuum = INCREMENTAL',
   'journal_mode = WAL',
   // Commits do not sync; the Writer syncs the WAL once for all who wait.
   'synchronous = NORMAL',
@@ -39,19 +39,19 @@ function refuseUnlessOurs(path: string, migrations: readonly Migrations[]): void
   }
 }
 
+function takeLock(path: string): number {
+  const lock = openSync(`${path}.lock`, 'a', 0o600)
+  if (tryLock(lock)) return lock
+  closeSync(lock)
+  throw new XmsgError('conflict', `another daemon is using ${path}; stop it, or choose another --db-path`)
+}
+
 async function open(given: string, migrations: readonly Migrations[]): Promise<OpenDatabase> {
   mkdirSync(dirname(given), { recursive: true, mode: 0o700 })
   if (!existsSync(given)) closeSync(openSync(given, 'a', 0o600))
   const path = realpathSync(given)
-  const takeLock = (): number => {
-    const lock = openSync(`${path}.lock`, 'a', 0o600)
-    if (tryLock(lock)) return lock
-    closeSync(lock)
-    throw new XmsgError('conflict', `another daemon is using ${path}; stop it, or choose another --db-path`)
-  }
-
   refuseUnlessOurs(path, migrations)
-  const lock = takeLock()
+  const lock = takeLock(path)
   let db: Database | undefined
   const close = (): void => {
     db?.close()
@@ -59,11 +59,8 @@ async function open(given: string, migrations: readonly Migrations[]): Promise<O
   }
   try {
     db = new Sqlite(path)
-    for (const pragma of PRAGMAS) {
-      // Setting auto_vacuum again would write, and a daemon must be able to start on a full disk.
-      if (!pragma.startsWith('auto_vacuum') || db.pragma('page_count', { simple: true }) === 0)
-        db.pragma(pragma)
-    }
+    const isNew = db.pragma('page_count', { simple: true }) === 0
+    for (const pragma of [...(isNew ? NEW_FILE_PRAGMAS : []), ...PRAGMAS]) db.pragma(pragma)
     migrate(db, migrations)
     await syncFolder(dirname(path))
     return { db, path, close }
