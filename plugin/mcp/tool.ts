@@ -19,7 +19,7 @@ export interface Call {
   /** Aborts when the client cancels the call, or goes away. */
   signal: AbortSignal
   /** Runs `work` once the result has been written (true) or it is certain that it won't be (false). */
-  afterResult: (work: (written: boolean) => Promise<void>) => void
+  afterResult: (work: (written: boolean) => Promise<void> | void) => void
 }
 
 export interface Tool {
@@ -57,6 +57,14 @@ function explain({ instancePath, message, params }: ErrorObject): string {
     : `${place} ${message}`
 }
 
+/** Some models fill every field that they don't use with null, in the entries of a list too. */
+function withoutNulls(value: unknown, depth = 3): unknown {
+  if (depth === 0 || typeof value !== 'object' || value === null) return value
+  if (Array.isArray(value)) return value.map((entry) => withoutNulls(entry, depth - 1))
+  const fields = Object.entries(value).filter(([, field]) => field !== null)
+  return Object.fromEntries(fields.map(([name, field]) => [name, withoutNulls(field, depth - 1)]))
+}
+
 /** Subagents exist only inside a plugin harness, which has no use for this server. */
 async function checkAsAgent(asAgent: string, { link }: Agent): Promise<void> {
   const { address } = (await link.client()).identity
@@ -76,8 +84,7 @@ export function defineTool<Args>(definition: Definition<Args>): Tool {
   return {
     listing: { name, description, inputSchema, annotations },
     async call(given, agent, call) {
-      // Some models fill every argument that they don't use with null.
-      const args = Object.fromEntries(Object.entries(given).filter(([, value]) => value !== null))
+      const args = withoutNulls(given)
       validate ??= ajv.compile(inputSchema)
       if (!validate(args))
         throw new XmsgError('bad_request', validate.errors!.slice(0, 10).map(explain).join('; '))

@@ -50,6 +50,13 @@ t.test('a wrong call names its fault', async (t) => {
   await t.rejects(alice.call('shout'), /no tool shout/)
 })
 
+t.test('a null stands for an argument that was left out, in an entry too', async (t) => {
+  const { message_id, attachments } = await deliver({ name: 'n.md', text: 'n', path: null, id: null })
+  t.strictSame(attachments, [{ name: 'n.md', size: 1, media_type: 'text/markdown', sha256: sha256('n') }])
+  t.equal((await bob.content('read_attachment', { message_id, index: 0, id: null }))[1].text, 'n')
+  await t.rejects(send(null), { code: 'bad_request', message: /attachments\.0 must be object/ })
+})
+
 t.test('when one file fails, no message goes', async (t) => {
   const { id } = await box.add('private.txt', 'private')
   const identity = filesIn(box.stateDir).find((name) => /^xmsg-identities\/bob.*json$/.test(name))

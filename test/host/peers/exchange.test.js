@@ -142,6 +142,18 @@ t.test('a retry delivers once, after a lost answer and a restart of the receiver
   }
 })
 
+t.test('an MCP call that is made again after a lost answer delivers once', async (t) => {
+  const mcp = await startMcp(t, east, ['--as', 'mcp'])
+  const send = () => mcp.call('send', { to: 'bob@west', text: 'once' })
+  await mcp.call('list')
+  west.muted = true
+  await t.rejects(send(), { code: 'peer_unreachable' })
+  west.muted = false
+  const [first] = await drain(west)
+  t.equal((await send()).message_id, first.message_id)
+  t.same(await drain(west), [])
+})
+
 t.test('a silent peer times out, and holds up nobody else', async (t) => {
   west.silent = true
   let settled = false
