@@ -57,8 +57,11 @@ function explain({ instancePath, message, params }: ErrorObject): string {
     : `${place} ${message}`
 }
 
+/** The arguments, a list, its entries. No tool takes more, and deeper input must not exhaust the stack. */
+const ARGUMENT_DEPTH = 3
+
 /** Some models fill every field that they don't use with null, in the entries of a list too. */
-function withoutNulls(value: unknown, depth = 3): unknown {
+function withoutNulls(value: unknown, depth = ARGUMENT_DEPTH): unknown {
   if (depth === 0 || typeof value !== 'object' || value === null) return value
   if (Array.isArray(value)) return value.map((entry) => withoutNulls(entry, depth - 1))
   const fields = Object.entries(value).filter(([, field]) => field !== null)
