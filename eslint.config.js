@@ -3,24 +3,40 @@ import { defineConfig } from 'eslint/config'
 import globals from 'globals'
 import tseslint from 'typescript-eslint'
 
-const PARTS = ['protocol', 'attachments', 'host', 'client', 'session', 'mcp', 'conformance', 'cli']
+const SHARED = ['contract', 'wire', 'platform']
+const PARTS = [
+  ...SHARED,
+  'sql',
+  'attachments',
+  'host',
+  'client',
+  'views',
+  'session',
+  'mcp',
+  'conformance',
+  'cli',
+]
 
 /** What each part of plugin/ may import of the others; the command line may import them all. */
 const MAY_IMPORT = {
-  'index.ts': { values: ['attachments', 'protocol'] },
-  'protocol/**': { values: [] },
-  'attachments/**': { values: ['protocol'] },
-  'host/**': { values: ['protocol'] },
-  'client/**': { values: ['protocol'] },
-  'session/**': { values: ['protocol'], types: ['client'] },
-  'mcp/**': { values: ['session', 'client', 'protocol'] },
-  'conformance/**': { values: [], modules: ['protocol/validate', 'protocol/wire'] },
+  'index.ts': { values: ['attachments', 'contract', 'wire'] },
+  'contract.ts': { values: [], types: ['wire'] },
+  'wire/**': { values: [] },
+  'platform/**': { values: ['wire'] },
+  'sql/**': { values: ['contract'] },
+  'attachments/**': { values: [...SHARED, 'sql'] },
+  'host/**': { values: [...SHARED, 'sql'] },
+  'client/**': { values: ['wire', 'platform'] },
+  'views/**': { values: ['wire', 'platform'] },
+  'session/**': { values: ['views', 'wire', 'platform'], types: ['client'] },
+  'mcp/**': { values: ['session', 'views', 'client', 'wire', 'platform'] },
+  'conformance/**': { values: [], modules: ['wire/validate', 'wire/types'] },
 }
 
 const importRules = Object.entries(MAY_IMPORT).map(([files, { values, types = [], modules = [] }]) => {
   const closed = PARTS.filter((part) => !files.startsWith(part) && !values.includes(part))
   const except = modules.map((module) => `(?!${module}\\.js$)`).join('')
-  const pathTo = (part) => `^(\\.\\.?/)+${except}${part}/`
+  const pathTo = (part) => `^(\\.\\.?/)+${except}${part}(/|\\.js$)`
   const message = `plugin/${files} may not import this part: see docs/architecture.md`
   return {
     files: [`plugin/${files}`],
@@ -57,4 +73,11 @@ export default defineConfig(
     rules: { '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }] },
   },
   importRules,
+  {
+    files: ['plugin/**/*.ts'],
+    ignores: ['plugin/platform/**'],
+    rules: {
+      'no-restricted-imports': ['error', { name: 'koffi', message: 'System calls belong in platform/.' }],
+    },
+  },
 )

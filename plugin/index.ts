@@ -16,6 +16,6 @@ export type {
   Route,
   RouteRequest,
   RouteResponse,
-} from './protocol/contract.js'
-export { XmsgError } from './protocol/errors.js'
-export type { ErrorCode, Ref } from './protocol/wire.js'
+} from './contract.js'
+export { XmsgError } from './wire/errors.js'
+export type { ErrorCode, Ref } from './wire/types.js'

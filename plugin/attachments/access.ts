@@ -1,6 +1,6 @@
 // Who may read and attach what. A hash alone grants nothing, and no answer tells whether its bytes exist.
-import type { Item, Principal } from '../protocol/contract.js'
-import { toXmsgError, XmsgError } from '../protocol/errors.js'
+import type { Item, Principal } from '../contract.js'
+import { toXmsgError, XmsgError } from '../wire/errors.js'
 import type { Context } from './context.js'
 import type { StoredFile } from './store/stored-file.js'
 
@@ -65,7 +65,7 @@ export async function withItemFile<T>(
   await host
     .write(() => store.staging.stage(caller, find().file, until))
     .catch((error: unknown) => {
-      // Files still read on a full disk; only the leave to attach is lost.
+      // Files still read on a full disk; only the permission to attach is lost.
       if (toXmsgError(error).code !== 'storage_full') throw error
     })
   return use(find().file)

@@ -1,5 +1,5 @@
-import type { Host } from '../protocol/contract.js'
-import { messageOf } from '../protocol/errors.js'
+import type { Host } from '../contract.js'
+import { messageOf } from '../wire/errors.js'
 import type { Store } from './store/index.js'
 
 /** The work of one turn: 4 MiB of bytes, or so many expired records. */

@@ -1,4 +1,4 @@
-import type { Host } from '../protocol/contract.js'
+import type { Host } from '../contract.js'
 import type { Collector } from './collector.js'
 import type { Settings } from './options.js'
 import type { Store } from './store/index.js'

@@ -1,14 +1,8 @@
-import {
-  CONTRACT_VERSION,
-  type Host,
-  type Plugin,
-  type Registration,
-  type Route,
-} from '../protocol/contract.js'
-import { XmsgError } from '../protocol/errors.js'
-import { loadMigrations } from '../protocol/migrations.js'
-import { check, checkQuery } from '../protocol/validate.js'
-import type { AttachmentLimits } from '../protocol/wire.js'
+import { CONTRACT_VERSION, type Host, type Plugin, type Registration, type Route } from '../contract.js'
+import { XmsgError } from '../wire/errors.js'
+import { loadMigrations } from '../sql/migrations.js'
+import { check, checkQuery } from '../wire/validate.js'
+import type { AttachmentLimits } from '../wire/types.js'
 import { identified } from './access.js'
 import { attach, upload } from './actions/attach.js'
 import { downloadByHash, downloadByIndex } from './actions/download.js'
@@ -19,7 +13,7 @@ import type { Context } from './context.js'
 import { attachmentsField } from './field.js'
 import { type AttachmentsOptions, type Settings, settingsFrom } from './options.js'
 import { openStore } from './store/index.js'
-import { Uploads } from './uploads.js'
+import { ChunkedUploads } from './chunked-uploads.js'
 
 function mount(host: Host, settings: Settings): Registration {
   if (host.contract !== CONTRACT_VERSION) {
@@ -31,7 +25,7 @@ function mount(host: Host, settings: Settings): Registration {
   const store = openStore(host.db)
   const collector = new Collector(host, store)
   const context: Context = { host, settings, store, collector }
-  const uploads = new Uploads(context)
+  const uploads = new ChunkedUploads(context)
   // What a killed daemon left half written should not count against a quota until the first sweep.
   void collector.collect()
 

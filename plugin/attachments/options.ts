@@ -1,5 +1,5 @@
 import { resolve } from 'node:path'
-import { settle } from '../protocol/settings.js'
+import { settle } from '../wire/options.js'
 
 const GIB = 2 ** 30
 

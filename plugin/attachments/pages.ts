@@ -1,6 +1,6 @@
-import { XmsgError } from '../protocol/errors.js'
-import { isContinuation, MAX_CHARACTER_BYTES, pageEnd } from '../protocol/utf8.js'
-import type { ReadQuery } from '../protocol/wire.js'
+import { XmsgError } from '../wire/errors.js'
+import { isContinuation, MAX_CHARACTER_BYTES, pageEnd } from '../wire/utf8.js'
+import type { ReadQuery } from '../wire/types.js'
 import type { Context } from './context.js'
 import type { StoredFile } from './store/stored-file.js'
 

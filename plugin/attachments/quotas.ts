@@ -1,5 +1,5 @@
-import type { Principal } from '../protocol/contract.js'
-import { XmsgError } from '../protocol/errors.js'
+import type { Principal } from '../contract.js'
+import { XmsgError } from '../wire/errors.js'
 import type { Context } from './context.js'
 import { accountOf, WHOLE_STORE } from './store/staging.js'
 

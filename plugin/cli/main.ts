@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { readdirSync, readFileSync } from 'node:fs'
 import { Command, CommanderError } from 'commander'
-import { toXmsgError } from '../protocol/errors.js'
+import { toXmsgError } from '../wire/errors.js'
 import { printable } from './terminal.js'
 
 /** Every file in commands/ is one command. Each loads its heavy modules only when it runs. */

@@ -1,10 +1,10 @@
 // What `send` and `reply` share: the text and files of a message.
 import type { Command } from 'commander'
 import type { Client, Content } from '../client/types.js'
-import { XmsgError } from '../protocol/errors.js'
-import { openLocalFile } from '../protocol/local-file.js'
-import { normaliseName } from '../protocol/names.js'
-import type { Ref } from '../protocol/wire.js'
+import { XmsgError } from '../wire/errors.js'
+import { openLocalFile } from '../platform/local-file.js'
+import { normaliseName } from '../wire/names.js'
+import type { Ref } from '../wire/types.js'
 import { callerOptions, type CallerOptions, describeFile, withClient } from './caller.js'
 import { withProgress } from './progress.js'
 

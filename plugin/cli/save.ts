@@ -1,13 +1,13 @@
 // Puts a message's files on the local disk.
-import { createHash } from 'node:crypto'
 import { createReadStream, type Stats } from 'node:fs'
 import { lstat, mkdir } from 'node:fs/promises'
 import { dirname, extname } from 'node:path'
 import type { Client } from '../client/types.js'
-import { messageOf, systemCode, toXmsgError, XmsgError } from '../protocol/errors.js'
-import { normaliseName } from '../protocol/names.js'
-import { writeWholeFile } from '../protocol/whole-file.js'
-import type { Ref } from '../protocol/wire.js'
+import { messageOf, systemCode, toXmsgError, XmsgError } from '../wire/errors.js'
+import { hashOf } from '../wire/hash.js'
+import { normaliseName } from '../wire/names.js'
+import { writeWholeFile } from '../platform/whole-file.js'
+import type { Ref } from '../wire/types.js'
 import { warn } from './caller.js'
 import { withProgress } from './progress.js'
 
@@ -44,11 +44,7 @@ async function isSaved(path: string, { size, sha256 }: Ref, replace: boolean): P
   if (!stats.isFile()) {
     throw new XmsgError('conflict', `${path} is a symlink, a folder or a device; save under another name`)
   }
-  if (stats.size === size) {
-    const hash = createHash('sha256')
-    for await (const chunk of createReadStream(path)) hash.update(chunk as Buffer)
-    if (hash.digest('hex') === sha256) return true
-  }
+  if (stats.size === size && (await hashOf(createReadStream(path))) === sha256) return true
   if (replace) return false
   throw new XmsgError(
     'conflict',

@@ -1,9 +1,9 @@
 // The flags that `mcp` and `session` share.
 import { join } from 'node:path'
 import { type Command, InvalidArgumentError, Option } from 'commander'
-import { messageOf } from '../protocol/errors.js'
-import type { PathGuard } from '../protocol/local-file.js'
-import { defaultDbPath, defaultStateDir, SESSIONS_FOLDER } from '../protocol/locations.js'
+import { messageOf } from '../wire/errors.js'
+import type { PathGuard } from '../platform/local-file.js'
+import { defaultDbPath, defaultStateDir, SESSIONS_FOLDER } from '../platform/locations.js'
 import { checkSessionId } from '../session/arguments.js'
 import { DEFAULT_KUBO_API, parseGrant } from '../session/ipfs.js'
 import type { SessionOptions } from '../session/types.js'

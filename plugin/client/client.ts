@@ -1,4 +1,4 @@
-import { socketPaths } from '../protocol/locations.js'
+import { socketPaths } from '../platform/locations.js'
 import type {
   ListAnswer,
   ListAttachmentsAnswer,
@@ -6,7 +6,7 @@ import type {
   ReplyAnswer,
   ReplyRequest,
   SendAnswer,
-} from '../protocol/wire.js'
+} from '../wire/types.js'
 import { Daemon, withoutStatus } from './daemon.js'
 import { download, readPage } from './download.js'
 import { identify } from './identity.js'

@@ -1,14 +1,13 @@
 import { once } from 'node:events'
 import { createConnection, type Socket } from 'node:net'
-import { systemCode, XmsgError } from '../protocol/errors.js'
-import { peerCredentials } from '../protocol/libc.js'
-import { readLines } from '../protocol/lines.js'
-import type { SocketError } from '../protocol/wire.js'
+import { systemCode, XmsgError } from '../wire/errors.js'
+import { platform } from '../platform/index.js'
+import { readLines } from '../wire/lines.js'
+import type { SocketError } from '../wire/types.js'
 import { clientClosed, lostDaemon } from './errors.js'
 
 /** How long the daemon may take over an answer, beyond the wait that the request asks for. */
 const PATIENCE_SECONDS = 30
-const MAX_SOCKET_PATH_BYTES = 107
 
 export interface RequestOptions {
   /** Seconds for which the request asks the daemon to wait. */
@@ -18,8 +17,9 @@ export interface RequestOptions {
 
 /** Connects to a socket that this user's own daemon listens on: secrets and files go to nobody else. */
 export async function openSocket(path: string): Promise<Socket> {
-  if (Buffer.byteLength(path) > MAX_SOCKET_PATH_BYTES) {
-    throw new XmsgError('unavailable', `the socket path ${path} is over ${MAX_SOCKET_PATH_BYTES} bytes long`)
+  const { maxSocketPathBytes } = platform()
+  if (Buffer.byteLength(path) > maxSocketPathBytes) {
+    throw new XmsgError('unavailable', `the socket path ${path} is over ${maxSocketPathBytes} bytes long`)
   }
   const socket = createConnection({ path })
   await once(socket, 'connect').catch((error: unknown) => {
@@ -30,7 +30,7 @@ export async function openSocket(path: string): Promise<Socket> {
       { cause: error },
     )
   })
-  const uid = peerCredentials(socket)?.uid
+  const uid = platform().listenerUid(socket, path)
   if (uid !== process.geteuid?.()) {
     socket.destroy()
     throw new XmsgError(

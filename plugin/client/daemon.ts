@@ -1,7 +1,7 @@
 import type { Dispatcher, Pool } from 'undici'
-import { XmsgError } from '../protocol/errors.js'
-import type { SocketPaths } from '../protocol/locations.js'
-import type { AttachmentLimits, AttachmentLimitsAnswer, HttpError } from '../protocol/wire.js'
+import { XmsgError } from '../wire/errors.js'
+import type { SocketPaths } from '../platform/locations.js'
+import type { AttachmentLimits, AttachmentLimitsAnswer, HttpError } from '../wire/types.js'
 import { Connection, openSocket, type RequestOptions } from './connection.js'
 import { clientClosed, hasCode, lostDaemon } from './errors.js'
 

@@ -1,5 +1,5 @@
-import { messageOf, XmsgError } from '../protocol/errors.js'
-import type { ErrorCode } from '../protocol/wire.js'
+import { messageOf, XmsgError } from '../wire/errors.js'
+import type { ErrorCode } from '../wire/types.js'
 
 export function hasCode(error: unknown, ...codes: ErrorCode[]): error is XmsgError {
   return error instanceof XmsgError && codes.includes(error.code)

@@ -1,11 +1,11 @@
 import { createHash } from 'node:crypto'
 import { mkdir, readFile } from 'node:fs/promises'
 import { join } from 'node:path'
-import { messageOf, systemCode, toXmsgError, XmsgError } from '../protocol/errors.js'
-import { IDENTITIES_FOLDER } from '../protocol/locations.js'
-import { withLock } from '../protocol/lock.js'
-import type { Reclaim } from '../protocol/wire.js'
-import { writeWholeFile } from '../protocol/whole-file.js'
+import { messageOf, systemCode, toXmsgError, XmsgError } from '../wire/errors.js'
+import { IDENTITIES_FOLDER } from '../platform/locations.js'
+import { withLock } from '../platform/lock.js'
+import type { Reclaim } from '../wire/types.js'
+import { writeWholeFile } from '../platform/whole-file.js'
 
 const FORMAT_VERSION = 1
 const MAX_RECLAIMS = 32

@@ -1,8 +1,8 @@
 import { openClient } from './client.js'
 import type { Client, ConnectOptions } from './types.js'
 
-export { XmsgError } from '../protocol/errors.js'
-export type { Ref } from '../protocol/wire.js'
+export { XmsgError } from '../wire/errors.js'
+export type { Ref } from '../wire/types.js'
 export type {
   AttachInput,
   Client,

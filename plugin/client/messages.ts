@@ -1,5 +1,5 @@
-import { XmsgError } from '../protocol/errors.js'
-import type { PollTimeout, Ref, SessionDelivery } from '../protocol/wire.js'
+import { XmsgError } from '../wire/errors.js'
+import type { PollTimeout, Ref, SessionDelivery } from '../wire/types.js'
 import type { Connection } from './connection.js'
 import { hasCode } from './errors.js'
 import type { Presence } from './identity.js'

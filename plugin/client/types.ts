@@ -1,5 +1,5 @@
 import type { Readable } from 'node:stream'
-import type { SocketPaths } from '../protocol/locations.js'
+import type { SocketPaths } from '../platform/locations.js'
 import type {
   AttachmentLimits,
   AttachmentList,
@@ -9,7 +9,7 @@ import type {
   Ref,
   ReplyRecord,
   SendResult,
-} from '../protocol/wire.js'
+} from '../wire/types.js'
 
 export interface ConnectOptions {
   /** The label to register under. By default: the session this process runs inside, else the OS user's name. */

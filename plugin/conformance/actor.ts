@@ -1,12 +1,12 @@
 // A caller on the daemon's own machine, of any kind.
 import type { Socket } from 'node:net'
-import type { ConformanceActorKind } from '../protocol/wire.js'
+import type { ConformanceActorKind } from './types.js'
 import { checkFrame, checkPage, decodePage, schemaOf, type Actor, type Exchange } from './answers.js'
-import type { Caller, Callers } from './callers.js'
-import type { Daemon } from './daemon.js'
+import type { CallerProcess, CallerProcesses } from './caller-processes.js'
+import type { DaemonUnderTest } from './daemon-under-test.js'
 import { callHttp, type HttpAnswer, type HttpCall } from './http.js'
 import { Lines } from './lines.js'
-import { Registration, type Protocol } from './registration.js'
+import { RegisteredSession, type Protocol } from './registered-session.js'
 import { ROUTES } from './routes.js'
 import type { Fields } from './values.js'
 import { connected, LOOPBACK } from './waiting.js'
@@ -31,17 +31,17 @@ export class LocalActor implements Actor {
   readonly facts: Fields
   readonly #transport: Transport
   readonly #label: string
-  #registration: Registration | undefined
+  #registration: RegisteredSession | undefined
   /** Without one, the runner itself connects: no daemon knows its process. */
-  #caller: Caller | undefined
+  #caller: CallerProcess | undefined
   #agent: Lines | undefined
   readonly #sockets: Socket[] = []
 
   constructor(
     name: string,
     kind: Kind,
-    readonly daemon: Daemon,
-    readonly callers: Callers,
+    readonly daemon: DaemonUnderTest,
+    readonly callers: CallerProcesses,
     readonly exchange: Exchange,
   ) {
     const { protocol, transport } = KINDS[kind]
@@ -50,7 +50,7 @@ export class LocalActor implements Actor {
     this.#transport = transport
     this.facts = { label: this.#label }
     if (protocol) {
-      this.#registration = new Registration(protocol, this.#label)
+      this.#registration = new RegisteredSession(protocol, this.#label)
       this.#caller = callers.take(protocol)
     }
   }
@@ -144,7 +144,7 @@ export class LocalActor implements Actor {
     return checkFrame(schema as string, answer)
   }
 
-  #registered(): Registration {
+  #registered(): RegisteredSession {
     if (!this.#registration) throw new Error(`${this.#label} is of a kind that does not register`)
     return this.#registration
   }

@@ -1,6 +1,6 @@
 // What every answer must satisfy, whichever case asked.
-import { mismatch } from '../protocol/validate.js'
-import type { Range } from '../protocol/wire.js'
+import { mismatch } from '../wire/validate.js'
+import type { Range } from '../wire/types.js'
 import type { Fields } from './values.js'
 
 /** The last exchange as it crossed the wire, for the report of a failure. */

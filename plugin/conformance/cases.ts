@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs'
 import { basename } from 'node:path'
-import { mismatch } from '../protocol/validate.js'
-import type { ConformanceActorKind, ConformanceCase, ConformanceTopic } from '../protocol/wire.js'
+import { mismatch } from '../wire/validate.js'
+import type { ConformanceActorKind, ConformanceCase, ConformanceTopic } from './types.js'
 
 const FOLDER = new URL('../../fixtures/conformance/', import.meta.url)
 

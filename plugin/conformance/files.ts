@@ -3,7 +3,8 @@ import { execFileSync } from 'node:child_process'
 import { createCipheriv, createHash } from 'node:crypto'
 import { linkSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
-import type { ConformanceFile, Ref } from '../protocol/wire.js'
+import type { Ref } from '../wire/types.js'
+import type { ConformanceFile } from './types.js'
 import { fill, type Fields } from './values.js'
 
 export interface CaseFile extends Ref {

@@ -1,11 +1,12 @@
 // Another node, played by the runner: a pinned peer of the daemon under test.
-import { randomInt, randomUUID } from 'node:crypto'
+import { randomUUID } from 'node:crypto'
 import { writeFileSync } from 'node:fs'
 import type { IncomingMessage } from 'node:http'
 import { createServer } from 'node:https'
 import { join } from 'node:path'
 import { json } from 'node:stream/consumers'
 import { connect } from 'node:tls'
+import { ulid } from 'ulid'
 import type { Actor, Exchange } from './answers.js'
 import { makeCredentials } from './certificate.js'
 import { callHttp } from './http.js'
@@ -13,11 +14,6 @@ import type { Fields } from './values.js'
 import { freePort, listenOnLoopback, LOOPBACK } from './waiting.js'
 
 const NICKNAME = 'far'
-const ULID_DIGITS = '0123456789ABCDEFGHJKMNPQRSTVWXYZ'
-
-function newId(): string {
-  return `01${Array.from({ length: 24 }, () => ULID_DIGITS[randomInt(32)]).join('')}`
-}
 
 export class PeerNode {
   daemonPort = 0
@@ -94,7 +90,7 @@ export function peerActor(node: PeerNode, exchange: Exchange): Actor {
   return {
     facts: { id: origin.id, address: `${origin.id}@${NICKNAME}` },
     async act(action, { to, text, message_id, attachments }) {
-      const id = newId()
+      const id = ulid()
       if (action === 'send') {
         return post('/fed/v2/messages', {
           id,

@@ -20,7 +20,7 @@ export interface ConformanceOptions {
 export async function runConformance(options: ConformanceOptions): Promise<boolean> {
   const { profile, only, print } = options
   const cases = loadCases().filter(
-    (tale) => (!profile || tale.profile === profile) && (only?.test(tale.title) ?? true),
+    (testCase) => (!profile || testCase.profile === profile) && (only?.test(testCase.title) ?? true),
   )
   print('TAP version 14')
   if (cases.length === 0) {
@@ -35,9 +35,9 @@ export async function runConformance(options: ConformanceOptions): Promise<boole
   for (const signal of SIGNALS) process.on(signal, () => process.exit(128 + constants.signals[signal]))
   let [reported, failed] = [0, 0]
   try {
-    await suite.run(cases, (tale, failure) => {
+    await suite.run(cases, (testCase, failure) => {
       if (failure) failed++
-      print(testPoint(++reported, tale.title, failure))
+      print(testPoint(++reported, testCase.title, failure))
     })
     print(`# ${reported - failed} passed, ${failed} failed`)
     return failed === 0

@@ -2,12 +2,12 @@
 import { mkdtempSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
-import type { ConformanceActorStep, ConformanceDaemonStep } from '../protocol/wire.js'
+import type { ConformanceActorStep, ConformanceDaemonStep } from './types.js'
 import { LocalActor } from './actor.js'
 import { readAll, type Actor, type Exchange } from './answers.js'
-import type { Callers } from './callers.js'
+import type { CallerProcesses } from './caller-processes.js'
 import type { Case, Cast } from './cases.js'
-import type { Daemon } from './daemon.js'
+import type { DaemonUnderTest } from './daemon-under-test.js'
 import { makeFile } from './files.js'
 import { peerActor } from './peer.js'
 import { difference, fill, withOutcome, type Fields } from './values.js'
@@ -44,10 +44,10 @@ export class Story {
 
   /** `pace` multiplies every wait, as it does the daemon's lifetimes. */
   constructor(
-    readonly tale: Case,
+    readonly testCase: Case,
     readonly cast: Cast,
-    readonly daemon: Daemon,
-    readonly callers: Callers,
+    readonly daemon: DaemonUnderTest,
+    readonly callers: CallerProcesses,
     readonly pace: number,
   ) {}
 
@@ -56,7 +56,7 @@ export class Story {
     try {
       await this.#setUp()
       began = performance.now()
-      for (const [index, step] of this.tale.steps.entries()) await this.#step(step, index + 1)
+      for (const [index, step] of this.testCase.steps.entries()) await this.#step(step, index + 1)
       this.#at = { step: 'releasing the sessions' }
       for (const actor of this.#actors.values()) await this.#promptly(actor.leave())
       return undefined
@@ -94,7 +94,7 @@ export class Story {
     }
     await this.#enterAll()
     const folder = mkdtempSync(join(daemon.paths.files, 'case-'))
-    for (const [key, file] of Object.entries(this.tale.files ?? {})) {
+    for (const [key, file] of Object.entries(this.testCase.files ?? {})) {
       this.#scope[key] = makeFile(key, file, folder, this.#scope)
     }
   }

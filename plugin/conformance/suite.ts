@@ -2,9 +2,9 @@
 import { mkdtempSync, realpathSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { Callers } from './callers.js'
+import { CallerProcesses } from './caller-processes.js'
 import { castsOf, hasStep, type Case } from './cases.js'
-import { Daemon, type DaemonPlan } from './daemon.js'
+import { DaemonUnderTest, type DaemonPlan } from './daemon-under-test.js'
 import { Story, type Failure } from './story.js'
 import { Hang } from './waiting.js'
 
@@ -28,19 +28,23 @@ export class BailOut extends Error {
 
 type Verdict = Failure | undefined
 
-const waits = (tale: Case): boolean => hasStep(tale, 'wait')
-const count = (tale: Case, kind: string): number =>
-  castsOf(tale)
+const waits = (testCase: Case): boolean => hasStep(testCase, 'wait')
+const count = (testCase: Case, kind: string): number =>
+  castsOf(testCase)
     .flatMap((cast) => Object.values(cast))
     .filter((given) => given === kind).length
 
 /** Cases that can share a daemon. The largest group goes first, then those that will have to wait. */
 function groupsOf(cases: Case[]): Case[][] {
   const groups = new Map<string, Case[]>()
-  for (const tale of cases) {
-    const needs = [Object.entries(tale.settings ?? {}).sort(), count(tale, 'peer') > 0, waits(tale)]
-    const key = hasStep(tale, 'restart', 'start_second') ? tale.title : JSON.stringify(needs)
-    groups.set(key, [...(groups.get(key) ?? []), tale])
+  for (const testCase of cases) {
+    const needs = [
+      Object.entries(testCase.settings ?? {}).sort(),
+      count(testCase, 'peer') > 0,
+      waits(testCase),
+    ]
+    const key = hasStep(testCase, 'restart', 'start_second') ? testCase.title : JSON.stringify(needs)
+    groups.set(key, [...(groups.get(key) ?? []), testCase])
   }
   const parts = [...groups.values()].flatMap((group) => {
     const daemons = Math.ceil(group.length / MAX_GROUP)
@@ -52,8 +56,8 @@ function groupsOf(cases: Case[]): Case[][] {
 
 export class Suite {
   readonly #folder = realpathSync(mkdtempSync(join(tmpdir(), 'xmsg-')))
-  readonly #callers = new Callers()
-  readonly #daemons: Daemon[] = []
+  readonly #callers = new CallerProcesses()
+  readonly #daemons: DaemonUnderTest[] = []
   /** Daemons start two at a time, after a first that shows whether the command works at all. */
   #starts: Promise<unknown>[] = []
   #hangs = 0
@@ -67,17 +71,17 @@ export class Suite {
   ) {}
 
   /** Runs the cases side by side, and reports them in their order. Throws a BailOut. */
-  async run(cases: Case[], report: (tale: Case, verdict: Verdict) => void): Promise<void> {
+  async run(cases: Case[], report: (testCase: Case, verdict: Verdict) => void): Promise<void> {
     const settle = new Map<Case, (verdict: Verdict) => void>()
-    const verdicts = cases.map((tale) => new Promise<Verdict>((resolve) => settle.set(tale, resolve)))
+    const verdicts = cases.map((testCase) => new Promise<Verdict>((resolve) => settle.set(testCase, resolve)))
     const groups = groupsOf(cases).map((group) => {
-      const judged = (tale: Case, verdict: Verdict): void => settle.get(tale)!(verdict)
+      const judged = (testCase: Case, verdict: Verdict): void => settle.get(testCase)!(verdict)
       return (group.some(waits) ? this.#together(group, judged) : this.#inTurn(group, judged)).catch(
         this.#bailOut,
       )
     })
-    for (const [index, tale] of cases.entries())
-      report(tale, await Promise.race([verdicts[index], this.#bailedOut]))
+    for (const [index, testCase] of cases.entries())
+      report(testCase, await Promise.race([verdicts[index], this.#bailedOut]))
     await Promise.all(groups)
   }
 
@@ -90,29 +94,35 @@ export class Suite {
   }
 
   /** One case after another. A daemon that hangs or dies is replaced, so that it fails one case only. */
-  async #inTurn(group: Case[], judged: (tale: Case, verdict: Verdict) => void): Promise<void> {
-    let daemon: Daemon | Failure | undefined
-    for (const tale of group) {
+  async #inTurn(group: Case[], judged: (testCase: Case, verdict: Verdict) => void): Promise<void> {
+    let daemon: DaemonUnderTest | Failure | undefined
+    for (const testCase of group) {
       daemon ??= await this.#start(group, 1)
-      let verdict = daemon instanceof Daemon ? undefined : daemon
-      if (daemon instanceof Daemon) {
-        for (const cast of castsOf(tale))
-          verdict ??= await new Story(tale, cast, daemon, this.#callers, 1).play()
+      let verdict = daemon instanceof DaemonUnderTest ? undefined : daemon
+      if (daemon instanceof DaemonUnderTest) {
+        for (const cast of castsOf(testCase))
+          verdict ??= await new Story(testCase, cast, daemon, this.#callers, 1).play()
         if (verdict?.hung || !daemon.program.running) daemon = void (await daemon.stop('SIGKILL'))
         this.#countHang(verdict)
       }
-      judged(tale, verdict)
+      judged(testCase, verdict)
     }
-    if (daemon instanceof Daemon) await daemon.stop('SIGTERM')
+    if (daemon instanceof DaemonUnderTest) await daemon.stop('SIGTERM')
   }
 
   /** All cases and casts at once, so that their waits overlap. */
-  async #together(group: Case[], judged: (tale: Case, verdict: Verdict) => void, pace = 1): Promise<void> {
+  async #together(
+    group: Case[],
+    judged: (testCase: Case, verdict: Verdict) => void,
+    pace = 1,
+  ): Promise<void> {
     const daemon = await this.#start(group, pace)
-    if (!(daemon instanceof Daemon)) return group.forEach((tale) => judged(tale, daemon))
+    if (!(daemon instanceof DaemonUnderTest)) return group.forEach((testCase) => judged(testCase, daemon))
     const verdicts = await Promise.all(
-      group.map(async (tale) => {
-        const stories = castsOf(tale).map((cast) => new Story(tale, cast, daemon, this.#callers, pace).play())
+      group.map(async (testCase) => {
+        const stories = castsOf(testCase).map((cast) =>
+          new Story(testCase, cast, daemon, this.#callers, pace).play(),
+        )
         const failures = (await Promise.all(stories)).filter((failure) => failure !== undefined)
         return failures.find((failure) => !failure.late) ?? failures[0]
       }),
@@ -121,7 +131,8 @@ export class Suite {
     await daemon.stop(hang ? 'SIGKILL' : 'SIGTERM')
     this.#countHang(hang)
     const again = group.filter((_, index) => pace === 1 && !hang && verdicts[index]?.late)
-    for (const [index, tale] of group.entries()) if (!again.includes(tale)) judged(tale, verdicts[index])
+    for (const [index, testCase] of group.entries())
+      if (!again.includes(testCase)) judged(testCase, verdicts[index])
     if (again.length > 0) await this.#together(again, judged, SLOW_PACE)
   }
 
@@ -138,13 +149,16 @@ export class Suite {
       command: this.command,
       timeoutSeconds: this.timeoutSeconds,
       settings: Object.fromEntries(paced),
-      services: group.reduce((sum, tale) => sum + count(tale, 'service'), 0),
-      peer: group.some((tale) => count(tale, 'peer') > 0),
+      services: group.reduce((sum, testCase) => sum + count(testCase, 'service'), 0),
+      peer: group.some((testCase) => count(testCase, 'peer') > 0),
     }
   }
 
-  async #start(group: Case[], pace: number): Promise<Daemon | Failure> {
-    const daemon = new Daemon(this.#plan(group, pace), join(this.#folder, String(this.#daemons.length)))
+  async #start(group: Case[], pace: number): Promise<DaemonUnderTest | Failure> {
+    const daemon = new DaemonUnderTest(
+      this.#plan(group, pace),
+      join(this.#folder, String(this.#daemons.length)),
+    )
     const first = this.#daemons.push(daemon) === 1
     const started = (this.#starts.shift() ?? Promise.resolve()).then(async () => {
       if (this.#over) throw new BailOut('The run is over.')

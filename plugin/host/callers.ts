@@ -1,7 +1,6 @@
-import { readFileSync } from 'node:fs'
 import type { Socket } from 'node:net'
-import { XmsgError } from '../protocol/errors.js'
-import { peerCredentials } from '../protocol/libc.js'
+import { XmsgError } from '../wire/errors.js'
+import { platform } from '../platform/index.js'
 import type { Party } from './parties.js'
 
 const MAX_PARENTS = 32
@@ -9,31 +8,15 @@ const MAX_PARENTS = 32
 /** The process at the other end of a socket. */
 export interface CallingProcess {
   pid: number
-  /** It and its ancestors, nearest first, each as `PID:START_TIME`: a pid alone can be reused. */
+  /** It and its ancestors, nearest first, each as a key that a reused pid does not repeat. */
   lineage: string[]
-}
-
-function lineageOf(first: number): string[] {
-  const lineage: string[] = []
-  for (let pid = first; pid > 0 && lineage.length <= MAX_PARENTS;) {
-    let stat: string
-    try {
-      stat = readFileSync(`/proc/${pid}/stat`, 'latin1')
-    } catch {
-      break // It has exited.
-    }
-    // The command's name comes first, and may itself hold spaces and brackets.
-    const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ')
-    lineage.push(`${pid}:${fields[19]}`)
-    pid = Number(fields[1])
-  }
-  return lineage
 }
 
 /** Returns the refusal, rather than throwing it, for the connection to give as its answer. */
 export function callingProcess(socket: Socket): CallingProcess | XmsgError {
-  const peer = peerCredentials(socket)
-  if (!peer || peer.uid !== process.getuid?.()) {
+  const { tracer } = platform()
+  const peer = tracer?.peerOf(socket)
+  if (!tracer || !peer || peer.uid !== process.getuid?.()) {
     return new XmsgError('denied', 'callers must run as the same user as the daemon')
   }
   if (peer.pid === 0) {
@@ -42,7 +25,7 @@ export function callingProcess(socket: Socket): CallingProcess | XmsgError {
       "the caller is not visible in the daemon's PID namespace, so it can't be identified; run both in one namespace",
     )
   }
-  return { pid: peer.pid, lineage: lineageOf(peer.pid) }
+  return { pid: peer.pid, lineage: tracer.lineageOf(peer.pid, MAX_PARENTS) }
 }
 
 /** Which processes are registered, and so who a caller is. */

@@ -1,4 +1,4 @@
-import type { Logger } from '../protocol/contract.js'
+import type { Logger } from '../contract.js'
 import type { Writer } from './database/writer.js'
 import type { Settings } from './options.js'
 import type { ItemTable } from './store/items.js'

@@ -1,4 +1,4 @@
-import type { Action, Registration, Route } from '../protocol/contract.js'
+import type { Action, Registration, Route } from '../contract.js'
 import { Callers } from './callers.js'
 import type { Core } from './core.js'
 import { Directory } from './directory.js'

@@ -1,6 +1,6 @@
 import { hash, randomBytes, randomUUID } from 'node:crypto'
-import { messageOf, XmsgError } from '../protocol/errors.js'
-import type { PeerSession, Reclaim } from '../protocol/wire.js'
+import { messageOf, XmsgError } from '../wire/errors.js'
+import type { PeerSession, Reclaim } from '../wire/types.js'
 import type { Core } from './core.js'
 import { cleanLabel, type Party } from './parties.js'
 import type { SessionRow } from './store/sessions.js'

@@ -1,5 +1,5 @@
 import pino from 'pino'
-import type { Logger } from '../protocol/contract.js'
+import type { Logger } from '../contract.js'
 
 /** JSON lines on stderr. Ids grant access, so the host logs none above `debug`. */
 export function createLog(level: string): Logger {

@@ -1,5 +1,5 @@
-import type { Limits, Logger, Plugin } from '../protocol/contract.js'
-import type { SocketPaths } from '../protocol/locations.js'
+import type { Limits, Logger, Plugin } from '../contract.js'
+import type { SocketPaths } from '../platform/locations.js'
 
 export interface ListenAddress {
   host: string

@@ -1,8 +1,8 @@
 // Who sends and receives, and the forms in which the wire shows them.
-import type { Principal } from '../protocol/contract.js'
-import { XmsgError } from '../protocol/errors.js'
-import { stripUnsafe } from '../protocol/names.js'
-import type { Origin } from '../protocol/wire.js'
+import type { Principal } from '../contract.js'
+import { XmsgError } from '../wire/errors.js'
+import { stripUnsafe } from '../wire/names.js'
+import type { Origin } from '../wire/types.js'
 
 export interface Party {
   kind: 'instance' | 'service' | 'anonymous'

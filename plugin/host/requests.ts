@@ -1,6 +1,6 @@
 // What sockets and HTTP share in reading a request and refusing it.
-import type { Logger } from '../protocol/contract.js'
-import { messageOf, toXmsgError, XmsgError } from '../protocol/errors.js'
+import type { Logger } from '../contract.js'
+import { messageOf, toXmsgError, XmsgError } from '../wire/errors.js'
 
 export type JsonObject = Record<string, unknown>
 

@@ -1,8 +1,8 @@
 import { setMaxListeners } from 'node:events'
 import { hostname, userInfo } from 'node:os'
 import { join, resolve } from 'node:path'
-import { CONTRACT_VERSION, type Host, type Plugin, type Registration } from '../protocol/contract.js'
-import { XmsgError } from '../protocol/errors.js'
+import { CONTRACT_VERSION, type Host, type Plugin, type Registration } from '../contract.js'
+import { XmsgError } from '../wire/errors.js'
 import {
   defaultDbPath,
   defaultStateDir,
@@ -10,10 +10,10 @@ import {
   SESSIONS_FOLDER,
   type SocketPaths,
   socketPaths,
-} from '../protocol/locations.js'
-import { loadMigrations } from '../protocol/migrations.js'
-import { settle } from '../protocol/settings.js'
-import { statements } from '../protocol/statements.js'
+} from '../platform/locations.js'
+import { loadMigrations } from '../sql/migrations.js'
+import { settle } from '../wire/options.js'
+import { statements } from '../sql/statements.js'
 import type { Core } from './core.js'
 import { assemble } from './daemon.js'
 import { type OpenDatabase, openDatabase } from './database/open.js'

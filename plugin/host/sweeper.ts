@@ -1,5 +1,5 @@
-import type { Registration } from '../protocol/contract.js'
-import { messageOf } from '../protocol/errors.js'
+import type { Registration } from '../contract.js'
+import { messageOf } from '../wire/errors.js'
 import type { Daemon } from './daemon.js'
 
 /** The purge timer: expires the host's rows, runs the plugins' sweeps, and shrinks the files. */

@@ -1,6 +1,6 @@
 import { type Client, connect, type ConnectOptions, type FileAddress } from '../client/index.js'
-import { toXmsgError } from '../protocol/errors.js'
-import type { Ref } from '../protocol/wire.js'
+import { toXmsgError } from '../wire/errors.js'
+import type { Ref } from '../wire/types.js'
 import type { SessionOptions } from '../session/index.js'
 
 const RECONNECT_MS = 1000

@@ -3,11 +3,11 @@ import { createHash } from 'node:crypto'
 import { mkdir, readFile } from 'node:fs/promises'
 import { basename, dirname, join } from 'node:path'
 import type { ConnectOptions } from '../client/index.js'
-import { defaultStateDir, IDENTITIES_FOLDER } from '../protocol/locations.js'
-import { stripUnsafe } from '../protocol/names.js'
-import { cutToBytes } from '../protocol/utf8.js'
-import { writeWholeFile } from '../protocol/whole-file.js'
-import { ifMissing } from '../session/scratch.js'
+import { defaultStateDir, IDENTITIES_FOLDER } from '../platform/locations.js'
+import { stripUnsafe } from '../wire/names.js'
+import { cutToBytes } from '../wire/utf8.js'
+import { writeWholeFile } from '../platform/whole-file.js'
+import { ifMissing } from '../wire/errors.js'
 
 /** With its suffix, a label then fits the daemon's 64. */
 const MAX_FOLDER_BYTES = 59

@@ -1,6 +1,6 @@
-import { XmsgError } from '../protocol/errors.js'
-import { isContinuation, MAX_CHARACTER_BYTES, pageEnd } from '../protocol/utf8.js'
-import type { Range } from '../protocol/wire.js'
+import { XmsgError } from '../wire/errors.js'
+import { isContinuation, MAX_CHARACTER_BYTES, pageEnd } from '../wire/utf8.js'
+import type { Range } from '../wire/types.js'
 import type { Source } from '../session/sources.js'
 import { insideCharacter, strictDecoder } from '../session/text-view.js'
 

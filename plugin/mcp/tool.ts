@@ -1,7 +1,8 @@
 import type { Tool as ToolListing } from '@modelcontextprotocol/server'
-import { Ajv2020, type ErrorObject, type ValidateFunction } from 'ajv/dist/2020.js'
-import { XmsgError } from '../protocol/errors.js'
-import type { PathGuard } from '../protocol/local-file.js'
+import { Ajv2020, type ValidateFunction } from 'ajv/dist/2020.js'
+import { XmsgError } from '../wire/errors.js'
+import { faults } from '../wire/validate.js'
+import type { PathGuard } from '../platform/local-file.js'
 import type { ContentBlock } from '../session/index.js'
 import type { OpenSession } from '../session/session.js'
 import type { DaemonLink } from './link.js'
@@ -44,17 +45,10 @@ const AS_AGENT = {
   description: 'Leave this out: it is for harnesses that act for subagents.',
 }
 
-const ajv = new Ajv2020({ allErrors: true, meta: false, validateSchema: false })
+const ajv = new Ajv2020({ allErrors: true, verbose: true, meta: false, validateSchema: false })
 
 export function json(value: object): ContentBlock[] {
   return [{ type: 'text', text: JSON.stringify(value) }]
-}
-
-function explain({ instancePath, message, params }: ErrorObject): string {
-  const place = instancePath.slice(1).replaceAll('/', '.') || 'the call'
-  return 'additionalProperty' in params
-    ? `${place} has the unknown field ${String(params.additionalProperty)}`
-    : `${place} ${message}`
 }
 
 /** The arguments, a list, its entries. No tool takes more, and deeper input must not exhaust the stack. */
@@ -83,14 +77,13 @@ export function defineTool<Args>(definition: Definition<Args>): Tool {
     required,
     additionalProperties: false,
   }
-  let validate: ValidateFunction<Args & { as_agent?: string }> | undefined
+  let validate: ValidateFunction | undefined
   return {
     listing: { name, description, inputSchema, annotations },
     async call(given, agent, call) {
-      const args = withoutNulls(given)
-      validate ??= ajv.compile(inputSchema)
-      if (!validate(args))
-        throw new XmsgError('bad_request', validate.errors!.slice(0, 10).map(explain).join('; '))
+      const args = withoutNulls(given) as Args & { as_agent?: string }
+      const fault = faults((validate ??= ajv.compile(inputSchema)), args)
+      if (fault) throw new XmsgError('bad_request', fault)
       if (args.as_agent && !anonymous) await checkAsAgent(args.as_agent, agent)
       return run(args, agent, call)
     },

@@ -1,8 +1,8 @@
 // Checks of what callers pass. Many are plain JavaScript, or relay what a model wrote.
-import { XmsgError } from '../protocol/errors.js'
-import { inferMediaType } from '../protocol/infer-media-type.js'
-import { normaliseMediaType } from '../protocol/media-types.js'
-import { normaliseName } from '../protocol/names.js'
+import { XmsgError } from '../wire/errors.js'
+import { inferMediaType } from '../wire/infer-media-type.js'
+import { normaliseMediaType } from '../wire/media-types.js'
+import { normaliseName } from '../wire/names.js'
 import type { FileRecord, SessionLimits } from './types.js'
 
 const MIB = 1024 * 1024

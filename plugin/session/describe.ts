@@ -1,5 +1,5 @@
-import { toXmsgError, XmsgError } from '../protocol/errors.js'
-import { normaliseName } from '../protocol/names.js'
+import { toXmsgError, XmsgError } from '../wire/errors.js'
+import { normaliseName } from '../wire/names.js'
 import { checkText, parseId } from './arguments.js'
 import type { Description, FileRecord, Session } from './types.js'
 

@@ -1,13 +1,14 @@
 import { mkdir, readdir, readFile, rm } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
-import { XmsgError } from '../protocol/errors.js'
-import { withLock } from '../protocol/lock.js'
-import { putInPlace, syncFolder, writeWholeFile } from '../protocol/whole-file.js'
+import { ifMissing, XmsgError } from '../wire/errors.js'
+import { withLock } from '../platform/lock.js'
+import { putInPlace, syncFolder, writeWholeFile } from '../platform/whole-file.js'
 import type { Naming } from './arguments.js'
-import { clearScratch, type FinishedFile, ifMissing, withScratch } from './scratch.js'
+import { clearTemporaryFiles, type FinishedFile, withHashedFile } from '../platform/temporary-files.js'
 import type { FileRecord } from './types.js'
 
 const RECORD_NAME = /^[0-9a-f]{64}\.json$/
+/** What version 0.1.0 leaves when it is killed while writing a record. */
 const UNFINISHED_RECORD = /^\.[0-9a-f-]{36}\.part$/
 
 /** `position` keeps the order of files that were added within one second. */
@@ -48,8 +49,8 @@ export class SessionFolder {
 
   async withCopy<T>(chunks: AsyncIterable<Uint8Array>, use: (file: FinishedFile) => Promise<T>): Promise<T> {
     await this.create()
-    await clearScratch(this.path)
-    return withScratch(this.path, chunks, use)
+    await clearTemporaryFiles(this.path)
+    return withHashedFile(this.path, chunks, use)
   }
 
   /** Makes `file` one of the session's. Known bytes keep their first record, and replace a damaged copy. */
@@ -93,7 +94,7 @@ export class SessionFolder {
   }
 
   async clearLeftovers(): Promise<void> {
-    await clearScratch(this.path)
+    await clearTemporaryFiles(this.path)
     if ((await this.unrecorded()).length > 0) await this.locked(() => this.clearUnrecorded())
   }
 

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import { createReadStream } from 'node:fs'
 import { Readable } from 'node:stream'
-import { messageOf, XmsgError } from '../protocol/errors.js'
+import { messageOf, XmsgError } from '../wire/errors.js'
 import { quoted } from './arguments.js'
 import type { Published, PublishGrant } from './types.js'
 

@@ -1,14 +1,21 @@
 import { constants, createReadStream } from 'node:fs'
-import { type FileHandle, lstat, mkdir, open, realpath } from 'node:fs/promises'
+import { lstat, mkdir, open, realpath } from 'node:fs/promises'
 import { basename, dirname, join, relative } from 'node:path'
-import { systemCode, XmsgError } from '../protocol/errors.js'
-import { isInside } from '../protocol/local-file.js'
-import { putInPlace } from '../protocol/whole-file.js'
+import { ifMissing, systemCode, XmsgError } from '../wire/errors.js'
+import { type HeldFolder, platform } from '../platform/index.js'
+import { isInside } from '../platform/local-file.js'
+import { putInPlace } from '../platform/whole-file.js'
 import { quoted } from './arguments.js'
-import { clearScratch, type FinishedFile, hashOf, ifMissing, withScratch } from './scratch.js'
+import {
+  clearTemporaryFiles,
+  type FinishedFile,
+  type TemporaryFile,
+  withTemporaryFile,
+} from '../platform/temporary-files.js'
+import { hashOf } from '../wire/hash.js'
 import type { MemoryFile } from './types.js'
 
-const { O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK, O_RDONLY } = constants
+const { O_NOFOLLOW, O_NONBLOCK, O_RDONLY } = constants
 
 export const MEMORY_PREFIX = '~/memory/'
 
@@ -42,27 +49,23 @@ async function realPathToBe(path: string): Promise<string | undefined> {
   return parent && join(parent, basename(path))
 }
 
-function pathOf(folder: FileHandle, name = ''): string {
-  return `/proc/self/fd/${folder.fd}/${name}`
-}
-
 /**
  * Opens a folder under `root`, making what is missing. A sandbox can write in memory too, so each step goes from
  * the last one's descriptor and follows no symlink: one put there after the path was checked leads nowhere.
  */
-async function openFolder(root: string, way: string): Promise<FileHandle> {
+async function openFolder(root: string, way: string): Promise<HeldFolder> {
   await mkdir(root, { recursive: true, mode: 0o700 })
-  let folder = await open(root, O_DIRECTORY)
+  let folder = await platform().holdFolder(root, { followSymlink: true })
   for (const step of way.split('/')) {
     const parent = folder
     try {
-      await mkdir(pathOf(parent, step), { mode: 0o700 }).then(
+      await mkdir(parent.pathOf(step), { mode: 0o700 }).then(
         () => parent.sync(),
         (error: unknown) => {
           if (systemCode(error) !== 'EEXIST') throw error
         },
       )
-      folder = await open(pathOf(parent, step), O_DIRECTORY | O_NOFOLLOW)
+      folder = await platform().holdFolder(parent.pathOf(step), { followSymlink: false })
     } finally {
       await parent.close()
     }
@@ -82,19 +85,19 @@ async function holds(path: string, file: FinishedFile): Promise<boolean> {
 }
 
 async function moveInto(
-  folder: FileHandle,
+  folder: HeldFolder,
   name: string,
   file: FinishedFile,
   replace: boolean,
 ): Promise<void> {
-  const place = ({ path }: FinishedFile): Promise<void> => putInPlace(path, pathOf(folder, name), { replace })
+  const place = ({ path }: TemporaryFile): Promise<void> => putInPlace(path, folder.pathOf(name), { replace })
   try {
     await place(file)
   } catch (error) {
     if (systemCode(error) !== 'EXDEV') throw error
     // Memory is on another file system than the session.
-    await clearScratch(pathOf(folder))
-    await withScratch(pathOf(folder), createReadStream(file.path), place)
+    await clearTemporaryFiles(folder.pathOf())
+    await withTemporaryFile(folder.pathOf(), createReadStream(file.path), place)
   }
 }
 
@@ -146,13 +149,13 @@ export class Memory {
   async put(way: string, file: FinishedFile, overwrite: boolean): Promise<MemoryFile> {
     const { root, path } = await this.resolve(way)
     const inside = relative(root, path)
-    let folder: FileHandle | undefined
+    let folder: HeldFolder | undefined
     try {
       folder = await openFolder(root, dirname(inside))
       await moveInto(folder, basename(path), file, overwrite)
     } catch (error) {
       const taken = systemCode(error) === 'EEXIST'
-      if (!(folder && taken && (await holds(pathOf(folder, basename(path)), file)))) throw explain(error, way)
+      if (!(folder && taken && (await holds(folder.pathOf(basename(path)), file)))) throw explain(error, way)
     } finally {
       await folder?.close()
     }

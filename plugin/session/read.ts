@@ -1,6 +1,6 @@
 // Chooses a file's view by its bytes: image, then text, then summary.
 import { buffer } from 'node:stream/consumers'
-import { XmsgError } from '../protocol/errors.js'
+import { XmsgError } from '../wire/errors.js'
 import { checkCount } from './arguments.js'
 import type { Picture } from './image-view.js'
 import type { Source } from './sources.js'

@@ -1,8 +1,8 @@
 import { join, resolve } from 'node:path'
 import { Readable } from 'node:stream'
-import { toXmsgError, XmsgError } from '../protocol/errors.js'
-import { openLocalFile } from '../protocol/local-file.js'
-import { defaultStateDir, SESSIONS_FOLDER } from '../protocol/locations.js'
+import { toXmsgError, XmsgError } from '../wire/errors.js'
+import { openLocalFile } from '../platform/local-file.js'
+import { defaultStateDir, SESSIONS_FOLDER } from '../platform/locations.js'
 import {
   checkSessionId,
   checkSize,

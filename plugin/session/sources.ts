@@ -2,12 +2,11 @@
 import { createHash } from 'node:crypto'
 import { type FileHandle, open } from 'node:fs/promises'
 import type { FileAddress } from '../client/types.js'
-import { toXmsgError, XmsgError } from '../protocol/errors.js'
-import { MAX_CHARACTER_BYTES } from '../protocol/utf8.js'
-import type { Range } from '../protocol/wire.js'
+import { ifMissing, toXmsgError, XmsgError } from '../wire/errors.js'
+import { MAX_CHARACTER_BYTES } from '../wire/utf8.js'
+import type { Range } from '../wire/types.js'
 import { checkCount, checkText, parseId, parseNaming } from './arguments.js'
 import type { SessionFolder } from './folder.js'
-import { ifMissing } from './scratch.js'
 import type { FileLocator, FileRecord, SessionOptions } from './types.js'
 
 type Client = NonNullable<SessionOptions['client']>

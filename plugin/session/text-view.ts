@@ -1,6 +1,6 @@
 import { TextDecoder } from 'node:util'
-import { XmsgError } from '../protocol/errors.js'
-import { MAX_CHARACTER_BYTES, pageEnd } from '../protocol/utf8.js'
+import { XmsgError } from '../wire/errors.js'
+import { MAX_CHARACTER_BYTES, pageEnd } from '../wire/utf8.js'
 import type { Source } from './sources.js'
 
 export const MAX_PAGE_BYTES = 32_000

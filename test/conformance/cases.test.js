@@ -3,7 +3,7 @@ import t from 'tap'
 import { castsOf, loadCases } from '../../dist/conformance/cases.js'
 import { makeCredentials } from '../../dist/conformance/certificate.js'
 import { difference, fill, withOutcome } from '../../dist/conformance/values.js'
-import { mismatch } from '../../dist/protocol/validate.js'
+import { mismatch } from '../../dist/wire/validate.js'
 
 const cases = loadCases()
 
@@ -29,10 +29,10 @@ t.test('baseline cases use nothing that xmsg lacks', async (t) => {
 })
 
 t.test('the schema refuses a misspelt step', async (t) => {
-  const tale = (step) => ({ name: 'one', profile: 'baseline', actors: { alice: 'agent' }, steps: [step] })
-  t.equal(mismatch('ConformanceCase', tale({ who: 'alice', do: 'send', expect: {} })), undefined)
-  t.match(mismatch('ConformanceCase', tale({ who: 'alice', do: 'send', expects: {} })), 'steps.0.expects')
-  t.match(mismatch('ConformanceCase', tale({ who: 'alice', do: 'sned' })), 'steps.0.do')
+  const testCase = (step) => ({ name: 'one', profile: 'baseline', actors: { alice: 'agent' }, steps: [step] })
+  t.equal(mismatch('ConformanceCase', testCase({ who: 'alice', do: 'send', expect: {} })), undefined)
+  t.match(mismatch('ConformanceCase', testCase({ who: 'alice', do: 'send', expects: {} })), 'steps.0.expects')
+  t.match(mismatch('ConformanceCase', testCase({ who: 'alice', do: 'sned' })), 'steps.0.do')
 })
 
 t.test('lists of kinds run side by side, and shorter ones start over', async (t) => {

@@ -41,7 +41,7 @@ for (const [fault, { breaks, step }] of Object.entries(FAULTS)) {
 }
 
 t.test('a case that missed its moment runs again with longer lifetimes', async (t) => {
-  const tale = {
+  const testCase = {
     settings: { XMSG_REPLY_TTL: '100' },
     actors: { alice: 'agent' },
     steps: [
@@ -49,5 +49,5 @@ t.test('a case that missed its moment runs again with longer lifetimes', async (
       { who: 'alice', do: 'attach', with: { name: 'a', data: '' } },
     ],
   }
-  t.strictSame(await verdicts(t, 'dawdles', [tale]), [undefined])
+  t.strictSame(await verdicts(t, 'dawdles', [testCase]), [undefined])
 })

@@ -1,15 +1,15 @@
 import { isAbsolute } from 'node:path'
-import { decodeBase64 } from '../../protocol/base64.js'
-import type { Principal, RouteRequest, RouteResponse } from '../../protocol/contract.js'
-import { XmsgError } from '../../protocol/errors.js'
-import { openLocalFile } from '../../protocol/local-file.js'
-import { check, checkQuery } from '../../protocol/validate.js'
-import type { AttachPath, Ref } from '../../protocol/wire.js'
+import { decodeBase64 } from '../../wire/base64.js'
+import type { Principal, RouteRequest, RouteResponse } from '../../contract.js'
+import { XmsgError } from '../../wire/errors.js'
+import { openLocalFile } from '../../platform/local-file.js'
+import { check, checkQuery } from '../../wire/validate.js'
+import type { AttachPath, Ref } from '../../wire/types.js'
 import type { Context } from '../context.js'
 import { namingOf, takeIn } from '../intake.js'
 import { checkSize } from '../quotas.js'
 import { ROW_BYTES } from '../store/blobs.js'
-import type { Uploads } from '../uploads.js'
+import type { ChunkedUploads } from '../chunked-uploads.js'
 
 async function attachPath(context: Context, caller: Principal, request: AttachPath): Promise<Ref> {
   const { host, settings } = context
@@ -33,7 +33,7 @@ async function attachPath(context: Context, caller: Principal, request: AttachPa
 /** The socket action. Its fields choose among the four forms. */
 export async function attach(
   context: Context,
-  uploads: Uploads,
+  uploads: ChunkedUploads,
   fields: object,
   caller: Principal,
 ): Promise<object> {

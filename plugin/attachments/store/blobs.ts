@@ -1,6 +1,6 @@
 import { crc32 } from 'node:zlib'
-import { XmsgError } from '../../protocol/errors.js'
-import type { Statements } from '../../protocol/statements.js'
+import { XmsgError } from '../../wire/errors.js'
+import type { Statements } from '../../sql/statements.js'
 
 /** Small enough that a page of a file costs little to read; large enough that a row's overhead is lost in it. */
 export const ROW_BYTES = 256 * 1024

@@ -1,5 +1,5 @@
-import type { Item, Principal } from '../../protocol/contract.js'
-import type { Statements } from '../../protocol/statements.js'
+import type { Item, Principal } from '../../contract.js'
+import type { Statements } from '../../sql/statements.js'
 import { CONTENT_COLUMNS, type StoredFile } from './stored-file.js'
 
 export interface ItemFile extends StoredFile {

@@ -1,5 +1,5 @@
 import type { Database } from 'better-sqlite3'
-import { statements } from '../../protocol/statements.js'
+import { statements } from '../../sql/statements.js'
 import { Blobs } from './blobs.js'
 import { Files } from './files.js'
 import { Staging } from './staging.js'

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto'
 import type { Database } from 'better-sqlite3'
-import { XmsgError } from '../../protocol/errors.js'
-import { type Statements, statements } from '../../protocol/statements.js'
+import { XmsgError } from '../../wire/errors.js'
+import { type Statements, statements } from '../../sql/statements.js'
 import { isCorruption } from './audit.js'
 import { Blobs } from './blobs.js'
 

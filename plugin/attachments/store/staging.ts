@@ -1,5 +1,5 @@
-import type { Principal } from '../../protocol/contract.js'
-import type { Statements } from '../../protocol/statements.js'
+import type { Principal } from '../../contract.js'
+import type { Statements } from '../../sql/statements.js'
 import type { Summary } from '../digest.js'
 import { CONTENT_COLUMNS, type StoredFile } from './stored-file.js'
 

@@ -1,4 +1,4 @@
-import type { Ref } from '../../protocol/wire.js'
+import type { Ref } from '../../wire/types.js'
 
 /** A Ref, with where its bytes are. */
 export interface StoredFile extends Ref {

@@ -1,5 +1,5 @@
-import type { Statements } from '../../protocol/statements.js'
-import type { Ref } from '../../protocol/wire.js'
+import type { Statements } from '../../sql/statements.js'
+import type { Ref } from '../../wire/types.js'
 
 export interface UploadName {
   principal: string

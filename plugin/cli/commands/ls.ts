@@ -1,6 +1,6 @@
 import type { Command } from 'commander'
 import type { Client } from '../../client/types.js'
-import type { ListedAttachment } from '../../protocol/wire.js'
+import type { ListedAttachment } from '../../wire/types.js'
 import { callerOptions, type CallerOptions, report, table, withClient } from '../caller.js'
 import { formatSize } from '../values.js'
 

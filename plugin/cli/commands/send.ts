@@ -1,6 +1,6 @@
 import type { Command } from 'commander'
 import { hasCode } from '../../client/errors.js'
-import { XmsgError } from '../../protocol/errors.js'
+import { XmsgError } from '../../wire/errors.js'
 import { report } from '../caller.js'
 import { listFiles, outgoingOptions, type OutgoingOptions, withContent } from '../outgoing.js'
 

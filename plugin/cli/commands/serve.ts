@@ -2,7 +2,7 @@ import { setFlagsFromString } from 'node:v8'
 import type { Command } from 'commander'
 import type { Quotas } from '../../attachments/options.js'
 import type { FederationOptions, ListenAddress } from '../../host/options.js'
-import { XmsgError } from '../../protocol/errors.js'
+import { XmsgError } from '../../wire/errors.js'
 import { serveFlags } from '../daemon-flags.js'
 
 interface Flags extends Partial<Quotas> {

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto'
 import { readdir } from 'node:fs/promises'
 import type { Command } from 'commander'
-import { XmsgError } from '../../protocol/errors.js'
-import { openLocalFile } from '../../protocol/local-file.js'
+import { ifMissing, XmsgError } from '../../wire/errors.js'
+import { openLocalFile } from '../../platform/local-file.js'
 import { checkSize, parseLimits, SESSION_ID } from '../../session/arguments.js'
 import type { ContentBlock, FileRecord, ReadOptions, Session } from '../../session/types.js'
 import { print, report, table, warn } from '../caller.js'
@@ -104,7 +104,6 @@ async function add(paths: string[], _own: unknown, command: Command): Promise<vo
 
 async function listSessions(flags: Flags): Promise<void> {
   const { createSession, sessionsDir } = await import('../../session/session.js')
-  const { ifMissing } = await import('../../session/scratch.js')
   const entries = (await readdir(sessionsDir(flags.stateDir), { withFileTypes: true }).catch(ifMissing)) ?? []
   const sessions = []
   for (const { name } of entries.filter((entry) => entry.isDirectory() && SESSION_ID.test(entry.name))) {

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path'
 import type { Command } from 'commander'
 import type { Quotas } from '../../attachments/options.js'
-import { defaultDbPath } from '../../protocol/locations.js'
+import { defaultDbPath } from '../../platform/locations.js'
 import { report } from '../caller.js'
 import { dbPathFlag, quotaFlags } from '../daemon-flags.js'
 import { formatSize } from '../values.js'

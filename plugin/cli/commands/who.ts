@@ -1,5 +1,5 @@
 import type { Command } from 'commander'
-import type { Recipient } from '../../protocol/wire.js'
+import type { Recipient } from '../../wire/types.js'
 import { callerOptions, type CallerOptions, report, table, warn, withClient } from '../caller.js'
 
 /** A parked address can be written to for as long as the daemon keeps it, so no age is left out. */

@@ -1,8 +1,8 @@
 import type { Database } from 'better-sqlite3'
 import { openReadOnly } from '../../host/database/read-only.js'
-import type { Migrations } from '../../protocol/contract.js'
-import { XmsgError } from '../../protocol/errors.js'
-import { loadMigrations } from '../../protocol/migrations.js'
+import type { Migrations } from '../../contract.js'
+import { XmsgError } from '../../wire/errors.js'
+import { loadMigrations } from '../../sql/migrations.js'
 
 export function knownSchemas(): Migrations[] {
   return ['host', 'att'].map(loadMigrations)

@@ -2,7 +2,7 @@ import { statSync } from 'node:fs'
 import { audit, isCorruption } from '../../attachments/store/audit.js'
 import { BYTES_TABLE, type Damage, Rehasher } from '../../attachments/store/rehash.js'
 import { checkTables, checkWholeFile } from '../../host/database/structure.js'
-import { messageOf } from '../../protocol/errors.js'
+import { messageOf } from '../../wire/errors.js'
 import { formatSize } from '../values.js'
 import { withCurrentSchema } from './database.js'
 

@@ -3,8 +3,8 @@ import { lstatSync, rmSync } from 'node:fs'
 import { mkdtemp, open } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import { Worker } from 'node:worker_threads'
-import { messageOf, systemCode, toXmsgError, XmsgError } from '../../protocol/errors.js'
-import { putInPlace } from '../../protocol/whole-file.js'
+import { messageOf, systemCode, toXmsgError, XmsgError } from '../../wire/errors.js'
+import { putInPlace } from '../../platform/whole-file.js'
 import type { CopyFailure } from './backup-worker.js'
 
 function taken(path: string): XmsgError {

@@ -1,10 +1,10 @@
 import { closeSync, existsSync, mkdirSync, openSync, realpathSync } from 'node:fs'
 import { dirname } from 'node:path'
 import Sqlite, { type Database } from 'better-sqlite3'
-import type { Migrations } from '../../protocol/contract.js'
-import { messageOf, XmsgError } from '../../protocol/errors.js'
-import { tryLock } from '../../protocol/libc.js'
-import { syncFolder } from '../../protocol/whole-file.js'
+import type { Migrations } from '../../contract.js'
+import { messageOf, XmsgError } from '../../wire/errors.js'
+import { tryLock } from '../../platform/lock.js'
+import { syncFolder } from '../../platform/whole-file.js'
 import { migrate, readVersions } from './versions.js'
 
 export const PAGE_BYTES = 16_384

@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs'
 import Sqlite, { type Database } from 'better-sqlite3'
-import type { Migrations } from '../../protocol/contract.js'
-import { messageOf, systemCode, toXmsgError, XmsgError } from '../../protocol/errors.js'
+import type { Migrations } from '../../contract.js'
+import { messageOf, systemCode, toXmsgError, XmsgError } from '../../wire/errors.js'
 import { readVersions } from './versions.js'
 
 export interface ReadOnlyDatabase {

@@ -1,6 +1,6 @@
 import type { Database } from 'better-sqlite3'
-import type { Migrations } from '../../protocol/contract.js'
-import { XmsgError } from '../../protocol/errors.js'
+import type { Migrations } from '../../contract.js'
+import { XmsgError } from '../../wire/errors.js'
 
 /** "xatt" in ASCII. */
 const APPLICATION_ID = 0x78617474

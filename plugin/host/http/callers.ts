@@ -1,6 +1,6 @@
 import type { IncomingMessage } from 'node:http'
 import { isIP, type Socket } from 'node:net'
-import { XmsgError } from '../../protocol/errors.js'
+import { XmsgError } from '../../wire/errors.js'
 import { type Callers, type CallingProcess, callingProcess } from '../callers.js'
 import type { Party } from '../parties.js'
 

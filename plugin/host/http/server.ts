@@ -2,8 +2,8 @@ import type { IncomingMessage, RequestListener, ServerResponse } from 'node:http
 import { type Duplex, Readable } from 'node:stream'
 import { finished, pipeline } from 'node:stream/promises'
 import createRouter, { type HTTPMethod } from 'find-my-way'
-import type { RouteResponse } from '../../protocol/contract.js'
-import { XmsgError } from '../../protocol/errors.js'
+import type { RouteResponse } from '../../contract.js'
+import { XmsgError } from '../../wire/errors.js'
 import type { Core } from '../core.js'
 import { childSignal, type JsonObject, parseObject, refusal } from '../requests.js'
 

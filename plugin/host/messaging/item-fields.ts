@@ -1,7 +1,7 @@
-import type { Admission, Item, ItemField } from '../../protocol/contract.js'
-import { XmsgError } from '../../protocol/errors.js'
-import { check } from '../../protocol/validate.js'
-import type { Wire } from '../../protocol/wire.js'
+import type { Admission, Item, ItemField } from '../../contract.js'
+import { XmsgError } from '../../wire/errors.js'
+import { check } from '../../wire/validate.js'
+import type { Wire } from '../../wire/types.js'
 import type { Extras } from '../store/items.js'
 
 /** The fields that plugins add to a send or reply, by name. */

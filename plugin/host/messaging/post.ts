@@ -1,4 +1,4 @@
-import { XmsgError } from '../../protocol/errors.js'
+import { XmsgError } from '../../wire/errors.js'
 import type { Core } from '../core.js'
 import type { Directory } from '../directory.js'
 import { type Party, principalOf } from '../parties.js'

@@ -1,5 +1,5 @@
-import { messageOf, XmsgError } from '../../protocol/errors.js'
-import type { ListRequest, NodeStatus, PeerSession, Recipient, RecipientList } from '../../protocol/wire.js'
+import { messageOf, XmsgError } from '../../wire/errors.js'
+import type { ListRequest, NodeStatus, PeerSession, Recipient, RecipientList } from '../../wire/types.js'
 import type { Daemon } from '../daemon.js'
 import { cleanLabel } from '../parties.js'
 import { type Peer, PeerTimeout } from '../peers/peer.js'

@@ -1,6 +1,6 @@
 // A stored item, as each reader sees it.
-import type { Item } from '../../protocol/contract.js'
-import type { ReplyRecord, SendResult } from '../../protocol/wire.js'
+import type { Item } from '../../contract.js'
+import type { ReplyRecord, SendResult } from '../../wire/types.js'
 import { addressOf, fromNameOf, principalOf } from '../parties.js'
 import type { StoredItem } from '../store/items.js'
 

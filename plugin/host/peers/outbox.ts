@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import { XmsgError } from '../../protocol/errors.js'
+import { XmsgError } from '../../wire/errors.js'
 import type { Core } from '../core.js'
 import { originOf } from '../parties.js'
 import type { StoredItem } from '../store/items.js'

@@ -1,8 +1,8 @@
 import { connect } from 'node:tls'
 import type { buildConnector, Pool } from 'undici'
-import { messageOf, XmsgError } from '../../protocol/errors.js'
-import { mismatch } from '../../protocol/validate.js'
-import type { HttpError, PeerMessage, PeerReply, Wire } from '../../protocol/wire.js'
+import { messageOf, XmsgError } from '../../wire/errors.js'
+import { mismatch } from '../../wire/validate.js'
+import type { HttpError, PeerMessage, PeerReply, Wire } from '../../wire/types.js'
 import type { Credentials, PeerConfig } from './config.js'
 import { pinOf } from './pins.js'
 

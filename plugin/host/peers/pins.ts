@@ -1,7 +1,7 @@
 import { hash, X509Certificate } from 'node:crypto'
 import { readFileSync } from 'node:fs'
 import { base32 } from 'rfc4648'
-import { messageOf, XmsgError } from '../../protocol/errors.js'
+import { messageOf, XmsgError } from '../../wire/errors.js'
 
 /** The hex SHA-256 of a certificate's public key. */
 export function pinOf(certificate: X509Certificate): string {

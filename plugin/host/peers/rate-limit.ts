@@ -1,4 +1,4 @@
-import { XmsgError } from '../../protocol/errors.js'
+import { XmsgError } from '../../wire/errors.js'
 
 /** So many requests in any minute, for each key. */
 export class RateLimit {

@@ -1,5 +1,5 @@
-import { XmsgError } from '../../protocol/errors.js'
-import { check } from '../../protocol/validate.js'
+import { XmsgError } from '../../wire/errors.js'
+import { check } from '../../wire/validate.js'
 import type { CallingProcess } from '../callers.js'
 import type { Daemon } from '../daemon.js'
 import type { Party } from '../parties.js'

@@ -1,5 +1,5 @@
-import { XmsgError } from '../../protocol/errors.js'
-import { check } from '../../protocol/validate.js'
+import { XmsgError } from '../../wire/errors.js'
+import { check } from '../../wire/validate.js'
 import type { Daemon } from '../daemon.js'
 import { DEFAULT_POLL_SECONDS, type Mailbox } from '../messaging/mailbox.js'
 import { envelopeOf } from '../messaging/views.js'

@@ -1,4 +1,4 @@
-import { check } from '../../protocol/validate.js'
+import { check } from '../../wire/validate.js'
 import { addressOf, type Party } from '../parties.js'
 import type { JsonObject } from '../requests.js'
 import { openFrame, unknownAction } from './actions.js'

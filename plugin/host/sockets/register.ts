@@ -1,4 +1,4 @@
-import { XmsgError } from '../../protocol/errors.js'
+import { XmsgError } from '../../wire/errors.js'
 import type { CallingProcess } from '../callers.js'
 import type { Daemon } from '../daemon.js'
 import type { JsonObject } from '../requests.js'

@@ -1,5 +1,5 @@
-import { XmsgError } from '../../protocol/errors.js'
-import { check } from '../../protocol/validate.js'
+import { XmsgError } from '../../wire/errors.js'
+import { check } from '../../wire/validate.js'
 import { DEFAULT_POLL_SECONDS } from '../messaging/mailbox.js'
 import { envelopeOf } from '../messaging/views.js'
 import { fromNameOf, type Party } from '../parties.js'

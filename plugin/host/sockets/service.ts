@@ -1,6 +1,7 @@
 import { realpath } from 'node:fs/promises'
-import { XmsgError } from '../../protocol/errors.js'
-import { check } from '../../protocol/validate.js'
+import { platform } from '../../platform/index.js'
+import { XmsgError } from '../../wire/errors.js'
+import { check } from '../../wire/validate.js'
 import { addressOf, originOf } from '../parties.js'
 import type { JsonObject } from '../requests.js'
 import { openFrame, unknownAction } from './actions.js'
@@ -12,9 +13,8 @@ async function checkExecutable({ daemon, process }: Hello, name: string): Promis
   if (name === 'xmsg') throw new XmsgError('bad_request', 'the service name xmsg is reserved')
   const trusted = daemon.services.get(name)
   if (trusted === undefined) throw new XmsgError('bad_request', `no --svc-exe names the service ${name}`)
-  const [expected, actual] = await Promise.all(
-    [trusted, `/proc/${process.pid}/exe`].map((path) => realpath(path).catch(() => undefined)),
-  )
+  const expected = await realpath(trusted).catch(() => undefined)
+  const actual = await platform().tracer?.executableOf(process.pid)
   if (actual === undefined || actual !== expected) {
     throw new XmsgError(
       'bad_request',

@@ -2,10 +2,8 @@ import { once } from 'node:events'
 import { lstat, mkdir, rm } from 'node:fs/promises'
 import { connect } from 'node:net'
 import { dirname } from 'node:path'
-import { systemCode, XmsgError } from '../../protocol/errors.js'
-
-/** Linux would silently cut a longer path. */
-const MAX_PATH_BYTES = 107
+import { platform } from '../../platform/index.js'
+import { systemCode, XmsgError } from '../../wire/errors.js'
 
 async function checkFolder(folder: string): Promise<void> {
   await mkdir(folder, { recursive: true, mode: 0o700 })
@@ -33,10 +31,11 @@ async function isLive(path: string): Promise<boolean> {
 
 /** Throws unless a socket may be made at `path`: nothing is there, or only a dead daemon's socket. */
 export async function checkSocketPath(path: string): Promise<void> {
-  if (Buffer.byteLength(path) > MAX_PATH_BYTES) {
+  const { maxSocketPathBytes } = platform()
+  if (Buffer.byteLength(path) > maxSocketPathBytes) {
     throw new XmsgError(
       'bad_request',
-      `the socket path ${path} is longer than Linux allows (${MAX_PATH_BYTES} bytes)`,
+      `the socket path ${path} is longer than the system allows (${maxSocketPathBytes} bytes)`,
     )
   }
   await checkFolder(dirname(path))

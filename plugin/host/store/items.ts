@@ -1,5 +1,5 @@
-import type { Statements } from '../../protocol/statements.js'
-import type { ReplyRecord, SendResult } from '../../protocol/wire.js'
+import type { Statements } from '../../sql/statements.js'
+import type { ReplyRecord, SendResult } from '../../wire/types.js'
 import type { Party } from '../parties.js'
 
 /** What plugins add to an item. */

@@ -1,4 +1,4 @@
-import type { Statements } from '../../protocol/statements.js'
+import type { Statements } from '../../sql/statements.js'
 import type { StoredItem } from './items.js'
 
 export interface KeyName {

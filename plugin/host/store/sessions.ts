@@ -1,4 +1,4 @@
-import type { Statements } from '../../protocol/statements.js'
+import type { Statements } from '../../sql/statements.js'
 
 export interface SessionRow {
   id: string

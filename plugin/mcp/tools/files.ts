@@ -1,4 +1,4 @@
-import { toXmsgError, XmsgError } from '../../protocol/errors.js'
+import { toXmsgError, XmsgError } from '../../wire/errors.js'
 import type { FileLocator } from '../../session/index.js'
 import type { DaemonLink } from '../link.js'
 import { rawRange } from '../raw-range.js'

@@ -26,7 +26,7 @@ function sizeOf(path: string): number {
   return statSync(path, { throwIfNoEntry: false })?.size ?? 0
 }
 
-export class Daemon {
+export class DaemonUnderTest {
   /** What a case sees as `${daemon.…}`. */
   readonly paths
   readonly sockets

@@ -8,7 +8,7 @@ export type Protocol = 'pi' | 'opencode' | 'svc'
 const DELIVERIES = { pi: 'SessionDelivery', opencode: 'HarnessDelivery', svc: 'ServiceDelivery' }
 
 /** One session or service, across its connections. */
-export class Registration {
+export class RegisteredSession {
   lines: Lines | undefined
   #reclaim: { id: unknown; secret: unknown } | undefined
   #requests = 0

@@ -39,8 +39,6 @@ export type ErrorCode =
   | 'service_unavailable'
   | 'peer_unreachable'
   | 'storage_full'
-export type ConformanceActorKind =
-  'agent' | 'http' | 'harness' | 'service' | 'anonymous' | 'tcp' | 'unregistered' | 'peer'
 /**
  * 1 to 256 letters, digits or ._~/:-
  */
@@ -64,7 +62,7 @@ export type ReadRequest = ReadByIndex | ReadByHash
 export type ReplyRecords = ReplyRecord[]
 
 /**
- * Every definition in schema/, by name.
+ * Every definition, by name.
  */
 export interface Wire {
   McpStartRequest: McpStartRequest
@@ -93,12 +91,6 @@ export interface Wire {
   Ok: Ok
   NoFields: NoFields
   Frame: Frame
-  ConformanceTopic: ConformanceTopic
-  ConformanceCase: ConformanceCase
-  ConformanceActorKind: ConformanceActorKind
-  ConformanceFile: ConformanceFile
-  ConformanceActorStep: ConformanceActorStep
-  ConformanceDaemonStep: ConformanceDaemonStep
   PeerName: PeerName
   PeerOrigin: PeerOrigin
   PeerMessage: PeerMessage
@@ -300,131 +292,6 @@ export interface Frame {
   schema_version?: 2
   as_agent?: string | null
   [k: string]: unknown
-}
-export interface ConformanceTopic {
-  description: string
-  /**
-   * @minItems 1
-   */
-  cases: [ConformanceCase, ...ConformanceCase[]]
-}
-export interface ConformanceCase {
-  /**
-   * one line without #
-   */
-  name: string
-  profile: 'baseline' | 'extended'
-  note?: string
-  /**
-   * The daemon’s variables. Cases with equal settings share a daemon.
-   */
-  settings?: {
-    [k: string]: string
-  }
-  /**
-   * How each actor reaches the daemon. With lists, the case runs once for each position in the longest.
-   */
-  actors: {
-    [k: string]: ConformanceActorKind | [ConformanceActorKind, ...ConformanceActorKind[]]
-  }
-  files?: {
-    [k: string]: ConformanceFile
-  }
-  /**
-   * @minItems 1
-   */
-  steps: [ConformanceActorStep | ConformanceDaemonStep, ...(ConformanceActorStep | ConformanceDaemonStep)[]]
-}
-/**
- * Its bytes are `text`, `hex`, `noise` or the files in `join`, `repeat` times over.
- */
-export interface ConformanceFile {
-  name?: string
-  media_type?: string
-  text?: string
-  /**
-   * pairs of lower-case hex digits
-   */
-  hex?: string
-  /**
-   * So many pseudo-random bytes.
-   */
-  noise?: number
-  join?: string[]
-  repeat?: number
-  /**
-   * What lies at the file’s `path`.
-   */
-  on_disk?: 'file' | 'symlink' | 'fifo' | 'folder'
-  /**
-   * Its `path`, where that matters.
-   */
-  at?: string
-  /**
-   * Where a symlink or hard link at `path` leads.
-   */
-  link_to?: string
-}
-export interface ConformanceActorStep {
-  note?: string
-  who: string
-  do:
-    | 'attach'
-    | 'read_attachment'
-    | 'send'
-    | 'reply'
-    | 'replies'
-    | 'attachment_limits'
-    | 'list_attachments'
-    | 'upload_status'
-    | 'upload_abort'
-    | 'read_all'
-    | 'receive'
-    | 'http'
-    | 'line'
-    | 'disconnect'
-    | 'reconnect'
-    | 'release'
-  /**
-   * The socket for this step, where the actor’s process has a choice.
-   */
-  via?: 'agent' | 'http'
-  /**
-   * Attaches this file inline, and by default expects its Ref.
-   */
-  file?: string
-  with?: {
-    [k: string]: unknown
-  }
-  /**
-   * What the answer must hold. Without it, any success will do.
-   */
-  expect?: {
-    [k: string]: unknown
-  }
-  /**
-   * Repeats the step until it gets the expected answer.
-   */
-  eventually?: true
-  /**
-   * Names the answer for later steps.
-   */
-  as?: string
-}
-export interface ConformanceDaemonStep {
-  note?: string
-  do: 'wait' | 'restart' | 'start_second' | 'inspect'
-  with?: {
-    seconds?: number
-    signal?: 'SIGTERM' | 'SIGKILL'
-    settings?: {
-      [k: string]: string
-    }
-  }
-  expect?: {
-    [k: string]: unknown
-  }
-  eventually?: true
 }
 /**
  * An Origin as a peer claims it. The receiver replaces node with the name it authenticated.

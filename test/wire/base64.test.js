@@ -1,6 +1,6 @@
 import fc from 'fast-check'
 import t from 'tap'
-import { decodeBase64 } from '../../dist/protocol/base64.js'
+import { decodeBase64 } from '../../dist/wire/base64.js'
 
 t.test('every spelling of base64 gives the same bytes', async (t) => {
   const spellings = (bytes) => [

@@ -1,4 +1,4 @@
-import type { ErrorCode, HttpError } from './wire.js'
+import type { ErrorCode, HttpError } from './types.js'
 
 /** The HTTP status of every error code. */
 export const HTTP_STATUS: Readonly<Record<ErrorCode, number>> = {
@@ -48,6 +48,12 @@ export class XmsgError extends Error {
 /** The `code` of a system or SQLite error, such as `ENOENT`. */
 export function systemCode(error: unknown): string | undefined {
   return (error as NodeJS.ErrnoException | null | undefined)?.code
+}
+
+/** For `.catch`: a file that is not there gives undefined. */
+export function ifMissing(error: unknown): undefined {
+  if (systemCode(error) !== 'ENOENT') throw error
+  return undefined
 }
 
 export function messageOf(error: unknown): string {

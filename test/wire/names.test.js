@@ -1,7 +1,7 @@
 import fc from 'fast-check'
 import t from 'tap'
-import { inferMediaType } from '../../dist/protocol/infer-media-type.js'
-import { normaliseName } from '../../dist/protocol/names.js'
+import { inferMediaType } from '../../dist/wire/infer-media-type.js'
+import { normaliseName } from '../../dist/wire/names.js'
 
 const awkward = fc.constantFrom(
   ...' ./\\"<>\n\0e\u0301\u0323\u202e\u2028\u00a0\u1100\u1161\u0958😀予',

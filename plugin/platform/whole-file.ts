@@ -1,6 +1,6 @@
-import { randomUUID } from 'node:crypto'
-import { link, open, rename, rm, writeFile } from 'node:fs/promises'
-import { dirname, join } from 'node:path'
+import { link, open, rename, rm } from 'node:fs/promises'
+import { dirname } from 'node:path'
+import { withTemporaryFile } from './temporary-files.js'
 
 export async function syncFolder(path: string): Promise<void> {
   const folder = await open(path, 'r')
@@ -18,16 +18,13 @@ export async function putInPlace(temporary: string, path: string, { replace = fa
 }
 
 /** Writes a file that appears whole or not at all: if `data` throws, nothing is left. */
-export async function writeWholeFile(
+export function writeWholeFile(
   path: string,
   data: string | Uint8Array | AsyncIterable<Uint8Array>,
   { replace = false, mode = 0o666 } = {},
 ): Promise<void> {
-  const temporary = join(dirname(path), `.${randomUUID()}.part`)
-  try {
-    await writeFile(temporary, data, { flag: 'wx', mode, flush: true })
-    await putInPlace(temporary, path, { replace })
-  } finally {
-    await rm(temporary, { force: true })
-  }
+  const chunks = typeof data === 'string' || data instanceof Uint8Array ? [Buffer.from(data)] : data
+  return withTemporaryFile(dirname(path), chunks, (file) => putInPlace(file.path, path, { replace }), {
+    mode,
+  })
 }

@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync } from 'node:fs'
-import type { Migrations } from './contract.js'
+import type { Migrations } from '../contract.js'
 
 /** The scripts in schema/migrations/PREFIX/, in the order of their names. */
 export function loadMigrations(prefix: string): Migrations {

@@ -1,8 +1,8 @@
 import { setImmediate as nextTurn } from 'node:timers/promises'
-import type { Principal } from '../protocol/contract.js'
-import { XmsgError } from '../protocol/errors.js'
-import { checkKey } from '../protocol/validate.js'
-import type { Ref } from '../protocol/wire.js'
+import type { Principal } from '../contract.js'
+import { XmsgError } from '../wire/errors.js'
+import { checkKey } from '../wire/validate.js'
+import type { Ref } from '../wire/types.js'
 import type { Context } from './context.js'
 import { Digest } from './digest.js'
 import { hashMismatch, type Naming, stageBlob } from './intake.js'
@@ -19,7 +19,7 @@ function keyOf({ principal, upload }: UploadName): string {
 }
 
 /** Chunked uploads. The database holds all that matters, so they go on after a restart. */
-export class Uploads {
+export class ChunkedUploads {
   /** Spares a finalise from reading the upload again, unless the daemon restarted meanwhile. */
   readonly #digests = new Map<string, { name: UploadName; digest: Digest }>()
   /** The last request on each upload: the next waits for it. */

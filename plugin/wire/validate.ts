@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs'
 import { Ajv2020, type ErrorObject, type ValidateFunction } from 'ajv/dist/2020.js'
 import { XmsgError } from './errors.js'
-import type { Wire } from './wire.js'
+import type { Wire } from './types.js'
 
 const FOLDER = new URL('../../schema/', import.meta.url)
 const MAX_FAULTS = 5
@@ -64,7 +64,8 @@ function explain(error: ErrorObject): string {
   }
 }
 
-function faults(validate: ValidateFunction, value: unknown): string | undefined {
+/** How `value` departs from a compiled schema, in words; undefined when it fits. */
+export function faults(validate: ValidateFunction, value: unknown): string | undefined {
   if (validate(value)) return undefined
   const errors = validate.errors ?? []
   const isUnknown = (error: ErrorObject): boolean => error.keyword === 'additionalProperties'

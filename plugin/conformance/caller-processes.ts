@@ -9,7 +9,7 @@ const PROGRAM = `process.on('message', (path) => {
 })`
 
 /** It ends by itself when the runner does, however that happens. */
-export class Caller {
+export class CallerProcess {
   readonly #child: ChildProcess = spawn(process.execPath, ['-e', PROGRAM], {
     env: {},
     stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
@@ -33,20 +33,20 @@ export class Caller {
 }
 
 /** Starting a process costs more than most cases do, so one whose session was released serves the next. */
-export class Callers {
-  readonly #all: Caller[] = []
-  readonly #idle = new Map<string, Caller[]>()
+export class CallerProcesses {
+  readonly #all: CallerProcess[] = []
+  readonly #idle = new Map<string, CallerProcess[]>()
 
   /** A process stays with one registration protocol, since a daemon may remember what it was. */
-  take(protocol: string): Caller {
+  take(protocol: string): CallerProcess {
     const idle = this.#idle.get(protocol)?.pop()
     if (idle) return idle
-    const caller = new Caller()
+    const caller = new CallerProcess()
     this.#all.push(caller)
     return caller
   }
 
-  giveBack(protocol: string, caller: Caller): void {
+  giveBack(protocol: string, caller: CallerProcess): void {
     this.#idle.set(protocol, [...(this.#idle.get(protocol) ?? []), caller])
   }
 

@@ -1,10 +1,9 @@
-import { constants, type Stats } from 'node:fs'
-import { type FileHandle, open, readdir, readlink, realpath, stat } from 'node:fs/promises'
+import type { Stats } from 'node:fs'
+import { type FileHandle, readdir, realpath, stat } from 'node:fs/promises'
 import { basename, dirname, join, relative, resolve } from 'node:path'
-import { messageOf, systemCode, XmsgError } from './errors.js'
+import { messageOf, systemCode, XmsgError } from '../wire/errors.js'
+import { type LocatedFile, platform } from './index.js'
 import { IDENTITIES_FOLDER, SESSIONS_FOLDER } from './locations.js'
-
-const O_PATH = 0o10000000
 
 /** Identity files and session files, under whichever state folder they lie. */
 const PRIVATE_FILE = new RegExp(
@@ -27,8 +26,8 @@ export interface LocalFile {
 
 /** True when `path` is `folder` or lies in it. Both are absolute; symlinks are not resolved. */
 export function isInside(folder: string, path: string): boolean {
-  const way = relative(folder, path)
-  return way !== '..' && !way.startsWith('../')
+  const steps = relative(folder, path)
+  return steps !== '..' && !steps.startsWith('../')
 }
 
 async function liesIn(folders: readonly string[], path: string): Promise<boolean> {
@@ -78,21 +77,16 @@ async function cannotOpen(path: string, error: unknown): Promise<XmsgError> {
   )
 }
 
-/**
- * Opens a regular file without ever blocking on a FIFO or a device.
- *
- * The file is identified through O_PATH first: closing an ordinary descriptor on a database would drop the
- * POSIX locks that SQLite holds in this process. Reopening through /proc/self/fd gives the very file checked.
- */
+/** Opens a regular file, if the guard allows it, without ever blocking on a FIFO or a device. */
 export async function openLocalFile(
   path: string,
   { guard, followSymlink = true }: { guard?: PathGuard; followSymlink?: boolean } = {},
 ): Promise<LocalFile> {
   // Such a path may end elsewhere, by way of another process's root or descriptors.
   if (guard && isInside('/proc', resolve(path))) await enforce(guard, resolve(path))
-  let pointer: FileHandle
+  let located: LocatedFile
   try {
-    pointer = await open(path, O_PATH | (followSymlink ? 0 : constants.O_NOFOLLOW))
+    located = await platform().locateFile(path, { followSymlink })
   } catch (error) {
     // What exists in a closed folder is not the caller's to learn.
     const folder = await realpath(dirname(path)).catch(() => dirname(path))
@@ -100,19 +94,18 @@ export async function openLocalFile(
     throw await cannotOpen(path, error)
   }
   try {
-    const self = `/proc/self/fd/${pointer.fd}`
-    const stats = await pointer.stat()
-    if (guard) await enforce(guard, await readlink(self), stats)
+    const { stats, realPath } = located
+    if (guard) await enforce(guard, realPath, stats)
     if (stats.isSymbolicLink())
       throw new XmsgError('bad_request', `${path} is a symlink; name the file itself`)
     if (stats.isDirectory())
       throw new XmsgError('bad_request', `${path} is a folder; pack it into an archive first`)
     if (!stats.isFile()) throw new XmsgError('bad_request', `${path} is not a regular file`)
-    const handle = await open(self, 'r').catch((error: unknown) => {
+    const handle = await located.open().catch((error: unknown) => {
       throw new XmsgError('bad_request', `cannot read ${path} (${systemCode(error)})`)
     })
     return { handle, size: stats.size }
   } finally {
-    await pointer.close()
+    await located.close()
   }
 }
