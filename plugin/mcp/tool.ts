@@ -5,7 +5,7 @@ import { faults } from '../wire/validate.js'
 import type { PathGuard } from '../platform/local-file.js'
 import type { ContentBlock } from '../session/index.js'
 import type { OpenSession } from '../session/session.js'
-import type { DaemonLink } from './link.js'
+import type { DaemonLink } from '../client/link.js'
 
 /** What a server gives its tools. */
 export interface Agent {

@@ -25,8 +25,8 @@ async function withSession(
 ): Promise<void> {
   const [{ openSession }, { DaemonLink }, { findOwnAddress }] = await Promise.all([
     import('../../session/index.js'),
-    import('../../mcp/link.js'),
-    import('../../mcp/own-address.js'),
+    import('../../client/link.js'),
+    import('../../client/own-address.js'),
   ])
   const { as, stateDir } = flags
   const link = new DaemonLink(async () => {

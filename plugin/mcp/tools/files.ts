@@ -1,6 +1,6 @@
 import { toXmsgError, XmsgError } from '../../wire/errors.js'
 import type { FileLocator } from '../../session/index.js'
-import type { DaemonLink } from '../link.js'
+import type { DaemonLink } from '../../client/link.js'
 import { rawRange } from '../raw-range.js'
 import { defineTool, json } from '../tool.js'
 

@@ -1,7 +1,6 @@
-import { type Client, connect, type ConnectOptions, type FileAddress } from '../client/index.js'
+import { type Client, connect, type ConnectOptions, type FileAddress } from './index.js'
 import { toXmsgError } from '../wire/errors.js'
 import type { Ref } from '../wire/types.js'
-import type { SessionOptions } from '../session/index.js'
 
 const RECONNECT_MS = 1000
 const MAX_REMEMBERED_PLACES = 10_000
@@ -16,7 +15,7 @@ export class DaemonLink {
   constructor(private readonly options: () => Promise<ConnectOptions>) {}
 
   /** For a session: the files of the caller's messages. */
-  readonly files: NonNullable<SessionOptions['client']> = {
+  readonly files: Pick<Client, 'readAttachment' | 'download'> = {
     readAttachment: async (file) => {
       const range = await this.atKnownPlace(file, (client, located) => client.readAttachment(located))
       if ('messageId' in file) this.rememberPlace(range.attachment, file.messageId, file.index)

@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto'
 import { mkdir, readFile } from 'node:fs/promises'
 import { basename, dirname, join } from 'node:path'
-import type { ConnectOptions } from '../client/index.js'
+import type { ConnectOptions } from './index.js'
 import { defaultStateDir, IDENTITIES_FOLDER } from '../platform/locations.js'
 import { stripUnsafe } from '../wire/names.js'
 import { cutToBytes } from '../wire/utf8.js'
