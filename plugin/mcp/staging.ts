@@ -9,7 +9,7 @@ import { DEFAULT_MEDIA_TYPE } from '../wire/media-types.js'
 import type { Ref } from '../wire/types.js'
 import { parseNaming } from '../session/arguments.js'
 import { MEMORY_PREFIX } from '../session/memory.js'
-import type { Agent } from './tool.js'
+import type { Agent } from './agent.js'
 
 export interface Entry {
   path?: string

@@ -2,19 +2,8 @@ import type { Tool as ToolListing } from '@modelcontextprotocol/server'
 import { Ajv2020, type ValidateFunction } from 'ajv/dist/2020.js'
 import { XmsgError } from '../wire/errors.js'
 import { faults } from '../wire/validate.js'
-import type { PathGuard } from '../platform/local-file.js'
 import type { ContentBlock } from '../session/index.js'
-import type { OpenSession } from '../session/session.js'
-import type { DaemonLink } from '../client/link.js'
-
-/** What a server gives its tools. */
-export interface Agent {
-  sessionId: string
-  session: OpenSession
-  link: DaemonLink
-  memoryDir: string
-  guard: PathGuard
-}
+import type { Agent } from './agent.js'
 
 export interface Call {
   /** Aborts when the client cancels the call, or goes away. */

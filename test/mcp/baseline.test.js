@@ -28,5 +28,8 @@ t.test('with a baseline daemon, an id works once the server has seen its message
   const pages = await allPages((offset) => mcp.content('read_attachment', { id: sha256(csv), offset }))
   t.ok(pages.map(({ text }) => text).join('') === csv)
   const { reply } = await mcp.call('reply', { message_id, text: 'back', attachments: [{ id: sha256(csv) }] })
-  t.match(reply.attachments, [{ name: 'sales.csv' }])
+  t.strictSame(
+    reply.attachments.map(({ name }) => name),
+    ['sales.csv'],
+  )
 })

@@ -33,7 +33,11 @@ t.test(
     t.strictSame(sent, { status: 'ok', message_id, address: self.address, outcome: 'queued' })
 
     const { messages } = await bob.call('inbox', { wait: 30 })
-    t.match(messages, [{ message_id, from_name: /^alice · /, text: 'three files' }])
+    t.strictSame(
+      messages.map((message) => [message.message_id, message.text]),
+      [[message_id, 'three files']],
+    )
+    t.match(messages[0].from_name, /^alice · /)
     t.strictSame(messages[0].attachments, [
       { name: 'plot.png', size: png.length, media_type: 'image/png', sha256: sha256(png) },
       { name: 'sales.csv', size: Buffer.byteLength(csv), media_type: 'text/csv', sha256: sha256(csv) },
@@ -74,7 +78,9 @@ t.test(
       text: 'done',
       attachments: [{ name: 'url', text: url }],
     })
-    t.match(reply.attachments, [{ name: 'url', media_type: 'text/plain' }])
+    t.strictSame(reply.attachments, [
+      { name: 'url', size: url.length, media_type: 'text/plain', sha256: sha256(url) },
+    ])
     const { replies } = await alice.call('replies', { message_id, wait: 30 })
     t.strictSame(replies, [reply])
     const [, answer] = await alice.content('read_attachment', { message_id: reply.pushedMessageId, index: 0 })

@@ -42,7 +42,7 @@ t.test('each session id is an agent of its own, which a restart brings back', as
 
   const again = await startMcp(t, box, [], { cwd, env: { CLAUDE_CODE_SESSION_ID: self.session } })
   t.strictSame((await again.call('list')).self, self)
-  t.match(await again.call('inbox'), { messages: [{ text: 'to myself' }, { text: 'while you were away' }] })
+  t.strictSame(await again.texts(), ['to myself', 'while you were away'])
   t.equal((await again.content('read_attachment', { id: sha256('own') }))[1].text, 'own')
   t.equal((await again.content('read_attachment', { message_id, index: 0 }))[1].text, 'note')
 })
@@ -55,7 +55,10 @@ t.test('it serves session files without a daemon, and connects by itself', async
   const clientOptions = { versionNegotiation: { mode: { pin: '2026-07-28' } } }
   const mcp = await startMcp(t, box, ['--as', 'early'], { env, clientOptions })
   t.equal((await mcp.content('read_attachment', { id }))[1].text, 'here')
-  t.match(await mcp.call('list_attachments'), { attachments: [{ id }], note: /xmsg-attachments serve/ })
+  t.match(await mcp.call('list_attachments'), {
+    attachments: { length: 1, 0: { id } },
+    note: /xmsg-attachments serve/,
+  })
   const advice = { code: 'unavailable', message: /xmsg-attachments serve/ }
   await t.rejects(mcp.call('send', { to: 'bob', text: 'hello' }), advice)
   await t.rejects(mcp.call('inbox'), advice)
@@ -72,7 +75,7 @@ t.test('it serves session files without a daemon, and connects by itself', async
     })
     addresses.push(live.address)
     await watcher.send({ to: 'early', text: `start ${start}` })
-    t.match(await mcp.call('inbox'), { messages: [{ text: `start ${start}` }] })
+    t.strictSame(await mcp.texts(), [`start ${start}`])
     t.strictSame(await mcp.call('inbox'), { messages: [] })
     await watcher.close()
     await daemon.stop()

@@ -10,10 +10,6 @@ await bob.call('list')
 const question = await bob.call('send', { to: (await alice.call('list')).self.address, text: 'any news?' })
 const attachments = [{ name: 'news.md', text: 'all green' }]
 
-async function bobsTexts() {
-  return (await bob.call('inbox')).messages.map(({ text }) => text)
-}
-
 for (const [tool, target] of [
   ['send', { to: 'bob' }],
   ['reply', { message_id: question.message_id }],
@@ -27,9 +23,9 @@ for (const [tool, target] of [
     daemon = await box.serve()
 
     await call()
-    t.strictSame(await bobsTexts(), [tool])
+    t.strictSame(await bob.texts(), [tool])
     await Promise.all([call(), call()])
-    t.strictSame(await bobsTexts(), [tool, tool], 'after a success the same call is a new message')
+    t.strictSame(await bob.texts(), [tool, tool], 'after a success the same call is a new message')
   })
 }
 
@@ -48,5 +44,5 @@ t.test('a send that was cancelled too late arrives once when it is made again', 
   const first = await until('the message', async () => (await bob.call('inbox')).messages[0])
 
   t.equal((await alice.call('send', message)).message_id, first.message_id)
-  t.strictSame(await bobsTexts(), [])
+  t.strictSame(await bob.texts(), [])
 })

@@ -1,3 +1,4 @@
+import assert from 'node:assert/strict'
 import { readFileSync, symlinkSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
@@ -14,11 +15,14 @@ const [alice, bob] = await Promise.all([
 await bob.call('list')
 
 const send = (...attachments) => alice.call('send', { to: 'bob', text: 'files', attachments })
+const idsOf = ({ messages }) => messages.map(({ message_id }) => message_id)
 
 /** Sends files to bob, and gives the message as his inbox has it. */
 async function deliver(...attachments) {
   await send(...attachments)
-  return (await bob.call('inbox')).messages[0]
+  const { messages } = await bob.call('inbox')
+  assert.equal(messages.length, 1)
+  return messages[0]
 }
 
 t.test('eight tools, each with as_agent', async (t) => {
@@ -47,7 +51,7 @@ t.test('a wrong call names its fault', async (t) => {
   ]) {
     await t.rejects(alice.call(tool, input), { code: 'bad_request', message })
   }
-  await t.rejects(alice.call('shout'), /no tool shout/)
+  await t.rejects(alice.call('shout'), /shout not found/)
 })
 
 t.test('a null stands for an argument that was left out, in an entry too', async (t) => {
@@ -98,11 +102,13 @@ t.test('files go by id and from memory, and are forwarded by id', async (t) => {
 
   const entry = { id, name: 'table.csv', size: 4, mediaType: 'text/csv' }
   const listed = await bob.call('list_attachments', { message_id })
+  t.equal(listed.attachments.length, 2)
   t.match(listed.attachments, [
     { ...entry, message_id, index: 0, expires_at: Number },
     { id, index: 1 },
   ])
   const own = (await alice.call('list_attachments')).attachments.filter(({ name }) => name === 'table.csv')
+  t.equal(own.length, 2)
   t.match(own, [
     { ...entry, createdAt: Number },
     { ...entry, message_id },
@@ -111,7 +117,7 @@ t.test('files go by id and from memory, and are forwarded by id', async (t) => {
   const back = [{ id, name: 'back.csv', media_type: 'text/csv' }]
   const { reply } = await bob.call('reply', { message_id, text: 'back', attachments: back })
   t.strictSame(reply.attachments, [{ ...ref, name: 'back.csv' }])
-  t.match(await alice.call('inbox'), { messages: [{ message_id: reply.pushedMessageId, text: 'back' }] })
+  t.strictSame(idsOf(await alice.call('inbox')), [reply.pushedMessageId])
 })
 
 t.test('pages are whole although max-body is smaller', async (t) => {
@@ -173,8 +179,7 @@ t.test('raw gives the same Range for a session file as the daemon does for a mes
 t.test('inbox gives each message once, and acknowledges it', async (t) => {
   const sent = [await send(), await send()]
   const results = await Promise.all([bob.call('inbox'), bob.call('inbox'), bob.call('inbox')])
-  const ids = results.map(({ messages }) => messages.map(({ message_id }) => message_id))
-  t.strictSame(ids, [[sent[0].message_id, sent[1].message_id], [], []])
+  t.strictSame(results.map(idsOf), [[sent[0].message_id, sent[1].message_id], [], []])
 })
 
 t.test('inbox leaves what would crowd the context for the next call', async (t) => {
@@ -194,7 +199,7 @@ t.test('a cancelled inbox acknowledges nothing', async (t) => {
   await t.rejects(waiting)
   await bob.call('list')
   const { message_id } = await send()
-  t.match(await bob.call('inbox', { wait: 30 }), { messages: [{ message_id }] })
+  t.strictSame(idsOf(await bob.call('inbox', { wait: 30 })), [message_id])
 })
 
 t.test('nor does one whose result could not be written', async (t) => {
@@ -214,5 +219,5 @@ t.test('nor does one whose result could not be written', async (t) => {
   await until('the server to notice', () => server.stderr.includes('EPIPE'))
   server.child.stdin.end()
   t.equal((await server.exited).code, 0)
-  t.match((await box.run(['inbox', '--as', 'carol', '--json'])).stdout, message_id)
+  t.equal(JSON.parse((await box.run(['inbox', '--as', 'carol', '--json'])).stdout).message_id, message_id)
 })

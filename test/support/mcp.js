@@ -22,6 +22,9 @@ export async function startMcp(t, box, args = [], { cwd = box.dir, env, clientOp
     content,
     /** The JSON of a result's first block. */
     call: async (...call) => JSON.parse((await content(...call))[0].text),
+    /** Takes what is queued, and gives each message's text. */
+    texts: async (input) =>
+      JSON.parse((await content('inbox', input))[0].text).messages.map(({ text }) => text),
     close: () => client.close(),
   }
 }

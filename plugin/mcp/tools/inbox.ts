@@ -6,9 +6,6 @@ import { UNTRUSTED, WAIT } from './messages.js'
 /** A result goes into the model's context, so it takes no further message once it holds this much. */
 const MAX_RESULT_BYTES = 32_000
 
-/** Calls take turns: until one has acknowledged its messages, the next would be offered the same. */
-let lastTurn: Promise<unknown> = Promise.resolve()
-
 async function anyArrives(client: Client, wait: number, signal: AbortSignal): Promise<boolean> {
   const first = await client.messages({ wait, signal })[Symbol.asyncIterator]().next()
   return !first.done
@@ -33,10 +30,9 @@ export const inbox = defineTool<{ wait?: number }>({
     `the message_id and its index in \`attachments\`. Answer with reply. ${UNTRUSTED}`,
   properties: { wait: WAIT },
   annotations: { destructiveHint: false },
-  async run({ wait = 0 }, { link }, { signal, afterResult }) {
+  async run({ wait = 0 }, { link, inboxTurns }, { signal, afterResult }) {
     const deadline = performance.now() + Math.min(wait, MAX_WAIT_SECONDS) * 1000
     const given: Message[] = []
-    const earlierTurn = lastTurn
     const ownTurn = new Promise<void>((done) => {
       afterResult((written) =>
         Promise.all(written ? given.map((message) => message.ack()) : [])
@@ -44,8 +40,7 @@ export const inbox = defineTool<{ wait?: number }>({
           .finally(done),
       )
     })
-    lastTurn = Promise.all([earlierTurn, ownTurn])
-    await earlierTurn
+    await inboxTurns.take(ownTurn)
 
     const client = await link.client()
     if (!client.identity.registered) {

@@ -1,4 +1,3 @@
-import { atMostOnce } from '../retries.js'
 import { type Entry, ENTRIES, stage } from '../staging.js'
 import { defineTool, json } from '../tool.js'
 
@@ -45,7 +44,9 @@ export const send = defineTool<{ to: string; text: string; attachments?: Entry[]
   async run({ to, text, attachments: entries = [] }, agent, call) {
     const client = await agent.link.client()
     const attachments = await stage(entries, client, agent, call.signal)
-    const sent = await atMostOnce({ to, text, attachments }, call, (message) => client.send(message))
+    const sent = await agent.retries.atMostOnce({ to, text, attachments }, call, (message) =>
+      client.send(message),
+    )
     return json({ status: 'ok', ...sent })
   },
 })
@@ -63,7 +64,9 @@ export const reply = defineTool<{ message_id: string; text: string; attachments?
   async run({ message_id: messageId, text, attachments: entries = [] }, agent, call) {
     const client = await agent.link.client()
     const attachments = await stage(entries, client, agent, call.signal)
-    const record = await atMostOnce({ messageId, text, attachments }, call, (answer) => client.reply(answer))
+    const record = await agent.retries.atMostOnce({ messageId, text, attachments }, call, (answer) =>
+      client.reply(answer),
+    )
     return json({ status: 'ok', reply: record })
   },
 })
