@@ -1,6 +1,6 @@
 import type { Logger } from '../contract.js'
 import type { Writer } from './database/writer.js'
-import type { Settings } from './options.js'
+import type { HostSettings } from './options.js'
 import type { ItemTable } from './store/items.js'
 import type { KeyTable } from './store/keys.js'
 import type { SessionTable } from './store/sessions.js'
@@ -10,13 +10,15 @@ export interface Core {
   /** This node's name, and its user's. */
   node: string
   user: string
-  settings: Settings
+  settings: HostSettings
   now: () => number
   log: Logger
   writer: Writer
   sessions: SessionTable
   items: ItemTable
   keys: KeyTable
+  /** The daemon's own files and folders, which must never be sent. */
+  protectedPaths: readonly string[]
   /** Aborts when the daemon begins to stop. */
   stopping: AbortSignal
 }

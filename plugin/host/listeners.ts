@@ -4,16 +4,17 @@ import { createServer as createHttpServer, type Server as HttpServer } from 'nod
 import { type AddressInfo, createServer, type Server, type Socket } from 'node:net'
 import { messageOf, XmsgError } from '../wire/errors.js'
 import type { SocketPaths } from '../platform/locations.js'
-import type { CallingProcess } from './callers.js'
-import type { Daemon } from './daemon.js'
-import { socketCaller, tcpCaller } from './http/callers.js'
+import type { CallingProcess } from './processes.js'
+import type { HostParts } from './parts.js'
+import { socketCaller, tcpCaller } from './http/identify.js'
 import { localEndpoints } from './http/routes.js'
 import { httpHandler, refuseUnparsable } from './http/server.js'
 import type { ListenAddress } from './options.js'
 import type { Federation } from './peers/config.js'
 import { peerServer } from './peers/server.js'
 import { agentProtocol } from './sockets/agent.js'
-import { Connection, type Protocol } from './sockets/connection.js'
+import { FrameConnection } from './sockets/connection.js'
+import type { Protocol } from './sockets/protocol.js'
 import { registerProtocol } from './sockets/register.js'
 import { clearSocketPath } from './sockets/socket-files.js'
 
@@ -24,13 +25,13 @@ export class Listeners {
   readonly #servers: Server[] = []
   readonly #httpServers: HttpServer[] = []
   readonly #sockets = new Set<Socket>()
-  readonly #connections = new Map<Connection, Promise<void>>()
+  readonly #connections = new Map<FrameConnection, Promise<void>>()
 
-  constructor(private readonly daemon: Daemon) {}
+  constructor(private readonly parts: HostParts) {}
 
   async openSockets(paths: SocketPaths): Promise<void> {
-    const { core, callers } = this.daemon
-    const http = createHttpServer(httpHandler(core, localEndpoints(this.daemon), socketCaller(callers)))
+    const { core, processes } = this.parts
+    const http = createHttpServer(httpHandler(core, localEndpoints(this.parts), socketCaller(processes)))
     for (const [path, server] of [
       [paths.agent, this.#framed(agentProtocol)],
       [paths.register, this.#framed(registerProtocol)],
@@ -44,13 +45,13 @@ export class Listeners {
 
   openTcp(address: ListenAddress): Promise<ListenAddress> {
     return this.#listenOnTcp(
-      createHttpServer(httpHandler(this.daemon.core, localEndpoints(this.daemon), tcpCaller)),
+      createHttpServer(httpHandler(this.parts.core, localEndpoints(this.parts), tcpCaller)),
       address,
     )
   }
 
   openToPeers(federation: Federation, address: ListenAddress): Promise<ListenAddress> {
-    return this.#listenOnTcp(peerServer(this.daemon, federation), address)
+    return this.#listenOnTcp(peerServer(this.parts, federation), address)
   }
 
   /** Stops listening, lets requests under way finish for a few seconds, then cuts the rest. */
@@ -64,10 +65,12 @@ export class Listeners {
     clearTimeout(deadline)
   }
 
-  #framed(open: (daemon: Daemon, connection: Connection, process: CallingProcess) => Protocol): Server {
+  #framed(
+    open: (parts: HostParts, connection: FrameConnection, process: CallingProcess) => Protocol,
+  ): Server {
     return createServer({ allowHalfOpen: true }, (socket) => {
-      const connection = new Connection(socket, this.daemon.core)
-      const served = connection.serve((process) => open(this.daemon, connection, process))
+      const connection = new FrameConnection(socket, this.parts.core)
+      const served = connection.serve((process) => open(this.parts, connection, process))
       this.#connections.set(
         connection,
         served.finally(() => this.#connections.delete(connection)),
@@ -78,7 +81,7 @@ export class Listeners {
   #adopt(server: HttpServer): HttpServer {
     // A transfer may take as long as it needs, so long as it moves.
     server.requestTimeout = 0
-    server.timeout = this.daemon.core.settings.stallTimeoutSeconds * 1000
+    server.timeout = this.parts.core.settings.stallTimeoutSeconds * 1000
     this.#httpServers.push(server)
     return server.on('clientError', refuseUnparsable)
   }
@@ -96,7 +99,7 @@ export class Listeners {
       throw new XmsgError('unavailable', messageOf(error), { cause: error })
     })
     server.on('error', (error) =>
-      this.daemon.core.log.error({ cause: error.message }, 'could not accept a connection'),
+      this.parts.core.log.error({ cause: error.message }, 'could not accept a connection'),
     )
     this.#servers.push(server)
   }

@@ -7,7 +7,7 @@ export interface ListenAddress {
   port: number
 }
 
-export interface Settings extends Limits {
+export interface HostSettings extends Limits {
   svcQueueCap: number
   gcIntervalSeconds: number
   /** How long an HTTP upload or download may make no progress. */
@@ -21,7 +21,7 @@ export interface FederationOptions {
   listen?: ListenAddress
 }
 
-export interface HostOptions extends Partial<Settings> {
+export interface HostOptions extends Partial<HostSettings> {
   plugins?: Plugin[]
   dbPath?: string
   sockets?: Partial<SocketPaths>
@@ -36,7 +36,7 @@ export interface HostOptions extends Partial<Settings> {
   log?: Logger
 }
 
-export const DEFAULTS: Readonly<Settings> = {
+export const DEFAULTS: Readonly<HostSettings> = {
   maxBodyBytes: 65_536,
   replyTtlSeconds: 604_800,
   idempotencyTtlSeconds: 86_400,

@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events'
 import { hostname, userInfo } from 'node:os'
 import { join, resolve } from 'node:path'
-import { CONTRACT_VERSION, type Host, type Plugin, type Registration } from '../contract.js'
+import { CONTRACT_VERSION, type Plugin, type Registration } from '../contract.js'
 import { XmsgError } from '../wire/errors.js'
 import {
   defaultDbPath,
@@ -15,12 +15,12 @@ import { loadMigrations } from '../sql/migrations.js'
 import { settle } from '../wire/options.js'
 import { statements } from '../sql/statements.js'
 import type { Core } from './core.js'
-import { assemble } from './daemon.js'
-import { type OpenDatabase, openDatabase } from './database/open.js'
+import { assemble } from './parts.js'
+import { openDatabase } from './database/open.js'
 import { Writer } from './database/writer.js'
+import { lend } from './lending.js'
 import { Listeners } from './listeners.js'
 import { createLog } from './log.js'
-import { contractItemOf } from './messaging/views.js'
 import { CEILINGS, DEFAULTS, type HostOptions, type ListenAddress } from './options.js'
 import { loadFederation } from './peers/config.js'
 import { Peer } from './peers/peer.js'
@@ -52,26 +52,12 @@ function checkContract({ name, contract }: Plugin): void {
   )
 }
 
-function lend(core: Core, { db, path }: OpenDatabase, keyFile: string | undefined): Host {
-  const { maxBodyBytes, replyTtlSeconds, idempotencyTtlSeconds } = core.settings
-  return {
-    contract: CONTRACT_VERSION,
-    db,
-    log: core.log,
-    limits: { maxBodyBytes, replyTtlSeconds, idempotencyTtlSeconds },
-    protectedPaths: [
-      ...['', '-wal', '-shm'].map((suffix) => path + suffix),
-      ...[IDENTITIES_FOLDER, SESSIONS_FOLDER].map((folder) => join(defaultStateDir(), folder)),
-      ...(keyFile === undefined ? [] : [resolve(keyFile)]),
-    ],
-    now: core.now,
-    item(id) {
-      const item = core.items.get(id)
-      return item && contractItemOf(item)
-    },
-    write: (work) => core.writer.write(work),
-    writeBulk: (work) => core.writer.writeBulk(work),
-  }
+function protectedPathsOf(dbPath: string, keyFile: string | undefined): string[] {
+  return [
+    ...['', '-wal', '-shm'].map((suffix) => dbPath + suffix),
+    ...[IDENTITIES_FOLDER, SESSIONS_FOLDER].map((folder) => join(defaultStateDir(), folder)),
+    ...(keyFile === undefined ? [] : [resolve(keyFile)]),
+  ]
 }
 
 /** Starts the daemon, and resolves once it listens. A wrong option is `bad_request`. */
@@ -125,19 +111,20 @@ export async function startHost(options: HostOptions = {}): Promise<RunningHost>
       sessions: new SessionTable(sql),
       items: new ItemTable(sql),
       keys: new KeyTable(sql),
+      protectedPaths: protectedPathsOf(database.path, options.federation?.keyFile),
       stopping: stopping.signal,
     }
 
     const registrations: Registration[] = []
-    const peers = federation?.peers.map((config) => new Peer(config, federation.credentials)) ?? []
+    const peers = federation?.peers.map((config) => new Peer(config, federation.tls)) ?? []
     for (const plugin of plugins) {
-      const registration = plugin.mount(lend(core, database, options.federation?.keyFile))
+      const registration = plugin.mount(lend(core, database))
       registrations.push(registration)
       closers.push(() => registration.close?.())
     }
-    const daemon = assemble(core, registrations, peers, options.services ?? {})
-    const sweeper = new Sweeper(daemon, registrations)
-    const listeners = new Listeners(daemon)
+    const parts = assemble(core, registrations, peers, options.services ?? {})
+    const sweeper = new Sweeper(parts, registrations)
+    const listeners = new Listeners(parts)
     closers.push(
       () => Promise.all(peers.map((peer) => peer.close())),
       () => Promise.all([sweeper.stop(), listeners.close()]),

@@ -1,6 +1,6 @@
 import type { Registration } from '../contract.js'
 import { messageOf } from '../wire/errors.js'
-import type { Daemon } from './daemon.js'
+import type { HostParts } from './parts.js'
 
 /** The purge timer: expires the host's rows, runs the plugins' sweeps, and shrinks the files. */
 export class Sweeper {
@@ -8,12 +8,12 @@ export class Sweeper {
   #timer: NodeJS.Timeout | undefined
 
   constructor(
-    private readonly daemon: Daemon,
+    private readonly parts: HostParts,
     private readonly registrations: readonly Registration[],
   ) {}
 
   start(): void {
-    const { settings, stopping } = this.daemon.core
+    const { settings, stopping } = this.parts.core
     if (stopping.aborted) return
     this.#timer = setTimeout(
       () => void this.sweep().then(() => this.start()),
@@ -32,7 +32,7 @@ export class Sweeper {
   }
 
   async #run(): Promise<void> {
-    const { writer, stopping, log } = this.daemon.core
+    const { writer, stopping, log } = this.parts.core
     const steps = [
       ...this.registrations.map((registration) => () => registration.sweep?.()),
       () => this.#purge(),
@@ -49,9 +49,9 @@ export class Sweeper {
   }
 
   async #purge(): Promise<void> {
-    const { writer, items, keys, sessions, settings, now, stopping } = this.daemon.core
+    const { writer, items, keys, sessions, settings, now, stopping } = this.parts.core
     const batch = (): number => {
-      this.daemon.directory.touchLive()
+      this.parts.directory.touchLive()
       return items.purge(now()) + keys.purge(now()) + sessions.purge(now() - settings.replyTtlSeconds - 1)
     }
     while (!stopping.aborted && (await writer.writeBulk(batch)) > 0);

@@ -141,6 +141,7 @@ export interface Wire {
   SessionDelivery: SessionDelivery
   ServiceDelivery: ServiceDelivery
   ServiceReplyRequest: ServiceReplyRequest
+  ServiceReplySpelling: ServiceReplySpelling
   ServiceReplyAnswer: ServiceReplyAnswer
   ReplyRequest: ReplyRequest
   ReplyBody: ReplyBody
@@ -153,8 +154,10 @@ export interface Wire {
   AttachmentsField: AttachmentsField
   SendRequest: SendRequest
   SendBody: SendBody
+  ClaimedSender: ClaimedSender
   SendResult: SendResult
   SendAnswer: SendAnswer
+  MessageRequest: MessageRequest
   MessageStatus: MessageStatus
   UploadRequest: UploadRequest
   UploadStatusAnswer: UploadStatusAnswer
@@ -607,6 +610,14 @@ export interface ServiceReplyRequest {
   attachments?: Refs
   idempotencyKey?: Key
 }
+/**
+ * The fields of a ServiceReplyRequest that a ReplyRequest spells otherwise.
+ */
+export interface ServiceReplySpelling {
+  messageId: string
+  idempotencyKey?: Key
+  [k: string]: unknown
+}
 export interface ServiceReplyAnswer {
   status: 'ok'
   messageId: Ulid | null
@@ -677,6 +688,13 @@ export interface SendBody {
   attachments?: Refs
   idempotency_key?: Key
 }
+/**
+ * What a SendBody has beyond a SendRequest: the name that an anonymous caller gives itself.
+ */
+export interface ClaimedSender {
+  from?: string
+  [k: string]: unknown
+}
 export interface SendResult {
   message_id: Ulid
   address: string
@@ -687,6 +705,12 @@ export interface SendAnswer {
   message_id: Ulid
   address: string
   outcome: 'delivered' | 'queued' | 'pending'
+}
+/**
+ * A request that names one message, and nothing else.
+ */
+export interface MessageRequest {
+  message_id: string
 }
 /**
  * The answer of GET /v1/messages/{id}.

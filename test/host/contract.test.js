@@ -67,7 +67,11 @@ t.test('hooks run in their order, and a throw leaves nothing', async (t) => {
   t.same(hooks, order)
   t.same(await send('HELLO'), [sent, ['normalise']], 'the normalised value is the fingerprint')
   t.same((await harness.call('notes')).notes, [sent.message_id])
-  t.match(await harness.call('poll'), { note: 'hello', envelope: /\nnote: hello\n\nsee the files$/ })
+  const { message_id, note, envelope } = await harness.call('poll')
+  t.same(
+    [message_id, note, envelope.split('\n').slice(1)],
+    [sent.message_id, 'hello', ['note: hello', '', 'see the files']],
+  )
   await sweep()
   t.same(calls, ['sweep'])
   t.match(await alice.send('bob', []), { error: 'bad_request', detail: /unknown field attachments/ })

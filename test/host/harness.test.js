@@ -49,9 +49,14 @@ t.test('a message is delivered, offered until its ack, and answered', async (t) 
     `[xmsg] reply to message_id=${message_id} — message_id=${reply.pushedMessageId}; ${HINT}\n\nan answer`,
   )
   const status = (id) => http(box.sockets.http, 'GET', `/v1/messages/${id}`)
-  t.match((await status(message_id)).json, {
-    outcome: 'delivered',
+  const { createdAt, ...described } = (await status(message_id)).json
+  t.ok(createdAt <= reply.createdAt)
+  t.strictSame(described, {
+    id: message_id,
+    sessionId: bob.reclaim.id,
+    fromName: from_name,
     bytes: 2,
+    outcome: 'delivered',
     threadId: message_id,
     replies: [reply],
   })
@@ -78,7 +83,9 @@ t.test('a reclaim restores the address and the queue, and replaces the secret', 
 
   const back = await second.join('dana-2', dana.reclaim)
   t.equal(back.address, dana.address)
-  t.match(await second.call('poll'), { session: 'dana-2', message_id })
+  t.hasStrict(await second.call('poll'), { session: 'dana-2', message_id })
+  must(await back.call('ack', { message_id }))
+  t.same(await second.call('poll', { wait: 0 }), { action: 'timeout' }, 'it was queued once')
   must(await back.call('detach'))
   t.match(await back.send('dana-2'), { error: 'denied' })
   t.match(await again(dana.reclaim), { error: 'denied' })
@@ -143,10 +150,11 @@ t.test('list filters by status, name and kind', async (t) => {
   t.match(await harness.call('list', { within: 5 }), { error: 'bad_request' })
   t.match(await harness.call('list', { node: 'nowhere' }), { error: 'not_found' })
   const { json } = await http(box.sockets.http, 'GET', `/v1/recipients?name=here&node=${harness.node}`)
-  t.match(json, {
-    recipients: [{ label: 'here', harness: 'opencode' }],
-    nodes: [{ node: harness.node, status: 'ok' }],
-  })
+  t.same(
+    json.recipients.map(({ address, label, harness }) => [address, label, harness]),
+    [[here.address, 'here', 'opencode']],
+  )
+  t.same(json.nodes, [{ node: harness.node, status: 'ok' }])
 })
 
 t.test('a subagent is known from its start to its end', async (t) => {

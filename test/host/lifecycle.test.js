@@ -40,7 +40,7 @@ t.test('a bad value stops the start with exit 2, and names its flag', async (t) 
     [['--listen', 'localhost'], {}, /IP:PORT/],
     [['--attach-path-root', 'missing'], {}, /--attach-path-root/],
     [['--peers-file', 'peers.json'], {}, /--fed-cert/],
-    [['--http-sock', join(box.dir, 'x'.repeat(110))], {}, /longer than Linux allows/],
+    [['--http-sock', join(box.dir, 'x'.repeat(110))], {}, /longer than the system allows/],
     [[], { XMSG_MAX_STORE_BYTES: '8 lots' }, /XMSG_MAX_STORE_BYTES/],
     [[], { XMSG_NO_ATTACHMENTS: 'maybe' }, /XMSG_NO_ATTACHMENTS/],
   ]) {

@@ -37,7 +37,7 @@ t.test('a session is known by its process and its descendants, while it is conne
 
   const { message_id: messageId } = must(await agent.ask({ action: 'send', to: address, text: 'note' }))
   for (const turn of ['offered', 'offered again']) {
-    t.match(
+    t.hasStrict(
       await session.ask({ action: 'poll', sessionId }),
       { action: 'deliver', messageId, text: 'note' },
       turn,
@@ -104,19 +104,22 @@ t.test('a service gets each message once a connection, and speaks only for its o
     const back = await openService('worker')
     const poll = () => back.ask({ action: 'poll', waitSecs: 0 })
     const origin = { node, label: 'ci' }
-    t.match(
+    t.hasStrict(
       await poll(),
       { messageId: one.message_id, fromName: `ci · anon@${node}`, origin, inReplyTo: null },
       turn,
     )
-    t.match(await poll(), { messageId: two.message_id })
+    t.hasStrict(await poll(), { messageId: two.message_id })
     t.same(await poll(), { action: 'timeout' })
     const reply = { action: 'reply', messageId: one.message_id, text: 'done', idempotencyKey: 'k' }
     t.same(await back.ask(reply), { status: 'ok', messageId: null })
     await back.close()
   }
   const { json } = await http(box.sockets.http, 'GET', `/v1/messages/${one.message_id}/replies?wait=5`)
-  t.match(json, { length: 1, 0: { text: 'done', replierSessionId: 'worker', pushOutcome: null } })
+  t.strictSame(
+    json.map(({ text, replierSessionId, pushOutcome }) => [text, replierSessionId, pushOutcome]),
+    [['done', 'worker', null]],
+  )
 })
 
 const unshare = ['unshare', '--user', '--map-root-user', '--pid', '--fork', '--kill-child', '--mount-proc']

@@ -1,104 +1,79 @@
-import type { Route, RouteRequest } from '../../contract.js'
+// From an HTTP request to an operation, or to a plugin's route.
+import type { Route, RouteRequest, RouteResponse } from '../../contract.js'
 import { XmsgError } from '../../wire/errors.js'
-import { checkQuery } from '../../wire/validate.js'
-import type { MessageStatus } from '../../wire/types.js'
-import type { Daemon } from '../daemon.js'
-import { listRecipients } from '../messaging/recipients.js'
-import { replyRecordOf } from '../messaging/views.js'
-import { anonymous, fromNameOf, type Party, principalOf } from '../parties.js'
-import type { Endpoint } from './server.js'
+import { check, checkQuery } from '../../wire/validate.js'
+import type { Operation, OperationRoute } from '../operations/operation.js'
+import { anonymous, type Party, principalOf } from '../parties.js'
+import type { HostParts } from '../parts.js'
+import type { JsonObject } from '../requests.js'
+import type { Endpoint, HttpCall } from './server.js'
 
+type LocalCall = HttpCall<Party | undefined>
 type LocalEndpoint = Endpoint<Party | undefined>
 
 function pluginEndpoint(route: Route): LocalEndpoint {
   return {
     method: route.method,
     path: route.path,
-    handle: (exchange) =>
+    handle: (call) =>
       route.handle({
-        method: exchange.request.method as RouteRequest['method'],
-        params: exchange.params,
-        query: exchange.query,
-        headers: exchange.request.headers,
-        body: exchange.body(),
-        caller: exchange.caller && principalOf(exchange.caller),
+        method: call.request.method as RouteRequest['method'],
+        params: call.params,
+        query: call.query,
+        headers: call.request.headers,
+        body: call.body(),
+        caller: call.caller && principalOf(call.caller),
         anonymous: (from) => principalOf(anonymous(from)),
       }),
   }
 }
 
-async function messageStatus({ core, post }: Daemon, id: string): Promise<MessageStatus> {
-  const item = post.find(id)
-  const replies = core.items.repliesTo(id, 0)
-  await core.writer.synced()
-  const pushed = item.queue === null ? 'delivered' : 'queued'
-  return {
-    id,
-    createdAt: item.createdAt,
-    sessionId: item.recipient.name,
-    fromName: fromNameOf(item.sender, core.node),
-    bytes: Buffer.byteLength(item.text),
-    outcome: item.outcome === 'pushed' ? pushed : (item.outcome ?? 'stored'),
-    threadId: item.threadId,
-    replies: replies.map(replyRecordOf),
+function identified({ caller }: LocalCall): Party {
+  if (!caller) throw new XmsgError('denied', 'an anonymous caller cannot use this route')
+  return caller
+}
+
+/** The fields of the path, with those of the query or the body. */
+async function fieldsOf({ core }: HostParts, route: OperationRoute, call: LocalCall): Promise<JsonObject> {
+  let given = call.query
+  if (route.hasBody) {
+    if (!route.takesFrom) identified(call)
+    checkQuery('NoFields', call.query)
+    given = await call.json(core.settings.maxBodyBytes)
   }
+  const repeated = Object.keys(call.params).find((name) => name in given)
+  if (repeated) throw new XmsgError('bad_request', `unknown field ${repeated}`)
+  return { ...given, ...call.params }
+}
+
+async function runRoute(
+  parts: HostParts,
+  operation: Operation,
+  route: OperationRoute,
+  call: LocalCall,
+): Promise<RouteResponse> {
+  const fields = await fieldsOf(parts, route, call)
+  const { from } = route.takesFrom ? check('ClaimedSender', fields) : {}
+  if (route.takesFrom) delete fields.from
+  const answer = await operation.run(parts, {
+    fields,
+    check: (name) => (route.hasBody ? check(name, fields) : checkQuery(name, fields)),
+    caller: () => identified(call),
+    anonymous: call.caller ? undefined : { from },
+    bySubagent: false,
+    waiting: () => call.waiting(),
+  })
+  return { status: route.status, json: route.bare ? ((answer as JsonObject)[route.bare] as object) : answer }
 }
 
 /** The routes of http.sock and TCP: the host's own, then the plugins'. */
-export function localEndpoints(daemon: Daemon): LocalEndpoint[] {
-  const { fields, messenger, post } = daemon
-  const { maxBodyBytes } = daemon.core.settings
-  return [
-    { method: 'GET', path: '/healthz', handle: () => ({ json: { status: 'ok' } }) },
-    {
-      method: 'GET',
-      path: '/v1/recipients',
-      handle: async ({ query }) => ({ json: await listRecipients(daemon, checkQuery('ListRequest', query)) }),
-    },
-    {
-      method: 'POST',
-      path: '/v1/messages',
-      async handle(exchange) {
-        checkQuery('NoFields', exchange.query)
-        const body = await exchange.json(maxBodyBytes)
-        const { request, given } = fields.parse('SendBody', body, ['to', 'text', 'from', 'idempotency_key'])
-        return { status: 202, json: await messenger.send(exchange.caller, request, given) }
-      },
-    },
-    {
-      method: 'GET',
-      path: '/v1/messages/:id',
-      async handle({ params, query }) {
-        checkQuery('NoFields', query)
-        return { json: await messageStatus(daemon, params.id!) }
-      },
-    },
-    {
-      method: 'POST',
-      path: '/v1/messages/:id/replies',
-      async handle(exchange) {
-        const { caller, params, query } = exchange
-        if (!caller) throw new XmsgError('denied', 'an anonymous caller cannot reply')
-        checkQuery('NoFields', query)
-        const { request, given } = fields.parse('ReplyBody', await exchange.json(maxBodyBytes), [
-          'text',
-          'idempotency_key',
-        ])
-        return {
-          json: await messenger.reply(caller, params.id!, request.text, request.idempotency_key, given),
-        }
-      },
-    },
-    {
-      method: 'GET',
-      path: '/v1/messages/:id/replies',
-      async handle(exchange) {
-        const query = checkQuery('RepliesQuery', exchange.query)
-        return {
-          json: (await post.replies(exchange.params.id!, query, exchange.waiting())).map(replyRecordOf),
-        }
-      },
-    },
-    ...daemon.plugins.routes.map(pluginEndpoint),
-  ]
+export function localEndpoints(parts: HostParts): LocalEndpoint[] {
+  const own = parts.operations.flatMap((operation): LocalEndpoint[] => {
+    const { route } = operation
+    if (!route) return []
+    return [
+      { method: route.method, path: route.path, handle: (call) => runRoute(parts, operation, route, call) },
+    ]
+  })
+  return [...own, ...parts.plugins.routes.map(pluginEndpoint)]
 }

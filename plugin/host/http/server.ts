@@ -11,7 +11,7 @@ import { childSignal, type JsonObject, parseObject, refusal } from '../requests.
 const DRAIN_MS = 10_000
 
 /** A request, with whoever its listener found the caller to be. */
-export class Exchange<Caller> {
+export class HttpCall<Caller> {
   constructor(
     private readonly core: Core,
     readonly request: IncomingMessage,
@@ -60,7 +60,7 @@ export class Exchange<Caller> {
 export interface Endpoint<Caller> {
   method: 'GET' | 'POST'
   path: string
-  handle(exchange: Exchange<Caller>): RouteResponse | Promise<RouteResponse>
+  handle(call: HttpCall<Caller>): RouteResponse | Promise<RouteResponse>
 }
 
 async function respond(
@@ -122,8 +122,8 @@ export function httpHandler<Caller>(
       const match = router.find(request.method as HTTPMethod, request.url ?? '/')
       if (!match) throw new XmsgError('not_found', `no route answers ${request.method} on this path`)
       const params = match.params as Record<string, string>
-      const exchange = new Exchange(core, request, response, caller, params, match.searchParams)
-      return await (match.store as Endpoint<Caller>).handle(exchange)
+      const call = new HttpCall(core, request, response, caller, params, match.searchParams)
+      return await (match.store as Endpoint<Caller>).handle(call)
     } catch (thrown) {
       const error = refusal(thrown, core.log)
       return { status: error.httpStatus, json: error }

@@ -2,15 +2,15 @@ import { hash } from 'node:crypto'
 import { ulid } from 'ulid'
 import { XmsgError } from '../../wire/errors.js'
 import { checkKey } from '../../wire/validate.js'
-import type { ReplyRecord, SendResult } from '../../wire/types.js'
+import type { ReplyRecord, ReplyRequest, SendRequest, SendResult } from '../../wire/types.js'
 import type { Core } from '../core.js'
 import { anonymous, type Party, principalOf, sameParty } from '../parties.js'
-import type { Outbox } from '../peers/outbox.js'
+import type { PeerNetwork } from '../peers/network.js'
 import type { StoredItem } from '../store/items.js'
 import type { KeyName } from '../store/keys.js'
 import type { FieldValues, ItemFields } from './item-fields.js'
-import type { Draft, Post } from './post.js'
-import { replyRecordOf, sendResultOf } from './views.js'
+import type { Draft, MessageStore } from './message-store.js'
+import { replyRecordOf, sendResultOf } from './wire-forms.js'
 
 interface Submission {
   scope: KeyName['scope']
@@ -35,45 +35,38 @@ export class Messenger {
   constructor(
     private readonly core: Core,
     private readonly fields: ItemFields,
-    private readonly post: Post,
-    private readonly outbox: Outbox,
+    private readonly messages: MessageStore,
+    private readonly network: PeerNetwork,
   ) {}
 
-  /** Without a caller, the sender is the request's `from`. */
+  /** An anonymous caller is given as the `from` that it claims. */
   async send(
-    caller: Party | undefined,
-    {
-      to,
-      text,
-      from,
-      idempotency_key: key,
-    }: { to: string; text: string; from?: string; idempotency_key?: string },
+    caller: Party | { from: string | undefined },
+    { to, text, idempotency_key: key }: SendRequest,
     given: FieldValues,
   ): Promise<SendResult> {
-    this.post.checkText(text)
+    this.messages.checkText(text)
     const { name, node } = parseAddress(to)
-    const sender = caller ?? anonymous(from)
+    const sender = 'kind' in caller ? caller : anonymous(caller.from)
     const message = await this.#submit({ scope: 'send', sender, target: to, text, given, key }, (draft) =>
-      this.post.putMessage(draft, name, this.outbox.resolveNode(node)),
+      this.messages.putMessage(draft, name, this.network.resolveNode(node)),
     )
     return sendResultOf(message, this.core.node)
   }
 
   async reply(
     sender: Party,
-    id: string,
-    text: string,
-    key: string | undefined,
+    { message_id: id, text, idempotency_key: key }: ReplyRequest,
     given: FieldValues,
   ): Promise<ReplyRecord> {
-    this.post.checkText(text)
-    const original = this.post.find(id)
+    this.messages.checkText(text)
+    const original = this.messages.find(id)
     const fromRecipient = sameParty(sender, original.recipient)
     if (!fromRecipient && !sameParty(sender, original.sender)) {
       throw new XmsgError('denied', 'only the sender and the recipient of a message may reply to it')
     }
     const reply = await this.#submit({ scope: 'reply', sender, target: id, text, given, key }, (draft) =>
-      this.post.putReply(draft, original, fromRecipient ? original.sender : original.recipient),
+      this.messages.putReply(draft, original, fromRecipient ? original.sender : original.recipient),
     )
     return replyRecordOf(reply)
   }
@@ -101,11 +94,11 @@ export class Messenger {
     })
 
     if (item.recipient.node === undefined) {
-      this.post.announce(item)
+      this.messages.announce(item)
       return item
     }
     try {
-      return await this.outbox.transmit(item)
+      return await this.network.transmit(item)
     } catch (error) {
       // After a lost answer the peer may hold the item, so its id must stay for the retry.
       const refused = !replayed && error instanceof XmsgError && error.code !== 'peer_unreachable'
@@ -116,7 +109,7 @@ export class Messenger {
       })
       throw error
     } finally {
-      this.post.announce(item)
+      this.messages.announce(item)
     }
   }
 }

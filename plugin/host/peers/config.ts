@@ -22,14 +22,14 @@ export interface PeerConfig {
 }
 
 /** This node's certificate and key, in PEM. */
-export interface Credentials {
+export interface TlsIdentity {
   cert: string
   key: Buffer
 }
 
 export interface Federation {
   node: string
-  credentials: Credentials
+  tls: TlsIdentity
   peers: PeerConfig[]
 }
 
@@ -83,5 +83,5 @@ export function loadFederation({ certFile, keyFile, peersFile }: FederationOptio
   const node = nodeNameOf(pinOf(certificate))
   const peers =
     peersFile === undefined ? [] : explained(`--peers-file ${peersFile}`, () => readPeers(peersFile, node))
-  return { node, credentials: { cert: certificate.toString(), key }, peers }
+  return { node, tls: { cert: certificate.toString(), key }, peers }
 }

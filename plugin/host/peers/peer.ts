@@ -3,7 +3,7 @@ import type { buildConnector, Pool } from 'undici'
 import { messageOf, XmsgError } from '../../wire/errors.js'
 import { mismatch } from '../../wire/validate.js'
 import type { HttpError, PeerMessage, PeerReply, Wire } from '../../wire/types.js'
-import type { Credentials, PeerConfig } from './config.js'
+import type { TlsIdentity, PeerConfig } from './config.js'
 import { pinOf } from './pins.js'
 
 const TIMEOUT_MS = 5000
@@ -12,13 +12,13 @@ const MAX_ANSWER_BYTES = 4 * 2 ** 20
 export class PeerTimeout extends XmsgError {}
 
 /** Hands a connection over only once the pin matches. Sessions are never resumed, so each shows its certificate. */
-function pinnedConnector({ origin, pin }: PeerConfig, credentials: Credentials): buildConnector.connector {
+function pinnedConnector({ origin, pin }: PeerConfig, tls: TlsIdentity): buildConnector.connector {
   return (_options, done) => {
     const host = origin.hostname.replace(/^\[|\]$/g, '')
     const socket = connect({
       host,
       port: Number(origin.port || 443),
-      ...credentials,
+      ...tls,
       rejectUnauthorized: false,
     })
     const timer = setTimeout(() => socket.destroy(new Error('the handshake timed out')), TIMEOUT_MS)
@@ -44,7 +44,7 @@ export class Peer {
 
   constructor(
     readonly config: PeerConfig,
-    private readonly credentials: Credentials,
+    private readonly tls: TlsIdentity,
   ) {
     this.name = config.name
   }
@@ -80,7 +80,7 @@ export class Peer {
 
   async #exchange(who: string, path: string, body?: object): Promise<{ status: number; answer: unknown }> {
     const signal = AbortSignal.timeout(TIMEOUT_MS)
-    const connector = pinnedConnector(this.config, this.credentials)
+    const connector = pinnedConnector(this.config, this.tls)
     this.#pool ??= import('undici').then(
       ({ Pool }) => new Pool(this.config.origin, { connect: connector, maxResponseSize: MAX_ANSWER_BYTES }),
     )

@@ -2,18 +2,18 @@ import { XmsgError } from '../../wire/errors.js'
 import { maxLineBytes } from '../../wire/lines.js'
 import { checkQuery } from '../../wire/validate.js'
 import type { Origin } from '../../wire/types.js'
-import type { Daemon } from '../daemon.js'
-import type { Endpoint, Exchange } from '../http/server.js'
+import type { HostParts } from '../parts.js'
+import type { Endpoint, HttpCall } from '../http/server.js'
 import type { FieldValues } from '../messaging/item-fields.js'
 import { parseAddress } from '../messaging/messenger.js'
-import type { Draft } from '../messaging/post.js'
-import { replyRecordOf } from '../messaging/views.js'
+import type { Draft } from '../messaging/message-store.js'
+import { replyRecordOf } from '../messaging/wire-forms.js'
 import { fromNameOf, originOf, type Party, principalOf, remoteParty, sameParty } from '../parties.js'
 import type { StoredItem } from '../store/items.js'
 import type { PeerConfig, Permission } from './config.js'
 import { RateLimit } from './rate-limit.js'
 
-type PeerExchange = Exchange<PeerConfig>
+type PeerCall = HttpCall<PeerConfig>
 
 interface Arrival {
   id: string
@@ -23,7 +23,7 @@ interface Arrival {
   given: FieldValues
 }
 
-function permit({ caller }: PeerExchange, permission: Permission): void {
+function permit({ caller }: PeerCall, permission: Permission): void {
   if (!caller.allow.includes(permission)) {
     throw new XmsgError('denied', `the peers file there does not allow this node to ${permission}`)
   }
@@ -39,7 +39,7 @@ function answeredParty({ sender, recipient, outcome }: StoredItem, replier: Part
 }
 
 /** The /fed/v2 routes, for authenticated peers. */
-export function peerEndpoints({ core, directory, fields, post }: Daemon): Endpoint<PeerConfig>[] {
+export function peerEndpoints({ core, directory, fields, messages }: HostParts): Endpoint<PeerConfig>[] {
   const perSender = new RateLimit(20, 'a sender on a peer', core.now)
   const maxJsonBytes = maxLineBytes(core.settings.maxBodyBytes)
 
@@ -52,7 +52,7 @@ export function peerEndpoints({ core, directory, fields, post }: Daemon): Endpoi
     const { id, inReplyTo, text } = arrival
     const sender = remoteParty(arrival.origin, peer.name)
     perSender.take(principalOf(sender).id)
-    post.checkText(text)
+    messages.checkText(text)
     const values = fields.normalise(arrival.given)
     const item = await core.writer.write(() => {
       const known = core.items.get(id)
@@ -62,7 +62,7 @@ export function peerEndpoints({ core, directory, fields, post }: Daemon): Endpoi
       fields.admit(values, { sender: principalOf(sender), peer: { direction: 'from', node: peer.name } })
       return known
     })
-    post.announce(item)
+    messages.announce(item)
     return item
   }
 
@@ -70,18 +70,18 @@ export function peerEndpoints({ core, directory, fields, post }: Daemon): Endpoi
     {
       method: 'POST',
       path: '/fed/v2/messages',
-      async handle(exchange) {
-        permit(exchange, 'send')
+      async handle(call) {
+        permit(call, 'send')
         const own = ['v', 'id', 'origin', 'to', 'body', 'thread_id', 'created_at'] as const
-        const { request, given } = fields.parse('PeerMessage', await exchange.json(maxJsonBytes), own)
+        const { request, given } = fields.parse('PeerMessage', await call.json(maxJsonBytes), own)
         const { id, origin, body: text } = request
         const { name, node } = parseAddress(request.to.ref)
         if (node !== undefined)
           throw new XmsgError('bad_request', 'to.ref must not name a node: nothing is relayed')
         const { sender, recipient, outcome } = await receive(
-          exchange.caller,
+          call.caller,
           { id, inReplyTo: null, origin, text, given },
-          (draft) => post.putMessage(draft, name),
+          (draft) => messages.putMessage(draft, name),
         )
         const fromName = fromNameOf(sender, core.node)
         return {
@@ -99,16 +99,16 @@ export function peerEndpoints({ core, directory, fields, post }: Daemon): Endpoi
     {
       method: 'POST',
       path: '/fed/v2/replies',
-      async handle(exchange) {
-        permit(exchange, 'reply')
+      async handle(call) {
+        permit(call, 'reply')
         const own = ['v', 'id', 'in_reply_to', 'replier', 'text', 'created_at'] as const
-        const { request, given } = fields.parse('PeerReply', await exchange.json(maxJsonBytes), own)
+        const { request, given } = fields.parse('PeerReply', await call.json(maxJsonBytes), own)
         const { id, in_reply_to: inReplyTo, replier: origin, text } = request
-        const reply = await receive(exchange.caller, { id, inReplyTo, origin, text, given }, (draft) => {
+        const reply = await receive(call.caller, { id, inReplyTo, origin, text, given }, (draft) => {
           if (draft.sender.kind === 'anonymous')
             throw new XmsgError('denied', 'an anonymous caller cannot reply')
-          const original = post.find(inReplyTo)
-          return post.putReply(draft, original, answeredParty(original, draft.sender))
+          const original = messages.find(inReplyTo)
+          return messages.putReply(draft, original, answeredParty(original, draft.sender))
         })
         return { json: { push_outcome: reply.outcome, message_id: id } }
       },
@@ -116,14 +116,14 @@ export function peerEndpoints({ core, directory, fields, post }: Daemon): Endpoi
     {
       method: 'GET',
       path: '/fed/v2/messages/:id/replies',
-      async handle(exchange) {
-        permit(exchange, 'send')
-        const id = exchange.params.id!
-        const query = checkQuery('RepliesQuery', exchange.query)
-        if (post.find(id).sender.node !== exchange.caller.name) {
+      async handle(call) {
+        permit(call, 'send')
+        const id = call.params.id!
+        const query = checkQuery('RepliesQuery', call.query)
+        if (messages.find(id).sender.node !== call.caller.name) {
           throw new XmsgError('denied', 'only the peer that sent a message may read its replies')
         }
-        const replies = await post.replies(id, query, exchange.waiting())
+        const replies = await messages.replies(id, query, call.waiting())
         return {
           json: replies.map((reply) => ({
             ...replyRecordOf(reply),
@@ -135,9 +135,9 @@ export function peerEndpoints({ core, directory, fields, post }: Daemon): Endpoi
     {
       method: 'GET',
       path: '/fed/v2/sessions',
-      handle(exchange) {
-        permit(exchange, 'list')
-        checkQuery('PeerSessionsQuery', exchange.query)
+      handle(call) {
+        permit(call, 'list')
+        checkQuery('PeerSessionsQuery', call.query)
         return { json: directory.list(core.settings.replyTtlSeconds) }
       },
     },

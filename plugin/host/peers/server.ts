@@ -3,7 +3,7 @@ import { createServer, type Server } from 'node:https'
 import type { Socket } from 'node:net'
 import type { TLSSocket } from 'node:tls'
 import { XmsgError } from '../../wire/errors.js'
-import type { Daemon } from '../daemon.js'
+import type { HostParts } from '../parts.js'
 import { httpHandler } from '../http/server.js'
 import type { Federation, PeerConfig } from './config.js'
 import { pinOf } from './pins.js'
@@ -11,8 +11,8 @@ import { RateLimit } from './rate-limit.js'
 import { peerEndpoints } from './routes.js'
 
 /** The listener for peers. The pin alone identifies one: dates, names and chains are not checked. */
-export function peerServer(daemon: Daemon, { credentials, peers }: Federation): Server {
-  const { core } = daemon
+export function peerServer(parts: HostParts, { tls, peers }: Federation): Server {
+  const { core } = parts
   const perPeer = new RateLimit(60, 'a peer', core.now)
   const authenticated = new WeakMap<Socket, PeerConfig>()
 
@@ -23,8 +23,8 @@ export function peerServer(daemon: Daemon, { credentials, peers }: Federation): 
     return peer
   }
 
-  const options = { ...credentials, requestCert: true, rejectUnauthorized: false, handshakeTimeout: 10_000 }
-  const server = createServer(options, httpHandler(core, peerEndpoints(daemon), identify))
+  const options = { ...tls, requestCert: true, rejectUnauthorized: false, handshakeTimeout: 10_000 }
+  const server = createServer(options, httpHandler(core, peerEndpoints(parts), identify))
   return server.prependListener('secureConnection', (socket: TLSSocket) => {
     const certificate = socket.getPeerX509Certificate()
     const pin = certificate && pinOf(certificate)

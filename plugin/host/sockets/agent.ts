@@ -1,15 +1,20 @@
 import { XmsgError } from '../../wire/errors.js'
 import { check } from '../../wire/validate.js'
-import type { CallingProcess } from '../callers.js'
-import type { Daemon } from '../daemon.js'
+import type { CallingProcess } from '../processes.js'
+import type { HostParts } from '../parts.js'
 import type { Party } from '../parties.js'
-import { actingAs, openFrame, runAction } from './actions.js'
-import { type Connection, OK, type Protocol } from './connection.js'
+import type { FrameConnection } from './connection.js'
+import { actingAs, OK, openFrame, runAction } from './frames.js'
+import type { Protocol } from './protocol.js'
 
 /** agent.sock: the caller is the registered session that it runs inside. */
-export function agentProtocol(daemon: Daemon, { signal }: Connection, process: CallingProcess): Protocol {
+export function agentProtocol(
+  parts: HostParts,
+  { signal }: FrameConnection,
+  process: CallingProcess,
+): Protocol {
   const traced = (code: 'denied' | 'unattested'): Party => {
-    const party = daemon.callers.trace(process)
+    const party = parts.processes.trace(process)
     if (party) return party
     throw new XmsgError(code, 'the caller runs inside no registered session; register on register.sock first')
   }
@@ -22,7 +27,7 @@ export function agentProtocol(daemon: Daemon, { signal }: Connection, process: C
         return { ...OK, sessionId: name, address: name }
       }
       const caller = (): Party => actingAs(traced('denied'), asAgent)
-      return runAction(daemon, { action, fields, caller, bySubagent: false, signal })
+      return runAction(parts, { action, fields, caller, signal })
     },
   }
 }

@@ -2,30 +2,18 @@ import { setMaxListeners } from 'node:events'
 import type { Socket } from 'node:net'
 import { XmsgError } from '../../wire/errors.js'
 import { maxLineBytes, readLines } from '../../wire/lines.js'
-import { type CallingProcess, callingProcess } from '../callers.js'
+import { type CallingProcess, callingProcess } from '../processes.js'
 import type { Core } from '../core.js'
-import { childSignal, type JsonObject, parseObject, refusal } from '../requests.js'
+import { childSignal, parseObject, refusal } from '../requests.js'
+import type { Protocol } from './protocol.js'
 
 /** Reading pauses while so many frames are unanswered, which bounds what one connection can hold in memory. */
 const MAX_UNANSWERED = 64
 /** How long a refused client may go on writing, so that it gets to read why. */
 const LINGER_MS = 2000
 
-export const OK = { status: 'ok' } as const
-
-/** What is said on one connection. */
-export interface Protocol {
-  answer(frame: JsonObject): object | Promise<object>
-  /** Whether frames run side by side. Their answers then echo `request_id`. */
-  readonly concurrent?: boolean
-  /** Whether the client's end of input cuts its waits short, rather than being a mere half-close. */
-  readonly leavesAtEnd?: boolean
-  /** Runs after the last answer. */
-  close?(): void
-}
-
 /** One JSON object a line, each way. */
-export class Connection {
+export class FrameConnection {
   readonly #waits: ReturnType<typeof childSignal>
   readonly #unanswered = new Set<Promise<void>>()
   #last: Promise<void> = Promise.resolve()

@@ -1,15 +1,14 @@
 import { XmsgError } from '../../wire/errors.js'
 import { check } from '../../wire/validate.js'
-import type { Daemon } from '../daemon.js'
+import type { HostParts } from '../parts.js'
 import { DEFAULT_POLL_SECONDS, type Mailbox } from '../messaging/mailbox.js'
-import { envelopeOf } from '../messaging/views.js'
+import { envelopeOf } from '../messaging/wire-forms.js'
 import { addressOf, fromNameOf, type Party } from '../parties.js'
 import type { JsonObject } from '../requests.js'
-import { actingAs, openFrame, runAction } from './actions.js'
-import { OK, type Protocol } from './connection.js'
-import type { Hello, Registered } from './register.js'
+import { actingAs, OK, openFrame, runAction } from './frames.js'
+import type { Hello, Protocol, Welcomed } from './protocol.js'
 
-interface Held {
+interface HarnessSession {
   /** The harness's own id for the session. */
   session: string
   party: Party
@@ -22,18 +21,18 @@ const CHANGES_SESSIONS = new Set<unknown>(['register', 'detach', 'release', 'con
 /** `opencode` and `hermes`: many sessions on one connection. */
 class Harness implements Protocol {
   readonly concurrent = true
-  readonly #held = new Map<string, Held>()
+  readonly #held = new Map<string, HarnessSession>()
   readonly #mailbox: Mailbox
   #settled: Promise<unknown> = Promise.resolve()
   #polling = false
 
   constructor(
-    private readonly daemon: Daemon,
+    private readonly parts: HostParts,
     private readonly harness: string,
     private readonly signal: AbortSignal,
     private readonly unmark: () => void,
   ) {
-    this.#mailbox = daemon.openMailbox({ repeats: true })
+    this.#mailbox = parts.openMailbox({ repeats: true })
   }
 
   answer(frame: JsonObject): Promise<object> {
@@ -58,7 +57,7 @@ class Harness implements Protocol {
       case 'release': {
         check('NoFields', fields)
         const held = this.#find(session)
-        if (action === 'release') await this.daemon.directory.release(held.party)
+        if (action === 'release') await this.parts.directory.release(held.party)
         this.#detach(held)
         return OK
       }
@@ -85,10 +84,10 @@ class Harness implements Protocol {
       return asAgent === session ? party : actingAs(party, asAgent, subagents)
     }
     const bySubagent = asAgent !== undefined && held?.subagents.has(asAgent) === true
-    return runAction(this.daemon, { action, fields, caller, bySubagent, signal: this.signal })
+    return runAction(this.parts, { action, fields, caller, bySubagent, signal: this.signal })
   }
 
-  #find(session: string | undefined): Held {
+  #find(session: string | undefined): HarnessSession {
     if (session === undefined) throw new XmsgError('bad_request', 'missing field session')
     const held = this.#held.get(session)
     if (!held)
@@ -106,34 +105,34 @@ class Harness implements Protocol {
     const { reclaim } = check('HarnessRegisterRequest', fields)
     if (session === undefined) throw new XmsgError('bad_request', 'missing field session')
     this.#checkFree(session)
-    const { party, secret } = await this.daemon.directory.joinInstance({
+    const { party, secret } = await this.parts.directory.joinInstance({
       harness: this.harness,
       label: session,
       reclaim,
     })
     this.#held.set(session, { session, party, subagents: new Set() })
     this.#mailbox.add(party.name)
-    return { ...OK, address: addressOf(party, this.daemon.core.node), reclaim: secret }
+    return { ...OK, address: addressOf(party, this.parts.core.node), reclaim: secret }
   }
 
-  #detach({ session, party }: Held): void {
+  #detach({ session, party }: HarnessSession): void {
     this.#held.delete(session)
     this.#mailbox.remove(party.name)
-    this.daemon.directory.leave(party)
+    this.parts.directory.leave(party)
   }
 
   async #continues(fields: JsonObject): Promise<object> {
     const { from, to } = check('HarnessContinuesRequest', fields)
     const held = this.#find(from)
     if (to !== from) this.#checkFree(to)
-    const party = await this.daemon.directory.relabel(held.party, to)
+    const party = await this.parts.directory.relabel(held.party, to)
     this.#held.delete(from)
     this.#held.set(to, { ...held, session: to, party })
-    return { ...OK, address: addressOf(party, this.daemon.core.node) }
+    return { ...OK, address: addressOf(party, this.parts.core.node) }
   }
 
   async #poll(fields: JsonObject): Promise<object> {
-    const { node } = this.daemon.core
+    const { node } = this.parts.core
     const { wait = DEFAULT_POLL_SECONDS } = check('HarnessPollRequest', fields)
     if (this.#polling) throw new XmsgError('conflict', 'a poll is already pending on this connection')
     this.#polling = true
@@ -153,10 +152,10 @@ class Harness implements Protocol {
   }
 }
 
-export function openHarness({ daemon, process, signal, frame }: Hello): Registered {
+export function openHarness({ parts, process, signal, frame }: Hello): Welcomed {
   const { harness } = check('HarnessHello', frame)
   return {
-    welcome: { ...OK, node: daemon.core.node },
-    protocol: new Harness(daemon, harness, signal, daemon.callers.addHarness(process)),
+    welcome: { ...OK, node: parts.core.node },
+    protocol: new Harness(parts, harness, signal, parts.processes.addHarness(process)),
   }
 }

@@ -1,14 +1,13 @@
 import { check } from '../../wire/validate.js'
 import { addressOf, type Party } from '../parties.js'
 import type { JsonObject } from '../requests.js'
-import { openFrame, unknownAction } from './actions.js'
-import { OK } from './connection.js'
-import type { Hello, Registered } from './register.js'
-import { takeSeat } from './seat.js'
+import { OK, openFrame, unknownAction } from './frames.js'
+import type { Hello, Welcomed } from './protocol.js'
+import { registerProcess } from './registered-process.js'
 
 /** `pi`: the process is one session. All but its queue goes over agent.sock and http.sock. */
-export async function openOneSession(hello: Hello): Promise<Registered> {
-  const { core, directory } = hello.daemon
+export async function openOneSession(hello: Hello): Promise<Welcomed> {
+  const { core, directory } = hello.parts
   const { harness, sessionName: label, reclaim, shared } = check('SessionHello', hello.frame)
   let secret = ''
   const join = async (): Promise<Party> => {
@@ -16,26 +15,26 @@ export async function openOneSession(hello: Hello): Promise<Registered> {
     secret = joined.secret
     return joined.party
   }
-  const seat = await takeSeat(hello, join, { repeats: true })
+  const registered = await registerProcess(hello, join, { repeats: true })
 
   async function answer(frame: JsonObject): Promise<object> {
     const { action, fields } = openFrame(frame)
-    if (action === 'poll') return seat.poll(fields)
-    if (action === 'ack') return seat.ack(fields)
+    if (action === 'poll') return registered.poll(fields)
+    if (action === 'ack') return registered.ack(fields)
     if (action !== 'release') throw unknownAction(action)
     check('ReleaseRequest', fields)
-    await directory.release(seat.party)
-    seat.leave()
+    await directory.release(registered.party)
+    registered.leave()
     return OK
   }
 
   return {
     welcome: {
       ...OK,
-      sessionId: seat.party.name,
-      address: addressOf(seat.party, core.node),
+      sessionId: registered.party.name,
+      address: addressOf(registered.party, core.node),
       reclaim: secret,
     },
-    protocol: { answer, close: seat.leave },
+    protocol: { answer, close: registered.leave },
   }
 }

@@ -1,27 +1,15 @@
 import { XmsgError } from '../../wire/errors.js'
-import type { CallingProcess } from '../callers.js'
-import type { Daemon } from '../daemon.js'
-import type { JsonObject } from '../requests.js'
-import type { Connection, Protocol } from './connection.js'
+import type { CallingProcess } from '../processes.js'
+import type { HostParts } from '../parts.js'
+import type { FrameConnection } from './connection.js'
 import { openHarness } from './harness.js'
 import { openOneSession } from './one-session.js'
+import type { Hello, Protocol, Welcomed } from './protocol.js'
 import { openService } from './service.js'
 
 const HELLO_TIMEOUT_MS = 30_000
 
-export interface Hello {
-  daemon: Daemon
-  process: CallingProcess
-  signal: AbortSignal
-  frame: JsonObject
-}
-
-export interface Registered {
-  welcome: object
-  protocol: Protocol
-}
-
-function open(hello: Hello): Registered | Promise<Registered> {
+function open(hello: Hello): Welcomed | Promise<Welcomed> {
   switch (hello.frame.harness) {
     case 'opencode':
     case 'hermes':
@@ -39,7 +27,11 @@ function open(hello: Hello): Registered | Promise<Registered> {
 }
 
 /** register.sock: the first frame picks one of three protocols, and a refusal closes the connection. */
-export function registerProtocol(daemon: Daemon, connection: Connection, process: CallingProcess): Protocol {
+export function registerProtocol(
+  parts: HostParts,
+  connection: FrameConnection,
+  process: CallingProcess,
+): Protocol {
   const timer = setTimeout(() => connection.close(), HELLO_TIMEOUT_MS)
   let chosen: Protocol | undefined
   return {
@@ -51,7 +43,7 @@ export function registerProtocol(daemon: Daemon, connection: Connection, process
       if (chosen) return chosen.answer(frame)
       clearTimeout(timer)
       try {
-        const { welcome, protocol } = await open({ daemon, process, signal: connection.signal, frame })
+        const { welcome, protocol } = await open({ parts, process, signal: connection.signal, frame })
         chosen = protocol
         return welcome
       } catch (error) {

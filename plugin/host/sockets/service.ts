@@ -1,17 +1,17 @@
 import { realpath } from 'node:fs/promises'
 import { platform } from '../../platform/index.js'
 import { XmsgError } from '../../wire/errors.js'
+import type { ReplyAnswer } from '../../wire/types.js'
 import { check } from '../../wire/validate.js'
-import { addressOf, originOf } from '../parties.js'
+import { addressOf, originOf, type Party } from '../parties.js'
 import type { JsonObject } from '../requests.js'
-import { openFrame, unknownAction } from './actions.js'
-import { OK } from './connection.js'
-import type { Hello, Registered } from './register.js'
-import { takeSeat } from './seat.js'
+import { OK, openFrame, runAction, unknownAction } from './frames.js'
+import type { Hello, Welcomed } from './protocol.js'
+import { registerProcess } from './registered-process.js'
 
-async function checkExecutable({ daemon, process }: Hello, name: string): Promise<void> {
+async function checkExecutable({ parts, process }: Hello, name: string): Promise<void> {
   if (name === 'xmsg') throw new XmsgError('bad_request', 'the service name xmsg is reserved')
-  const trusted = daemon.services.get(name)
+  const trusted = parts.services.get(name)
   if (trusted === undefined) throw new XmsgError('bad_request', `no --svc-exe names the service ${name}`)
   const expected = await realpath(trusted).catch(() => undefined)
   const actual = await platform().tracer?.executableOf(process.pid)
@@ -23,39 +23,40 @@ async function checkExecutable({ daemon, process }: Hello, name: string): Promis
   }
 }
 
+/** A service spells two fields of `reply` in camel case, and is answered with the reply's own id alone. */
+async function reply({ parts, signal }: Hello, party: Party, given: JsonObject): Promise<string | null> {
+  const { messageId, idempotencyKey, ...rest } = check('ServiceReplySpelling', given)
+  const misspelt = ['message_id', 'idempotency_key'].find((name) => name in rest)
+  if (misspelt) throw new XmsgError('bad_request', `unknown field ${misspelt}`)
+  const fields = { ...rest, message_id: messageId, idempotency_key: idempotencyKey }
+  const answer = await runAction(parts, { action: 'reply', fields, caller: () => party, signal })
+  return (answer as ReplyAnswer).reply.pushedMessageId
+}
+
 /** `svc`: a trusted executable holds a name. */
-export async function openService(hello: Hello): Promise<Registered> {
-  const { core, directory, messenger, plugins } = hello.daemon
+export async function openService(hello: Hello): Promise<Welcomed> {
+  const { core, directory, plugins } = hello.parts
   const { node, settings } = core
   const { name } = check('ServiceHello', hello.frame)
   await checkExecutable(hello, name)
-  const seat = await takeSeat(hello, () => directory.joinService(name), { repeats: false })
+  const registered = await registerProcess(hello, () => directory.joinService(name), { repeats: false })
 
   async function answer(frame: JsonObject): Promise<object> {
     const { action, fields } = openFrame(frame)
     if (action === 'poll')
-      return seat.poll(fields, (item) => ({ origin: originOf(item.sender, node), inReplyTo: item.inReplyTo }))
-    if (action === 'ack') return seat.ack(fields)
+      return registered.poll(fields, (item) => ({
+        origin: originOf(item.sender, node),
+        inReplyTo: item.inReplyTo,
+      }))
+    if (action === 'ack') return registered.ack(fields)
     if (action !== 'reply') throw unknownAction(action)
-    const { request, given } = hello.daemon.fields.parse('ServiceReplyRequest', fields, [
-      'messageId',
-      'text',
-      'idempotencyKey',
-    ])
-    const reply = await messenger.reply(
-      seat.party,
-      request.messageId,
-      request.text,
-      request.idempotencyKey,
-      given,
-    )
-    return { ...OK, messageId: reply.pushedMessageId }
+    return { ...OK, messageId: await reply(hello, registered.party, fields) }
   }
 
   return {
     welcome: {
       ...OK,
-      address: addressOf(seat.party, node),
+      address: addressOf(registered.party, node),
       node,
       reply_ttl_secs: settings.replyTtlSeconds,
       idempotency_ttl_secs: settings.idempotencyTtlSeconds,
@@ -63,6 +64,6 @@ export async function openService(hello: Hello): Promise<Registered> {
       max_body_bytes: settings.maxBodyBytes,
       ...plugins.helloFields,
     },
-    protocol: { answer, close: seat.leave },
+    protocol: { answer, close: registered.leave },
   }
 }

@@ -4,7 +4,7 @@ import type { Directory } from '../directory.js'
 import { type Party, principalOf } from '../parties.js'
 import type { Outcome, StoredItem } from '../store/items.js'
 import type { FieldValues, ItemFields } from './item-fields.js'
-import { contractItemOf } from './views.js'
+import { contractItemOf } from './wire-forms.js'
 import type { Waiters } from './waiters.js'
 
 const SESSION_QUEUE_CAP = 100
@@ -17,7 +17,7 @@ export interface Draft {
 }
 
 /** Stores and finds items, whether a local caller or a peer made them. `put…` runs inside a write. */
-export class Post {
+export class MessageStore {
   constructor(
     private readonly core: Core,
     private readonly directory: Directory,

@@ -1,15 +1,15 @@
 import { XmsgError } from '../../wire/errors.js'
 import { check } from '../../wire/validate.js'
 import { DEFAULT_POLL_SECONDS } from '../messaging/mailbox.js'
-import { envelopeOf } from '../messaging/views.js'
+import { envelopeOf } from '../messaging/wire-forms.js'
 import { fromNameOf, type Party } from '../parties.js'
 import type { JsonObject } from '../requests.js'
 import type { StoredItem } from '../store/items.js'
-import { OK } from './connection.js'
-import type { Hello } from './register.js'
+import { OK } from './frames.js'
+import type { Hello } from './protocol.js'
 
 /** A process registered as one party: what the one-session and service protocols share. */
-export interface Seat {
+export interface RegisteredProcess {
   party: Party
   /** `more` adds a protocol's own fields to the `deliver` frame. */
   poll(fields: JsonObject, more?: (item: StoredItem) => object): Promise<object>
@@ -17,23 +17,23 @@ export interface Seat {
   leave: () => void
 }
 
-export async function takeSeat(
-  { daemon, process, signal }: Hello,
+export async function registerProcess(
+  { parts, process, signal }: Hello,
   join: () => Promise<Party>,
   { repeats }: { repeats: boolean },
-): Promise<Seat> {
-  const { node } = daemon.core
-  const { party, unclaim } = await daemon.callers.claim(process, join)
-  const mailbox = daemon.openMailbox({ repeats })
+): Promise<RegisteredProcess> {
+  const { node } = parts.core
+  const { party, unclaim } = await parts.processes.claim(process, join)
+  const mailbox = parts.openMailbox({ repeats })
   mailbox.add(party.name)
-  let seated = true
-  const checkSeated = (): void => {
-    if (!seated) throw new XmsgError('gone', 'this session was released')
+  let held = true
+  const checkHeld = (): void => {
+    if (!held) throw new XmsgError('gone', 'this session was released')
   }
   return {
     party,
     async poll(fields, more) {
-      checkSeated()
+      checkHeld()
       const { waitSecs = DEFAULT_POLL_SECONDS, skip } = check('PollRequest', fields)
       const item = await mailbox.poll(waitSecs, signal, skip)
       if (!item) return { action: 'timeout' }
@@ -48,15 +48,15 @@ export async function takeSeat(
       }
     },
     async ack(fields) {
-      checkSeated()
+      checkHeld()
       await mailbox.acknowledge(party.name, check('AckRequest', fields).messageId)
       return OK
     },
     leave() {
-      if (!seated) return
-      seated = false
+      if (!held) return
+      held = false
       mailbox.remove(party.name)
-      daemon.directory.leave(party)
+      parts.directory.leave(party)
       unclaim()
     },
   }

@@ -1,17 +1,17 @@
 import type { IncomingMessage } from 'node:http'
 import { isIP, type Socket } from 'node:net'
 import { XmsgError } from '../../wire/errors.js'
-import { type Callers, type CallingProcess, callingProcess } from '../callers.js'
+import { type ProcessRegistry, type CallingProcess, callingProcess } from '../processes.js'
 import type { Party } from '../parties.js'
 
 /** On http.sock a caller is traced as on agent.sock, or else anonymous. */
-export function socketCaller(callers: Callers): (request: IncomingMessage) => Party | undefined {
-  const processes = new WeakMap<Socket, CallingProcess | XmsgError>()
+export function socketCaller(processes: ProcessRegistry): (request: IncomingMessage) => Party | undefined {
+  const known = new WeakMap<Socket, CallingProcess | XmsgError>()
   return ({ socket }) => {
-    const process = processes.get(socket) ?? callingProcess(socket)
-    processes.set(socket, process)
+    const process = known.get(socket) ?? callingProcess(socket)
+    known.set(socket, process)
     if (process instanceof XmsgError) throw process
-    return callers.trace(process)
+    return processes.trace(process)
   }
 }
 

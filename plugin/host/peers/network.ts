@@ -9,7 +9,7 @@ const IN_FLIGHT_WAIT_MS = 2000
 const UUID = /^[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12}/i
 
 /** Passes stored items on to the peers that they are for. */
-export class Outbox {
+export class PeerNetwork {
   readonly #inFlight = new Map<string, Promise<StoredItem>>()
 
   constructor(

@@ -22,14 +22,14 @@ export function callingProcess(socket: Socket): CallingProcess | XmsgError {
   if (peer.pid === 0) {
     return new XmsgError(
       'denied',
-      "the caller is not visible in the daemon's PID namespace, so it can't be identified; run both in one namespace",
+      "the caller is not visible in the parts's PID namespace, so it can't be identified; run both in one namespace",
     )
   }
   return { pid: peer.pid, lineage: tracer.lineageOf(peer.pid, MAX_PARENTS) }
 }
 
 /** Which processes are registered, and so who a caller is. */
-export class Callers {
+export class ProcessRegistry {
   /** A process that is still registering has no party yet. */
   readonly #parties = new Map<string, Party | undefined>()
   readonly #harnesses = new Set<CallingProcess>()

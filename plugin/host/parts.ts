@@ -1,26 +1,31 @@
-import type { Action, Registration, Route } from '../contract.js'
-import { Callers } from './callers.js'
+import type { Registration, Route } from '../contract.js'
+import { ProcessRegistry } from './processes.js'
 import type { Core } from './core.js'
 import { Directory } from './directory.js'
 import { ItemFields } from './messaging/item-fields.js'
 import { Mailbox, type Offers } from './messaging/mailbox.js'
 import { Messenger } from './messaging/messenger.js'
-import { Post } from './messaging/post.js'
+import { MessageStore } from './messaging/message-store.js'
 import { Waiters } from './messaging/waiters.js'
-import { Outbox } from './peers/outbox.js'
+import type { Operation } from './operations/operation.js'
+import { operationsOf } from './operations/table.js'
+import { PeerNetwork } from './peers/network.js'
 import type { Peer } from './peers/peer.js'
 
 /** The host's parts, as its transports use them. */
-export interface Daemon {
+export interface HostParts {
   core: Core
-  callers: Callers
+  processes: ProcessRegistry
   directory: Directory
   fields: ItemFields
-  post: Post
+  messages: MessageStore
   messenger: Messenger
-  outbox: Outbox
+  network: PeerNetwork
   services: ReadonlyMap<string, string>
-  plugins: { actions: ReadonlyMap<string, Action>; routes: Route[]; helloFields: Record<string, unknown> }
+  operations: readonly Operation[]
+  /** The operations that frames can name, by action. */
+  actions: ReadonlyMap<string, Operation>
+  plugins: { routes: Route[]; helloFields: Record<string, unknown> }
   openMailbox(options: { repeats: boolean }): Mailbox
 }
 
@@ -29,24 +34,28 @@ export function assemble(
   registrations: readonly Registration[],
   peers: readonly Peer[],
   services: Record<string, string>,
-): Daemon {
+): HostParts {
   const waiters = new Waiters()
   const offers: Offers = new Set()
   const directory = new Directory(core)
   const fields = new ItemFields(registrations.flatMap(({ field }) => field ?? []))
-  const post = new Post(core, directory, fields, waiters)
-  const outbox = new Outbox(core, peers)
+  const messages = new MessageStore(core, directory, fields, waiters)
+  const network = new PeerNetwork(core, peers)
+  const operations = operationsOf(registrations)
   return {
     core,
-    callers: new Callers(),
+    processes: new ProcessRegistry(),
     directory,
     fields,
-    post,
-    outbox,
-    messenger: new Messenger(core, fields, post, outbox),
+    messages,
+    network,
+    messenger: new Messenger(core, fields, messages, network),
     services: new Map(Object.entries(services)),
+    operations,
+    actions: new Map(
+      operations.flatMap((operation) => (operation.action ? [[operation.action, operation]] : [])),
+    ),
     plugins: {
-      actions: new Map(registrations.flatMap(({ actions = {} }) => Object.entries(actions))),
       routes: registrations.flatMap(({ routes = [] }) => routes),
       helloFields: Object.fromEntries(
         registrations.flatMap(({ helloFields = {} }) => Object.entries(helloFields)),

@@ -1,8 +1,9 @@
 import { messageOf, XmsgError } from '../../wire/errors.js'
-import type { ListRequest, NodeStatus, PeerSession, Recipient, RecipientList } from '../../wire/types.js'
-import type { Daemon } from '../daemon.js'
+import type { NodeStatus, PeerSession, Recipient, RecipientList } from '../../wire/types.js'
+import type { HostParts } from '../parts.js'
 import { cleanLabel } from '../parties.js'
 import { type Peer, PeerTimeout } from '../peers/peer.js'
+import type { Call } from './operation.js'
 
 interface NodeListing {
   status: NodeStatus
@@ -36,17 +37,15 @@ function recipientOf(
 }
 
 /** `list`: the live recipients here and on every peer, or those that were live lately. */
-export async function listRecipients(
-  { core, directory, outbox }: Daemon,
-  query: ListRequest,
-): Promise<RecipientList> {
+export async function list({ core, directory, network }: HostParts, call: Call): Promise<RecipientList> {
+  const query = call.check('ListRequest')
   const inactive = query.status === 'inactive'
   if (query.within !== undefined && !inactive)
     throw new XmsgError('bad_request', 'within needs status "inactive"')
   const within = query.within ?? 86_400
 
-  const only = outbox.resolveNode(query.node)
-  const peers = outbox.peers.filter((peer) => query.node === undefined || peer.name === only)
+  const only = network.resolveNode(query.node)
+  const peers = network.peers.filter((peer) => query.node === undefined || peer.name === only)
   const listings = await Promise.all(peers.map(askPeer))
   if (only === undefined) {
     listings.unshift({

@@ -1,0 +1,23 @@
+import { CONTRACT_VERSION, type Host } from '../contract.js'
+import type { Core } from './core.js'
+import type { OpenDatabase } from './database/open.js'
+import { contractItemOf } from './messaging/wire-forms.js'
+
+/** The host's side of the contract: what a plugin is given when it is mounted. */
+export function lend(core: Core, { db }: OpenDatabase): Host {
+  const { maxBodyBytes, replyTtlSeconds, idempotencyTtlSeconds } = core.settings
+  return {
+    contract: CONTRACT_VERSION,
+    db,
+    log: core.log,
+    limits: { maxBodyBytes, replyTtlSeconds, idempotencyTtlSeconds },
+    protectedPaths: core.protectedPaths,
+    now: core.now,
+    item(id) {
+      const item = core.items.get(id)
+      return item && contractItemOf(item)
+    },
+    write: (work) => core.writer.write(work),
+    writeBulk: (work) => core.writer.writeBulk(work),
+  }
+}

@@ -1,0 +1,53 @@
+// Sending, replying, and reading what was replied.
+import { XmsgError } from '../../wire/errors.js'
+import type { MessageStatus, ReplyRecord, SendResult } from '../../wire/types.js'
+import { replyRecordOf } from '../messaging/wire-forms.js'
+import { addressOf, fromNameOf } from '../parties.js'
+import type { HostParts } from '../parts.js'
+import type { Call } from './operation.js'
+
+export function send({ fields, messenger }: HostParts, call: Call): Promise<SendResult> {
+  const { request, given } = fields.parse('SendRequest', call.fields, ['to', 'text', 'idempotency_key'])
+  return messenger.send(call.anonymous ?? call.caller(), request, given)
+}
+
+export async function reply({ fields, messenger }: HostParts, call: Call): Promise<{ reply: ReplyRecord }> {
+  const { request, given } = fields.parse('ReplyRequest', call.fields, [
+    'message_id',
+    'text',
+    'idempotency_key',
+  ])
+  return { reply: await messenger.reply(call.caller(), request, given) }
+}
+
+export async function replies({ messages }: HostParts, call: Call): Promise<{ replies: ReplyRecord[] }> {
+  const request = call.check('RepliesRequest')
+  return { replies: (await messages.replies(request.message_id, request, call.waiting())).map(replyRecordOf) }
+}
+
+export async function describeMessage({ core, messages }: HostParts, call: Call): Promise<MessageStatus> {
+  const { message_id: id } = call.check('MessageRequest')
+  const item = messages.find(id)
+  const found = core.items.repliesTo(id, 0)
+  await core.writer.synced()
+  const pushed = item.queue === null ? 'delivered' : 'queued'
+  return {
+    id,
+    createdAt: item.createdAt,
+    sessionId: item.recipient.name,
+    fromName: fromNameOf(item.sender, core.node),
+    bytes: Buffer.byteLength(item.text),
+    outcome: item.outcome === 'pushed' ? pushed : (item.outcome ?? 'stored'),
+    threadId: item.threadId,
+    replies: found.map(replyRecordOf),
+  }
+}
+
+/** A subagent has no queue of its own here: its messages go to its root session. */
+export function subagentInbox({ core }: HostParts, call: Call): object {
+  call.check('InboxRequest')
+  const address = addressOf(call.caller(), core.node)
+  if (!call.bySubagent)
+    throw new XmsgError('denied', 'inbox is for subagents; a session polls on register.sock')
+  return { address, messages: [] }
+}
