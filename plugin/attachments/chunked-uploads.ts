@@ -5,7 +5,7 @@ import { checkKey } from '../wire/validate.js'
 import type { Ref } from '../wire/types.js'
 import type { Context } from './context.js'
 import { Digest } from './digest.js'
-import { hashMismatch, type Naming, stageBlob } from './intake.js'
+import { hashMismatch, type NameAndType, stageBlob } from './intake.js'
 import { checkRoom, checkSize } from './quotas.js'
 import { accountOf } from './store/staging.js'
 import type { OpenUpload, UploadName } from './store/uploads.js'
@@ -38,7 +38,7 @@ export class ChunkedUploads {
     })
   }
 
-  finalise(caller: Principal, upload: string, naming: Naming, sha256: string | undefined): Promise<Ref> {
+  finalise(caller: Principal, upload: string, naming: NameAndType, sha256: string | undefined): Promise<Ref> {
     const { host, store, collector } = this.context
     return this.#inTurn(caller, upload, async (name) => {
       const open = store.uploads.find(name, host.now())
@@ -155,7 +155,7 @@ export class ChunkedUploads {
     return digest
   }
 
-  async #finalisedBefore(name: UploadName, naming: Naming, sha256: string | undefined): Promise<Ref> {
+  async #finalisedBefore(name: UploadName, naming: NameAndType, sha256: string | undefined): Promise<Ref> {
     const { host, store } = this.context
     const ref = await host.write(() => store.uploads.finalised(name, host.now()))
     const same =

@@ -1,12 +1,12 @@
 import type { Host } from '../contract.js'
 import type { Collector } from './collector.js'
-import type { Settings } from './options.js'
+import type { PluginSettings } from './options.js'
 import type { Store } from './store/index.js'
 
 /** What every part of the mounted plugin stands on. */
 export interface Context {
   host: Host
-  settings: Settings
+  settings: PluginSettings
   store: Store
   collector: Collector
 }

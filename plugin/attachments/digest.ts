@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer'
 import { createHash } from 'node:crypto'
 import { boundaryBefore, MAX_CHARACTER_BYTES } from '../wire/utf8.js'
 
-export interface Summary {
+export interface FileFacts {
   sha256: string
   size: number
   /** Whether the whole file is valid UTF-8. */
@@ -26,7 +26,7 @@ export class Digest {
     this.#tail = valid ? Buffer.from(text.subarray(cut)) : undefined
   }
 
-  summary(): Summary {
+  summary(): FileFacts {
     return {
       sha256: this.#hash.copy().digest('hex'),
       size: this.size,

@@ -11,11 +11,11 @@ import { readAttachment } from './actions/read-attachment.js'
 import { Collector } from './collector.js'
 import type { Context } from './context.js'
 import { attachmentsField } from './field.js'
-import { type AttachmentsOptions, type Settings, settingsFrom } from './options.js'
+import { type AttachmentsOptions, type PluginSettings, settingsFrom } from './options.js'
 import { openStore } from './store/index.js'
 import { ChunkedUploads } from './chunked-uploads.js'
 
-function mount(host: Host, settings: Settings): Registration {
+function mount(host: Host, settings: PluginSettings): Registration {
   if (host.contract !== CONTRACT_VERSION) {
     throw new XmsgError(
       'bad_request',

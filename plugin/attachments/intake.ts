@@ -4,16 +4,16 @@ import { normaliseMediaType } from '../wire/media-types.js'
 import { normaliseName } from '../wire/names.js'
 import type { Ref } from '../wire/types.js'
 import type { Context } from './context.js'
-import { Digest, type Summary } from './digest.js'
+import { Digest, type FileFacts } from './digest.js'
 import { checkRoom, checkSize } from './quotas.js'
 import { accountOf } from './store/staging.js'
 import { refOf } from './store/stored-file.js'
 
 const BYTES_A_TRANSACTION = 2 ** 20
 
-export type Naming = Pick<Ref, 'name' | 'media_type'>
+export type NameAndType = Pick<Ref, 'name' | 'media_type'>
 
-export function namingOf(given: { name: string; media_type?: string }): Naming {
+export function namingOf(given: { name: string; media_type?: string }): NameAndType {
   return { name: normaliseName(given.name), media_type: normaliseMediaType(given.media_type) }
 }
 
@@ -29,7 +29,7 @@ export function stageBlob(
   { host, store }: Context,
   caller: Principal,
   blob: number,
-  file: Naming & Summary,
+  file: NameAndType & FileFacts,
 ): { ref: Ref; content: number; replaced: boolean } {
   const sealed = store.staging.seal(blob, file)
   store.staging.stage(
@@ -40,7 +40,7 @@ export function stageBlob(
   return { ...sealed, ref: refOf(file) }
 }
 
-export interface Incoming extends Naming {
+export interface Incoming extends NameAndType {
   bytes: AsyncIterable<Buffer> | Iterable<Buffer>
   /** As declared. It only lets a refusal come sooner: the bytes are counted as they arrive. */
   size?: number

@@ -23,11 +23,11 @@ export interface AttachmentsOptions extends Partial<Quotas> {
   attachPathRoots?: readonly string[]
 }
 
-export type Settings = Required<AttachmentsOptions>
+export type PluginSettings = Required<AttachmentsOptions>
 
 export const CEILINGS = { maxAttachmentBytes: 2 * GIB, maxAttachmentsPerMessage: 16 } as const
 
-export function settingsFrom(options: AttachmentsOptions): Settings {
+export function settingsFrom(options: AttachmentsOptions): PluginSettings {
   const { maxAttachmentBytes = 8 * 2 ** 20, attachPath = true, attachPathRoots = [] } = options
   const defaults: Quotas = {
     maxAttachmentBytes,

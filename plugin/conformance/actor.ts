@@ -1,12 +1,12 @@
 // A caller on the daemon's own machine, of any kind.
 import type { Socket } from 'node:net'
 import type { ConformanceActorKind } from './types.js'
-import { checkFrame, checkPage, decodePage, schemaOf, type Actor, type Exchange } from './answers.js'
+import { checkFrame, checkPage, decodePage, schemaOf, type Actor, type LastExchange } from './answers.js'
 import type { CallerProcess, CallerProcesses } from './caller-processes.js'
 import type { DaemonUnderTest } from './daemon-under-test.js'
 import { callHttp, type HttpAnswer, type HttpCall } from './http.js'
 import { Lines } from './lines.js'
-import { RegisteredSession, type Protocol } from './registered-session.js'
+import { RegisteredSession, type HelloKind } from './registered-session.js'
 import { ROUTES } from './routes.js'
 import type { Fields } from './values.js'
 import { connected, LOOPBACK } from './waiting.js'
@@ -15,7 +15,7 @@ type Kind = Exclude<ConformanceActorKind, 'peer'>
 type Transport = 'agent' | 'register' | 'http' | 'tcp'
 
 /** How each kind registers, if at all, and where its calls go. */
-const KINDS: Record<Kind, { protocol?: Protocol; transport: Transport }> = {
+const KINDS: Record<Kind, { protocol?: HelloKind; transport: Transport }> = {
   agent: { protocol: 'pi', transport: 'agent' },
   http: { protocol: 'pi', transport: 'http' },
   harness: { protocol: 'opencode', transport: 'register' },
@@ -31,7 +31,7 @@ export class LocalActor implements Actor {
   readonly facts: Fields
   readonly #transport: Transport
   readonly #label: string
-  #registration: RegisteredSession | undefined
+  #session: RegisteredSession | undefined
   /** Without one, the runner itself connects: no daemon knows its process. */
   #caller: CallerProcess | undefined
   #agent: Lines | undefined
@@ -42,7 +42,7 @@ export class LocalActor implements Actor {
     kind: Kind,
     readonly daemon: DaemonUnderTest,
     readonly callers: CallerProcesses,
-    readonly exchange: Exchange,
+    readonly exchange: LastExchange,
   ) {
     const { protocol, transport } = KINDS[kind]
     // No two runs share a principal, so none sees what another has staged.
@@ -50,22 +50,22 @@ export class LocalActor implements Actor {
     this.#transport = transport
     this.facts = { label: this.#label }
     if (protocol) {
-      this.#registration = new RegisteredSession(protocol, this.#label)
+      this.#session = new RegisteredSession(protocol, this.#label)
       this.#caller = callers.take(protocol)
     }
   }
 
   async enter(hello: Fields = {}): Promise<void> {
     await this.#hangUp()
-    if (this.#registration)
-      Object.assign(this.facts, await this.#registration.open(await this.#lines('register'), hello))
+    if (this.#session)
+      Object.assign(this.facts, await this.#session.open(await this.#lines('register'), hello))
   }
 
   async leave(): Promise<void> {
-    const registration = this.#registration
-    const reusable = registration?.lines && registration.protocol !== 'svc'
+    const session = this.#session
+    const reusable = session?.lines && session.protocol !== 'svc'
     if (reusable && !(await this.act('release', {})).error) {
-      this.callers.giveBack(registration.protocol, this.#caller!)
+      this.callers.giveBack(session.protocol, this.#caller!)
       this.#caller = undefined
     }
   }
@@ -93,8 +93,8 @@ export class LocalActor implements Actor {
       case 'line':
         return this.#line(transport, fields)
     }
-    if (action === 'reply' && !via && this.#registration?.protocol === 'svc')
-      return this.#registration.serviceReply(fields)
+    if (action === 'reply' && !via && this.#session?.protocol === 'svc')
+      return this.#session.serviceReply(fields)
     const overHttp = transport === 'http' || transport === 'tcp'
     const answer = await (overHttp
       ? this.#route(transport, action, fields)
@@ -120,10 +120,7 @@ export class LocalActor implements Actor {
   async #route(transport: Transport, action: string, fields: Fields): Promise<Fields> {
     const route = ROUTES[action]
     if (!route) throw new Error(`HTTP does not offer ${action}`)
-    const response = await this.#http(
-      transport,
-      route.call(fields, this.#registration ? undefined : this.#label),
-    )
+    const response = await this.#http(transport, route.call(fields, this.#session ? undefined : this.#label))
     return response.error
       ? { error: response.error, detail: response.detail }
       : route.answer(response, fields)
@@ -145,14 +142,14 @@ export class LocalActor implements Actor {
   }
 
   #registered(): RegisteredSession {
-    if (!this.#registration) throw new Error(`${this.#label} is of a kind that does not register`)
-    return this.#registration
+    if (!this.#session) throw new Error(`${this.#label} is of a kind that does not register`)
+    return this.#session
   }
 
   async #hangUp(): Promise<void> {
-    await Promise.all([this.#agent?.end(), this.#registration?.lines?.end()])
+    await Promise.all([this.#agent?.end(), this.#session?.lines?.end()])
     this.#agent = undefined
-    if (this.#registration) this.#registration.lines = undefined
+    if (this.#session) this.#session.lines = undefined
   }
 
   async #agentLines(): Promise<Lines> {

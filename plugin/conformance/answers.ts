@@ -4,7 +4,7 @@ import type { Range } from '../wire/types.js'
 import type { Fields } from './values.js'
 
 /** The last exchange as it crossed the wire, for the report of a failure. */
-export interface Exchange {
+export interface LastExchange {
   transport?: string
   request?: unknown
   actual?: unknown

@@ -1,7 +1,7 @@
 // Node makes keys and reads certificates, but cannot make one. A pinned node needs only the simplest kind.
 import { createHash, generateKeyPairSync, sign, X509Certificate } from 'node:crypto'
 
-export interface Credentials {
+export interface KeyAndCertificate {
   cert: string
   key: string
   pin: string
@@ -25,7 +25,7 @@ const COMMON_NAME = objectId('550403')
 const SUBJECT_ALT_NAME = objectId('551d11')
 
 /** A fresh P-256 key and a self-signed X.509 certificate for it, in PEM. */
-export function makeCredentials(hostName: string): Credentials {
+export function makeCredentials(hostName: string): KeyAndCertificate {
   const { publicKey, privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' })
   const spki = publicKey.export({ type: 'spki', format: 'der' })
   const name = sequence(der(0x31, sequence(COMMON_NAME, der(0x0c, Buffer.from(hostName)))))

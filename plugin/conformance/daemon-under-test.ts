@@ -11,11 +11,11 @@ import { connected, freePort, Hang, LOOPBACK, within } from './waiting.js'
 const NOT_INHERITED = /^(XMSG_|XDG_|CODEX_HOME$|CLAUDE_CONFIG_DIR$)/
 const MAX_SOCKET_PATH = 107
 
-export type Settings = Record<string, string>
+export type DaemonVariables = Record<string, string>
 
 export interface DaemonPlan {
   command: string
-  settings: Settings
+  settings: DaemonVariables
   /** How many services will register. Each needs a name that the daemon knows from its start. */
   services: number
   peer: boolean
@@ -100,7 +100,7 @@ export class DaemonUnderTest {
   }
 
   /** Answers the size of the write-ahead log while the daemon was down. */
-  async restart(signal: NodeJS.Signals, settings: Settings = this.plan.settings): Promise<Fields> {
+  async restart(signal: NodeJS.Signals, settings: DaemonVariables = this.plan.settings): Promise<Fields> {
     await this.program.stop(signal)
     const wal_bytes = sizeOf(`${this.paths.db}-wal`)
     await this.#listening(this.#launch(settings))
@@ -135,8 +135,8 @@ export class DaemonUnderTest {
     this.peer?.close()
   }
 
-  #launch(settings: Settings): Program {
-    const env = { ...this.#env, ...(fill(settings, { daemon: this.paths }) as Settings) }
+  #launch(settings: DaemonVariables): Program {
+    const env = { ...this.#env, ...(fill(settings, { daemon: this.paths }) as DaemonVariables) }
     const program = new Program(this.plan.command, this.paths.home, env)
     this.#programs.push(program)
     return program

@@ -3,7 +3,7 @@ import { once } from 'node:events'
 import { request, type IncomingHttpHeaders, type IncomingMessage } from 'node:http'
 import type { Socket } from 'node:net'
 import { buffer } from 'node:stream/consumers'
-import { checkSchema, parseJson, type Exchange } from './answers.js'
+import { checkSchema, parseJson, type LastExchange } from './answers.js'
 import type { Fields } from './values.js'
 
 export interface HttpCall {
@@ -49,7 +49,7 @@ const JSON_ROUTES: [route: RegExp, status: number, schema: string][] = [
   [/^GET \/v1(\/messages\/[^/]+)?\/attachments$/, 200, 'AttachmentList'],
 ]
 
-function check(method: string, path: string, answer: HttpAnswer, exchange: Exchange): HttpAnswer {
+function check(method: string, path: string, answer: HttpAnswer, exchange: LastExchange): HttpAnswer {
   const { status, headers, bytes } = answer
   const [, success, schema] = JSON_ROUTES.find(([route]) => route.test(`${method} ${path}`)) ?? []
   const refused = status >= 400 && status !== 416 && method !== 'HEAD'
@@ -70,7 +70,7 @@ export async function callHttp(
   socket: Socket,
   transport: string,
   call: HttpCall,
-  exchange: Exchange,
+  exchange: LastExchange,
 ): Promise<HttpAnswer> {
   const { method = 'GET', json, body = JSON.stringify(json) } = call
   const query = Object.entries(call.query ?? {})

@@ -1,5 +1,5 @@
 import type { Socket } from 'node:net'
-import { parseJson, type Exchange } from './answers.js'
+import { parseJson, type LastExchange } from './answers.js'
 
 /** A connection that carries one JSON value a line, with one question open at a time. */
 export class Lines {
@@ -10,7 +10,7 @@ export class Lines {
   constructor(
     readonly socket: Socket,
     readonly transport: string,
-    readonly exchange: Exchange,
+    readonly exchange: LastExchange,
   ) {
     // A reset shows as the close that follows it.
     socket.on('error', () => {})

@@ -7,7 +7,7 @@ import { join } from 'node:path'
 import { json } from 'node:stream/consumers'
 import { connect } from 'node:tls'
 import { ulid } from 'ulid'
-import type { Actor, Exchange } from './answers.js'
+import type { Actor, LastExchange } from './answers.js'
 import { makeCredentials } from './certificate.js'
 import { callHttp } from './http.js'
 import type { Fields } from './values.js'
@@ -66,7 +66,7 @@ export class PeerNode {
 }
 
 /** A session on the other node. It can send, reply, and receive what the daemon has posted. */
-export function peerActor(node: PeerNode, exchange: Exchange): Actor {
+export function peerActor(node: PeerNode, exchange: LastExchange): Actor {
   const origin = { node: NICKNAME, id: randomUUID() }
 
   async function post(path: string, item: Fields): Promise<Fields> {

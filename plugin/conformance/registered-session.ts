@@ -3,7 +3,7 @@ import { checkFrame } from './answers.js'
 import type { Lines } from './lines.js'
 import type { Fields } from './values.js'
 
-export type Protocol = 'pi' | 'opencode' | 'svc'
+export type HelloKind = 'pi' | 'opencode' | 'svc'
 
 const DELIVERIES = { pi: 'SessionDelivery', opencode: 'HarnessDelivery', svc: 'ServiceDelivery' }
 
@@ -14,7 +14,7 @@ export class RegisteredSession {
   #requests = 0
 
   constructor(
-    readonly protocol: Protocol,
+    readonly protocol: HelloKind,
     readonly label: string,
   ) {}
 

@@ -2,7 +2,7 @@
 import type { HttpAnswer, HttpCall } from './http.js'
 import type { Fields } from './values.js'
 
-interface Route {
+interface ActionOverHttp {
   /** `from` is set for an anonymous caller. */
   call(fields: Fields, from: string | undefined): HttpCall
   /** The success as a socket would have put it. */
@@ -25,7 +25,7 @@ function pageOf({ status, headers, bytes }: HttpAnswer, { offset: asked = 0 }: F
   return { attachment, offset, length: bytes.length, ...(end < size && { next: end }), bytes }
 }
 
-export const ROUTES: Record<string, Route> = {
+export const ROUTES: Record<string, ActionOverHttp> = {
   attach: {
     call: ({ data, ...query }, from) => ({
       method: 'POST',

@@ -4,7 +4,7 @@ import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { ConformanceActorStep, ConformanceDaemonStep } from './types.js'
 import { LocalActor } from './actor.js'
-import { readAll, type Actor, type Exchange } from './answers.js'
+import { readAll, type Actor, type LastExchange } from './answers.js'
 import type { CallerProcesses } from './caller-processes.js'
 import type { Case, Cast } from './cases.js'
 import type { DaemonUnderTest } from './daemon-under-test.js'
@@ -22,7 +22,7 @@ const LAST_WORDS_MS = 100
 
 export interface Failure {
   /** For the report, in this order. */
-  facts: Exchange & {
+  facts: LastExchange & {
     message: string
     actors?: Cast
     step?: string
@@ -36,7 +36,7 @@ export interface Failure {
 }
 
 export class Story {
-  readonly #exchange: Exchange = {}
+  readonly #exchange: LastExchange = {}
   readonly #actors = new Map<string, Actor>()
   readonly #scope: Fields = {}
   #at: { step: string; note?: string; expected?: unknown } = { step: 'setting up' }

@@ -26,7 +26,7 @@ export class BailOut extends Error {
   }
 }
 
-type Verdict = Failure | undefined
+type CaseResult = Failure | undefined
 
 const waits = (testCase: Case): boolean => hasStep(testCase, 'wait')
 const count = (testCase: Case, kind: string): number =>
@@ -71,11 +71,13 @@ export class Suite {
   ) {}
 
   /** Runs the cases side by side, and reports them in their order. Throws a BailOut. */
-  async run(cases: Case[], report: (testCase: Case, verdict: Verdict) => void): Promise<void> {
-    const settle = new Map<Case, (verdict: Verdict) => void>()
-    const verdicts = cases.map((testCase) => new Promise<Verdict>((resolve) => settle.set(testCase, resolve)))
+  async run(cases: Case[], report: (testCase: Case, verdict: CaseResult) => void): Promise<void> {
+    const settle = new Map<Case, (verdict: CaseResult) => void>()
+    const verdicts = cases.map(
+      (testCase) => new Promise<CaseResult>((resolve) => settle.set(testCase, resolve)),
+    )
     const groups = groupsOf(cases).map((group) => {
-      const judged = (testCase: Case, verdict: Verdict): void => settle.get(testCase)!(verdict)
+      const judged = (testCase: Case, verdict: CaseResult): void => settle.get(testCase)!(verdict)
       return (group.some(waits) ? this.#together(group, judged) : this.#inTurn(group, judged)).catch(
         this.#bailOut,
       )
@@ -94,7 +96,7 @@ export class Suite {
   }
 
   /** One case after another. A daemon that hangs or dies is replaced, so that it fails one case only. */
-  async #inTurn(group: Case[], judged: (testCase: Case, verdict: Verdict) => void): Promise<void> {
+  async #inTurn(group: Case[], judged: (testCase: Case, verdict: CaseResult) => void): Promise<void> {
     let daemon: DaemonUnderTest | Failure | undefined
     for (const testCase of group) {
       daemon ??= await this.#start(group, 1)
@@ -113,7 +115,7 @@ export class Suite {
   /** All cases and casts at once, so that their waits overlap. */
   async #together(
     group: Case[],
-    judged: (testCase: Case, verdict: Verdict) => void,
+    judged: (testCase: Case, verdict: CaseResult) => void,
     pace = 1,
   ): Promise<void> {
     const daemon = await this.#start(group, pace)
@@ -136,7 +138,7 @@ export class Suite {
     if (again.length > 0) await this.#together(again, judged, SLOW_PACE)
   }
 
-  #countHang(verdict: Verdict): void {
+  #countHang(verdict: CaseResult): void {
     if (verdict?.hung && ++this.#hangs > MAX_HANGS) throw new BailOut('The daemon keeps hanging.', verdict)
   }
 

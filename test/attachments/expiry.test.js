@@ -12,18 +12,20 @@ t.test(
     const [alice, bob] = await harness.joinAll('alice', 'bob')
     const ref = await alice.attach('a.txt', 'text')
     const { message_id } = must(await alice.send('bob', [ref]))
-    t.match(await bob.call('list_attachments'), { attachments: [{ expires_at: clock.now + REPLY_TTL }] })
+    t.strictSame((await bob.call('list_attachments')).attachments, [
+      { message_id, index: 0, attachment: ref, expires_at: clock.now + REPLY_TTL },
+    ])
 
     clock.now += REPLY_TTL - 1
     await sweep()
-    t.match(await bob.read(message_id), { data: 'text' })
+    t.hasStrict(await bob.read(message_id), { data: 'text' })
 
     clock.now += 1
-    t.match(await bob.read(message_id), { error: 'gone' })
-    t.match(await bob.call('list_attachments', { message_id }), { error: 'gone' })
+    t.hasStrict(await bob.read(message_id), { error: 'gone' })
+    t.hasStrict(await bob.call('list_attachments', { message_id }), { error: 'gone' })
     t.same((await bob.call('list_attachments')).attachments, [])
-    t.match(await bob.send('alice', [ref]), { error: 'not_found' })
-    t.match(await bob.reply(message_id), { error: 'not_found' })
+    t.hasStrict(await bob.send('alice', [ref]), { error: 'not_found' })
+    t.hasStrict(await bob.reply(message_id), { error: 'not_found' })
     t.same(
       await harness.call('poll', { wait: 0 }),
       { action: 'timeout' },
@@ -31,7 +33,7 @@ t.test(
     )
 
     await sweep()
-    t.match(await bob.read(message_id), { error: 'not_found' })
+    t.hasStrict(await bob.read(message_id), { error: 'not_found' })
     t.same(pluginRows(dbPath), {})
   },
 )
@@ -49,9 +51,9 @@ t.test('staging and uploads last from their last use', async (t) => {
 
   for (const moment of ['before the sweep', 'after it']) {
     const readable = (ref) => alice.call('read_attachment', { sha256: ref.sha256 })
-    t.match(await readable(again), { data: 'again' }, moment)
-    t.match(await readable(once), { error: 'not_found' }, moment)
-    t.match(await alice.call('upload_status', { upload: 'moving' }), { size: 2 }, moment)
+    t.hasStrict(await readable(again), { data: 'again' }, moment)
+    t.hasStrict(await readable(once), { error: 'not_found' }, moment)
+    t.hasStrict(await alice.call('upload_status', { upload: 'moving' }), { size: 2 }, moment)
     t.match(await alice.chunk('idle', 1, 'b'), { error: 'conflict', detail: /size=0/ }, moment)
     await sweep()
   }
@@ -67,7 +69,7 @@ t.test('an expired upload can start anew under its id before any sweep', async (
   clock.now += IDEMPOTENCY_TTL
   must(await alice.chunk('u', 0, 'new'))
   const { attachment } = must(await alice.call('attach', { upload: 'u', name: 'n' }))
-  t.match(await alice.call('read_attachment', { sha256: attachment.sha256 }), { data: 'new' })
+  t.hasStrict(await alice.call('read_attachment', { sha256: attachment.sha256 }), { data: 'new' })
 })
 
 t.test('staged bytes count again once the message that carried them is gone', async (t) => {
@@ -112,7 +114,7 @@ t.test('equal bytes are stored once, and may be streamed again at the edge of a 
   t.equal((await upload(body)).status, 200)
   const rows = pluginRows(dbPath)
   t.equal((await upload(body)).status, 200)
-  t.match(await upload(randomBytes(size)), { status: 507, json: { error: 'storage_full' } })
+  t.hasStrict(await upload(randomBytes(size)), { status: 507, json: { error: 'storage_full' } })
   await sweep()
   t.same(pluginRows(dbPath), rows)
 })
@@ -123,13 +125,13 @@ t.test('a parked session can be reached and reclaimed for the reply TTL', async 
   must(await bob.call('detach'))
   clock.now += REPLY_TTL - 1
   await sweep()
-  t.match(await alice.send('bob'), { outcome: 'queued' })
+  t.hasStrict(await alice.send('bob'), { outcome: 'queued' })
   clock.now += 1
-  t.match(await alice.send('bob'), { error: 'not_found' })
-  t.match(await harness.call('register', { session: 'bob', reclaim: bob.reclaim }), { error: 'denied' })
+  t.hasStrict(await alice.send('bob'), { error: 'not_found' })
+  t.hasStrict(await harness.call('register', { session: 'bob', reclaim: bob.reclaim }), { error: 'denied' })
   clock.now += 10 * REPLY_TTL
   await sweep()
-  t.match(await alice.send('alice'), { outcome: 'queued' }, 'a live session does not age')
+  t.hasStrict(await alice.send('alice'), { outcome: 'queued' }, 'a live session does not age')
 })
 
 t.test("a file that takes a collected one's place is never read as that one", async (t) => {

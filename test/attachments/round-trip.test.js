@@ -65,7 +65,7 @@ t.test('a stream of any size, however it is cut, downloads whole and by Range', 
     const bytes = randomBytes(size)
     const body = [...cut(bytes, [70_001, 13, 1_500_000])].map(([, piece]) => piece)
     const { json: ref } = await http(box.sockets.http, 'POST', '/v1/attachments?name=f', { body })
-    t.match(ref, { size, sha256: sha256(bytes) })
+    t.hasStrict(ref, { size, sha256: sha256(bytes) })
     const get = async (headers) =>
       (await http(box.sockets.http, 'GET', `/v1/attachments/${ref.sha256}`, { headers })).bytes
     t.ok((await get()).equals(bytes), `${size} bytes`)

@@ -27,9 +27,9 @@ const get = (name, query = '', headers) =>
 const INTEGRITY = { status: 502, json: { error: 'integrity' } }
 
 t.test('a flipped byte is never served', async (t) => {
-  t.has(await get('early'), INTEGRITY)
-  t.has(await get('late', `?offset=${LATE}&length=1`), INTEGRITY)
-  t.has(await get('late', '', { range: `bytes=${LATE}-` }), INTEGRITY)
+  t.hasStrict(await get('early'), INTEGRITY)
+  t.hasStrict(await get('late', `?offset=${LATE}&length=1`), INTEGRITY)
+  t.hasStrict(await get('late', '', { range: `bytes=${LATE}-` }), INTEGRITY)
   await t.rejects(get('late'), { code: 'ECONNRESET' }, 'a download that meets it later is cut off')
 })
 

@@ -66,29 +66,29 @@ t.test(
       () => alice.chunk('upload', part.length, part),
       () => alice.send('bob', [ref], { idempotency_key: 'once' }),
     ]
-    t.has(await post(box, large), { status: 507, json: { error: 'storage_full' } })
+    t.hasStrict(await post(box, large), { status: 507, json: { error: 'storage_full' } })
     for (const answer of await Promise.all(writes.map((write) => write())))
       t.match(answer, { error: 'storage_full', detail: /disk/ })
     t.ok((await bob.readAll(oldId)).equals(old), 'the old file reads')
-    t.has(await disk.store('verify'), { code: 0, files: 2 })
+    t.hasStrict(await disk.store('verify'), { code: 0, files: 2 })
     const before = disk.list()
     t.match(await disk.store('backup', join(disk.folder, 'copy.db')), { code: 1, stderr: /storage_full/ })
     t.same(disk.list(), before, 'a failed backup leaves nothing')
 
     await daemon.stop('SIGKILL')
     const restarted = await disk.serve()
-    t.has(await post(box, large), { status: 507 }, 'a daemon starts on the full disk')
+    t.hasStrict(await post(box, large), { status: 507 }, 'a daemon starts on the full disk')
     disk.makeRoom()
     const harness = await openHarness(box.sockets)
     Object.assign(alice, await harness.join('alice', alice.reclaim))
     Object.assign(bob, await harness.join('bob', bob.reclaim))
-    for (const write of writes) t.has(await write(), { status: 'ok' })
-    t.has(await alice.call('attach', { upload: 'upload', name: 'f' }), {
+    for (const write of writes) t.hasStrict(await write(), { status: 'ok' })
+    t.hasStrict(await alice.call('attach', { upload: 'upload', name: 'f' }), {
       attachment: { size: 2 * part.length },
     })
     t.ok((await bob.readAll(await postAndSend(box, 'bob', large))).equals(large))
-    t.has(await disk.store('verify'), { code: 0, files: 5 })
-    t.has(await restarted.stop(), { code: 0 })
+    t.hasStrict(await disk.store('verify'), { code: 0, files: 5 })
+    t.hasStrict(await restarted.stop(), { code: 0 })
   },
 )
 
@@ -98,10 +98,10 @@ t.test(
   async (t) => {
     const disk = await smallDisk(t)
     await disk.serve('--gc-interval=0.05', '--max-attachment-bytes=1GiB')
-    t.has(await post(disk.box, seededBytes('huge', 2 * DISK_BYTES)), { status: 507 })
+    t.hasStrict(await post(disk.box, seededBytes('huge', 2 * DISK_BYTES)), { status: 507 })
     await until('its space to come back', () => disk.used() < MIB)
-    t.has(await post(disk.box, seededBytes('small', MIB)), { status: 200 })
-    t.has(await disk.store('verify'), { code: 0, files: 1 })
+    t.hasStrict(await post(disk.box, seededBytes('small', MIB)), { status: 200 })
+    t.hasStrict(await disk.store('verify'), { code: 0, files: 1 })
   },
 )
 
@@ -115,7 +115,7 @@ t.test(
     const upload = async () => (await post(disk.box, seededBytes(n++, MIB / 2))).status
     // Each sweep gives back the WAL's space, so it takes several refusals in a row to show that none is left.
     for (let refusals = 0; refusals < 20;) refusals = (await upload()) === 507 ? refusals + 1 : 0
-    t.has(await disk.store('verify'), { code: 0 })
+    t.hasStrict(await disk.store('verify'), { code: 0 })
 
     daemon.child.kill('SIGUSR2')
     await until('the space to come back', () => disk.used() < MIB)

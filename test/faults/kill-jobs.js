@@ -1,4 +1,4 @@
-// The work that kill.test.js interrupts. A job is one file on its way to a recipient; it notes what the daemon
+// The work that kill.test.js interrupts. A job is one file going to a recipient; it notes what the daemon
 // has acknowledged, so that the next daemon can be held to that.
 import assert from 'node:assert/strict'
 import { MIB, post, seededBytes } from '../support/store.js'
@@ -7,7 +7,7 @@ import { SEED } from './support.js'
 
 const CHUNK_BYTES = 100_000
 
-const WAYS = {
+const UPLOAD_KINDS = {
   inline: {
     maxSize: 20_000,
     upload: (job, { alice }) => alice.attach('file', job.bytes),
@@ -57,22 +57,22 @@ export class Job {
 
   /** `original` is a message that a reply can answer. */
   constructor(id, draw, original) {
-    const [name, way] = Object.entries(WAYS)[draw(4)]
-    // One file in four is its way's usual one, and replaces the stored copy under earlier messages.
-    const [content, size] = draw(4) === 0 ? [name, way.maxSize] : [`${SEED} ${id}`, 1 + draw(way.maxSize)]
+    const [name, kind] = Object.entries(UPLOAD_KINDS)[draw(4)]
+    // One file in four is the usual one of its kind, and replaces the stored copy under earlier messages.
+    const [content, size] = draw(4) === 0 ? [name, kind.maxSize] : [`${SEED} ${id}`, 1 + draw(kind.maxSize)]
     const bytes = seededBytes(content, size)
     const ref = { name: 'file', size, media_type: 'application/octet-stream', sha256: sha256(bytes) }
     const fields = { text: id, idempotency_key: id }
-    Object.assign(this, { id, way, bytes, ref, fields, original, recipient: way.recipient ?? 'bob' })
+    Object.assign(this, { id, kind, bytes, ref, fields, original, recipient: kind.recipient ?? 'bob' })
   }
 
   async run(actors) {
     if (!this.uploaded) {
-      assert.deepEqual(await this.way.upload(this, actors), this.ref)
+      assert.deepEqual(await this.kind.upload(this, actors), this.ref)
       this.uploaded = true
       actors.progressed()
     }
-    const { message_id } = must(await this.way.send(this, actors))
+    const { message_id } = must(await this.kind.send(this, actors))
     assert.equal(message_id, this.messageId ?? message_id, `${this.id}: a retry gave another message`)
     this.messageId = message_id
     actors.progressed()
@@ -81,7 +81,7 @@ export class Job {
   /** Finishes the job after a restart. Gives true if the kill had cut off its upload. */
   async resume(actors) {
     // If the store takes a Ref whose upload was never answered, the whole file must be behind it.
-    const answer = this.uploaded ? undefined : await this.way.send(this, actors)
+    const answer = this.uploaded ? undefined : await this.kind.send(this, actors)
     if (answer?.status === 'ok') Object.assign(this, { uploaded: true, messageId: answer.message_id })
     else if (answer) assert.equal(answer.error, 'not_found')
     const cutOff = !this.uploaded

@@ -49,12 +49,12 @@ t.test('they are cut off after --stall-timeout, and what they held is collected'
   const box = await serve(t, ['--stall-timeout=3', '--gc-interval=0.1'])
   const [cutOff, response] = [once(stallUpload(box), 'error'), await stallDownload(box)]
   // Now only the download needs the first copy.
-  t.has(await post(box, file), { status: 200 })
+  t.hasStrict(await post(box, file), { status: 200 })
   t.match(await cutOff, [{ code: /^(ECONNRESET|EPIPE)$/ }])
   await until('their bytes to be collected', () => {
     const { unfinished_bytes, garbage_bytes } = totals(box)
     return unfinished_bytes + garbage_bytes === 0
   })
   await t.rejects(buffer(response), { code: 'ECONNRESET' })
-  t.has(totals(box), { files: 1, used_bytes: file.length })
+  t.hasStrict(totals(box), { files: 1, used_bytes: file.length })
 })

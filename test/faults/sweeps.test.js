@@ -36,7 +36,7 @@ t.test(
         await box.sweep()
         await step()
       }
-      t.has(await bob.read(old), { error: 'not_found' })
+      t.hasStrict(await bob.read(old), { error: 'not_found' })
       await expireAll(t, box)
     }
   },
@@ -86,7 +86,7 @@ t.test('a running download keeps its bytes when they are replaced, expire and ar
   await post(box, bytes)
   box.clock.now += REPLY_TTL
   await box.sweep()
-  t.has(totals(box), { files: 0, garbage_bytes: bytes.length })
+  t.hasStrict(totals(box), { files: 0, garbage_bytes: bytes.length })
   await post(box, seededBytes('takes the free pages', 6 * MIB))
   t.hasStrict(verify(box.dbPath), { ok: true })
   t.ok((await buffer(response)).equals(bytes))

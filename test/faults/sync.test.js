@@ -54,7 +54,7 @@ t.test(
       await twice(() => alice.call('attach', { upload: `upload-${n}-id`, name: `chunked-${n}-name` }))
       const { message_id } = await twice(() => alice.send('bob', [ref], { idempotency_key: `key ${n}` }))
       const { reply } = must(await bob.reply(message_id, [ref]))
-      const names = ['inline', 'known', 'streamed', 'chunked'].map((way) => `${way}-${n}-name`)
+      const names = ['inline', 'known', 'streamed', 'chunked'].map((kind) => `${kind}-${n}-name`)
       return [...names, `upload-${n}-id`, message_id, reply.pushedMessageId]
     }
     const receive = async (count) => {

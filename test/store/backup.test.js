@@ -28,10 +28,10 @@ t.test('beside a busy daemon it makes a private copy that another daemon starts 
   const live = await storeCommand(box, ['verify'])
   busy = false
   await load
-  t.has(live, { code: 0, ok: true }, 'verify finds nothing wrong meanwhile')
-  t.has(made, { code: 0, path, bytes: statSync(path).size })
+  t.hasStrict(live, { code: 0, ok: true }, 'verify finds nothing wrong meanwhile')
+  t.hasStrict(made, { code: 0, path, bytes: statSync(path).size })
   t.equal(statSync(path).mode & 0o777, 0o600)
-  t.has(await storeCommand(box, ['verify', '--db-path', path]), { code: 0, ok: true })
+  t.hasStrict(await storeCommand(box, ['verify', '--db-path', path]), { code: 0, ok: true })
   t.same(readdirSync(folder), ["l'été 1.db"])
 
   const restored = sandbox(t)
@@ -39,7 +39,7 @@ t.test('beside a busy daemon it makes a private copy that another daemon starts 
   const again = await openSession(restored.sockets, 'alice', {
     reclaim: { id: address.split('@')[0], secret: reclaim },
   })
-  t.has(await again.ask({ action: 'poll', waitSecs: 0 }), { messageId }, 'the queue is there')
+  t.hasStrict(await again.ask({ action: 'poll', waitSecs: 0 }), { messageId }, 'the queue is there')
   t.ok((await download(restored, messageId)).bytes.equals(report))
 })
 
@@ -70,7 +70,7 @@ t.test('an interrupted backup leaves nothing', needs('strace', '-o', '/dev/null'
   await until('the copy to begin', () =>
     readdirSync(folder).some((name) => statSync(join(folder, name, 'part'), { throwIfNoEntry: false })?.size),
   )
-  t.has(await backup.stop('SIGINT'), { signal: 'SIGINT' })
+  t.hasStrict(await backup.stop('SIGINT'), { signal: 'SIGINT' })
   t.same(readdirSync(folder), [])
 })
 
@@ -82,6 +82,6 @@ t.test('after kill -9 the copy has what was only in the WAL', async (t) => {
   const { code, files, bytes } = await storeCommand(box, ['verify'])
   t.equal(code, 0)
   const { path } = await storeCommand(box, ['backup', 'killed.db'])
-  t.has(await storeCommand(box, ['verify', '--db-path', path]), { ok: true, files, bytes })
+  t.hasStrict(await storeCommand(box, ['verify', '--db-path', path]), { ok: true, files, bytes })
   t.equal(bytes % (MIB / 2), 1000)
 })

@@ -12,7 +12,7 @@ const [alice, bob] = await harness.joinAll('alice', 'bob')
 
 t.test('a new store is empty, with all the room of the default limits', async (t) => {
   const stats = await storeCommand(box, ['stats'])
-  t.has(stats, { code: 0, files: 0, bytes: 0, saved_bytes: 0, room_bytes: 20 * 2 ** 30 })
+  t.hasStrict(stats, { code: 0, files: 0, bytes: 0, saved_bytes: 0, room_bytes: 20 * 2 ** 30 })
   t.same(stats.principals, [])
 })
 
@@ -26,9 +26,10 @@ t.test('beside a daemon, it counts files, savings and what each principal holds'
 
   const env = { XMSG_MAX_STORE_BYTES: '2000', XMSG_MAX_OPEN_UPLOADS: '4' }
   const stats = await storeCommand(box, ['stats', '--max-staged-bytes=320'], { env })
-  t.has(stats, { files: 3, bytes: 1307, messages: 3, attachments: 3, saved_bytes: 2300 })
-  t.has(stats, { unfinished_bytes: 50, used_bytes: 1357, room_bytes: 643 })
-  t.has(stats.principals, [
+  t.hasStrict(stats, { files: 3, bytes: 1307, messages: 3, attachments: 3, saved_bytes: 2300 })
+  t.hasStrict(stats, { unfinished_bytes: 50, used_bytes: 1357, room_bytes: 643 })
+  t.equal(stats.principals.length, 3)
+  t.hasStrict(stats.principals, [
     { label: 'alice', staged_bytes: 350, room_bytes: 0, open_uploads: 1, room_uploads: 3 },
     { label: 'bob', staged_bytes: 300, room_bytes: 20, open_uploads: 0, room_uploads: 4 },
     { principal: 'anonymous', staged_bytes: 7, room_bytes: 313 },

@@ -65,15 +65,21 @@ t.test('damage', async (t) => {
     const { damaged, problems } = verify(path)
     t.same(problems, [])
     t.equal(damaged.length, 1)
-    t.has(damaged[0], { sha256: sha256(report), messages: [{ message_id: first }, { message_id: second }] })
+    t.equal(damaged[0].sha256, sha256(report))
+    t.strictSame(
+      damaged[0].messages.map(({ message_id }) => message_id),
+      [first, second],
+    )
   })
 
   t.test('rows that are missing, or that pass their checksum and are not the file', async (t) => {
-    t.match(after('DELETE FROM att_rows WHERE length(data) = 11').damaged, [
-      { cause: /missing/, staged: [{ name: 'draft' }] },
+    const damageAfter = (sql) =>
+      after(sql).damaged.map(({ cause, staged }) => [cause, ...staged.map(({ name }) => name)])
+    t.strictSame(damageAfter('DELETE FROM att_rows WHERE length(data) = 11'), [
+      ['a row is missing or fails its checksum', 'draft'],
     ])
-    t.match(after(`UPDATE att_contents SET sha256 = '${sha256('other')}' WHERE size = 11`).damaged, [
-      { cause: /another hash/ },
+    t.strictSame(damageAfter(`UPDATE att_contents SET sha256 = '${sha256('other')}' WHERE size = 11`), [
+      ['its bytes have another hash', 'draft'],
     ])
   })
 

@@ -5,7 +5,7 @@ import type { Statements } from '../../sql/statements.js'
 /** Small enough that a page of a file costs little to read; large enough that a row's overhead is lost in it. */
 export const ROW_BYTES = 256 * 1024
 
-interface Row {
+interface BlobRow {
   start: number
   data: Buffer
 }
@@ -16,7 +16,7 @@ export class Blobs {
   readonly #pins = new Map<number, number>()
   readonly #scratch = Buffer.allocUnsafeSlow(ROW_BYTES)
   /** A reader that pages forward through a row has it read and checked only once. */
-  #lastRead: { blob: number; position: number; row: Row } | undefined
+  #lastRead: { blob: number; position: number; row: BlobRow } | undefined
 
   constructor(private readonly sql: Statements) {}
 
@@ -101,14 +101,14 @@ export class Blobs {
     return garbage.length > 0
   }
 
-  #rowAt(blob: number, position: number): Row {
-    const holds = ({ start, data }: Row): boolean => position < start + data.length
+  #rowAt(blob: number, position: number): BlobRow {
+    const holds = ({ start, data }: BlobRow): boolean => position < start + data.length
     const last = this.#lastRead
     if (last?.blob === blob && position > last.position && holds(last.row)) {
       last.position = position
       return last.row
     }
-    const row = this.sql<Row & { checksum: number }>(
+    const row = this.sql<BlobRow & { checksum: number }>(
       'SELECT start, checksum, data FROM att_rows WHERE blob = ? AND start <= ? ORDER BY start DESC LIMIT 1',
     ).get(blob, position)
     if (!row || !Buffer.isBuffer(row.data) || !holds(row) || crc32(row.data) !== row.checksum) {

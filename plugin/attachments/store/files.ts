@@ -10,7 +10,7 @@ export interface ItemFile extends StoredFile {
 }
 
 /** A page of a listing: the files with an id under `before`, in descending order. */
-export interface Window {
+export interface ListingPage {
   before: number
   limit: number
 }
@@ -43,7 +43,7 @@ export class Files {
     return this.sql<ItemFile>(`${OF_ITEMS} WHERE f.item = ? AND f.position = ?`).get(item, position)
   }
 
-  ofItem(item: string, { before, limit }: Window): ItemFile[] {
+  ofItem(item: string, { before, limit }: ListingPage): ItemFile[] {
     return this.sql<ItemFile>(`${OF_ITEMS} WHERE f.item = ? AND +f.id < ? ORDER BY f.position LIMIT ?`).all(
       item,
       before,
@@ -51,7 +51,7 @@ export class Files {
     )
   }
 
-  ofParty(principal: Principal, now: number, { before, limit }: Window): ItemFile[] {
+  ofParty(principal: Principal, now: number, { before, limit }: ListingPage): ItemFile[] {
     return this.sql<ItemFile>(
       `SELECT ${COLUMNS} FROM att_parties p CROSS JOIN att_files f ON f.id = p.file JOIN att_contents c ON c.id = p.content
        WHERE p.principal = ? AND p.file < ? AND f.expires_at > ? ORDER BY p.file DESC LIMIT ?`,

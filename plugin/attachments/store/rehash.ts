@@ -11,7 +11,7 @@ const BYTES_A_SNAPSHOT = 2 ** 20
 /** The table that rehashing reads through. */
 export const BYTES_TABLE = 'att_rows'
 
-interface Content {
+interface ContentRow {
   id: number
   sha256: string
   size: number
@@ -28,13 +28,13 @@ export interface Damage {
 /** Reads every file back and compares its hash, while a daemon may be replacing and collecting them. */
 export class Rehasher {
   readonly #sql: Statements
-  readonly #readAt: (content: Content, start: number) => Buffer[] | undefined
+  readonly #readAt: (content: ContentRow, start: number) => Buffer[] | undefined
 
   constructor(db: Database) {
     const sql = (this.#sql = statements(db))
     const blobs = new Blobs(sql)
     // The blob is looked up anew in each snapshot: another upload of the same bytes takes its place.
-    this.#readAt = db.transaction(({ id, sha256, size }: Content, start: number) => {
+    this.#readAt = db.transaction(({ id, sha256, size }: ContentRow, start: number) => {
       const blob = sql<number>('SELECT blob FROM att_contents WHERE id = ? AND +sha256 = ?')
         .pluck()
         .get(id, sha256)
@@ -46,7 +46,7 @@ export class Rehasher {
   /** Each file that was there at the start and has not been collected since, with its damage if it has any. */
   *files(): Generator<{ size: number; damage?: Damage }, void> {
     const last = this.#sql<number | null>('SELECT max(id) FROM att_contents').pluck().get()
-    const after = this.#sql<Content>(
+    const after = this.#sql<ContentRow>(
       'SELECT id, sha256, size FROM att_contents WHERE id > ? AND id <= ? ORDER BY id LIMIT 1',
     )
     for (let content = after.get(0, last); content; content = after.get(content.id, last)) {
@@ -56,7 +56,7 @@ export class Rehasher {
     }
   }
 
-  #check(content: Content): { cause?: string } | undefined {
+  #check(content: ContentRow): { cause?: string } | undefined {
     const hash = createHash('sha256')
     try {
       for (let start = 0; start < content.size; start += BYTES_A_SNAPSHOT) {
@@ -72,7 +72,7 @@ export class Rehasher {
     return hash.digest('hex') === content.sha256 ? {} : { cause: 'its bytes have another hash' }
   }
 
-  #describe({ id, sha256, size }: Content, cause: string): Damage {
+  #describe({ id, sha256, size }: ContentRow, cause: string): Damage {
     const messages = this.#sql<Damage['messages'][number]>(
       `SELECT item AS message_id, position AS "index", name FROM att_files WHERE content = ? ORDER BY id`,
     ).all(id)

@@ -1,6 +1,6 @@
 import type { Principal } from '../../contract.js'
 import type { Statements } from '../../sql/statements.js'
-import type { Summary } from '../digest.js'
+import type { FileFacts } from '../digest.js'
 import { CONTENT_COLUMNS, type StoredFile } from './stored-file.js'
 
 /** The account of the whole store. */
@@ -19,7 +19,7 @@ export class Staging {
    * Makes an open blob the store's one copy of its content. An earlier copy gives way, which repairs a damaged
    * file without anyone having to know that it was.
    */
-  seal(blob: number, { sha256, size, utf8 }: Summary): { content: number; replaced: boolean } {
+  seal(blob: number, { sha256, size, utf8 }: FileFacts): { content: number; replaced: boolean } {
     this.sql(`UPDATE att_blobs SET state = 'sealed' WHERE id = ?`).run(blob)
     const known = this.sql<number>('SELECT id FROM att_contents WHERE sha256 = ?').pluck().get(sha256)
     if (known !== undefined) {
