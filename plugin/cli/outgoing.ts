@@ -53,8 +53,7 @@ async function inspect(path: string, name: string = path): Promise<OutgoingFile>
 
 /** Refuses before the first upload what the daemon would refuse after the last. */
 async function checkLimits(client: Client, files: OutgoingFile[]): Promise<void> {
-  // A baseline daemon does not tell its limits; any other failure shows again in the upload.
-  const limits = await client.limits().catch(() => undefined)
+  const limits = (await client.offers('limits')) ? await client.limits() : undefined
   if (limits && files.length > limits.max_attachments_per_message) {
     throw new XmsgError(
       'bad_request',

@@ -3,7 +3,7 @@ import { Readable } from 'node:stream'
 import { XmsgError } from '../wire/errors.js'
 import { MAX_CHARACTER_BYTES } from '../wire/utf8.js'
 import type { Range, Ref } from '../wire/types.js'
-import type { Daemon } from './daemon.js'
+import type { KnownDaemon } from './capabilities.js'
 import { hasCode } from './errors.js'
 import type { Download, FileAddress } from './types.js'
 
@@ -11,14 +11,15 @@ import type { Download, FileAddress } from './types.js'
 const MAX_PAGED_BYTES = 1024 * 1024
 
 export async function readPage(
-  daemon: Daemon,
+  daemon: KnownDaemon,
   file: FileAddress,
   { offset, length }: { offset?: number; length?: number },
 ): Promise<Range> {
   const request = { action: 'read_attachment', offset, length }
-  if (!('sha256' in file)) return daemon.call({ ...request, message_id: file.messageId, index: file.index })
-  await daemon.requireAdditions('finding a file by its hash')
-  return daemon.call({ ...request, sha256: file.sha256 })
+  if (!('sha256' in file))
+    return daemon.transport.call({ ...request, message_id: file.messageId, index: file.index })
+  await daemon.capabilities.require('hashes')
+  return daemon.transport.call({ ...request, sha256: file.sha256 })
 }
 
 function bytesOf(page: Range): Buffer {
@@ -26,7 +27,7 @@ function bytesOf(page: Range): Buffer {
 }
 
 /** A page's bytes from `position` on. A text page starts at a character, up to three bytes earlier. */
-async function pageFrom(daemon: Daemon, file: FileAddress, position: number): Promise<Buffer> {
+async function pageFrom(daemon: KnownDaemon, file: FileAddress, position: number): Promise<Buffer> {
   for (let back = 0; ; back++) {
     try {
       return bytesOf(await readPage(daemon, file, { offset: position - back })).subarray(back)
@@ -38,7 +39,7 @@ async function pageFrom(daemon: Daemon, file: FileAddress, position: number): Pr
 
 /** As many of the bytes from `position` on as one HTTP response brings. */
 async function* streamFrom(
-  daemon: Daemon,
+  daemon: KnownDaemon,
   file: FileAddress,
   position: number,
 ): AsyncGenerator<Buffer, void> {
@@ -47,7 +48,11 @@ async function* streamFrom(
       ? `/v1/attachments/${file.sha256}`
       : `/v1/messages/${encodeURIComponent(file.messageId)}/attachments/${file.index}`
   try {
-    const { body } = await daemon.http({ method: 'GET', path, headers: { range: `bytes=${position}-` } })
+    const { body } = await daemon.transport.http({
+      method: 'GET',
+      path,
+      headers: { range: `bytes=${position}-` },
+    })
     yield* body as AsyncIterable<Buffer>
   } catch (error) {
     // A response that is cut off can't say why. The page that is asked for next does.
@@ -56,7 +61,7 @@ async function* streamFrom(
 }
 
 async function* bytesFrom(
-  daemon: Daemon,
+  daemon: KnownDaemon,
   file: FileAddress,
   first: Range,
   start: number,
@@ -71,7 +76,7 @@ async function* bytesFrom(
 
   if (start < first.length) yield counted(bytesOf(first).subarray(start))
   // A baseline daemon cuts every response at max-body, so HTTP would gain nothing there.
-  if (size - position > MAX_PAGED_BYTES && (await daemon.limits())) {
+  if (size - position > MAX_PAGED_BYTES && (await daemon.capabilities.offers('streaming'))) {
     for await (const chunk of streamFrom(daemon, file, position)) yield counted(chunk)
   }
   while (position < size) {
@@ -92,7 +97,10 @@ async function* verified(chunks: AsyncIterable<Buffer>, { name, sha256 }: Ref): 
   }
 }
 
-export async function download(daemon: Daemon, file: FileAddress & { start?: number }): Promise<Download> {
+export async function download(
+  daemon: KnownDaemon,
+  file: FileAddress & { start?: number },
+): Promise<Download> {
   const { start = 0 } = file
   // The first page brings the Ref, and all of a small file.
   const first = await readPage(daemon, file, { length: start > 0 ? MAX_CHARACTER_BYTES : undefined })

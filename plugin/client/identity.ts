@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { XmsgError } from '../wire/errors.js'
 import { defaultStateDir, type SocketPaths } from '../platform/locations.js'
 import type { McpStartAnswer, Reclaim, SessionHello, SessionWelcome } from '../wire/types.js'
-import { Connection } from './connection.js'
+import { FrameConnection } from './frame-connection.js'
 import { hasCode } from './errors.js'
 import { withIdentityFile } from './identity-file.js'
 import type { ConnectOptions, Identity } from './types.js'
@@ -15,17 +15,17 @@ const TURN_RETRY_MS = 50
 export interface Presence {
   identity: Identity
   /** Stays open for the client's life. It holds the registration, if there is one. */
-  connection: Connection
+  connection: FrameConnection
 }
 
-interface Registration {
-  connection: Connection
+interface AcceptedHello {
+  connection: FrameConnection
   welcome: SessionWelcome
 }
 
 /** Runs `work` on a new connection, which stays open only if it succeeds. */
-async function opening<T>(path: string, work: (connection: Connection) => Promise<T>): Promise<T> {
-  const connection = await Connection.open(path)
+async function opening<T>(path: string, work: (connection: FrameConnection) => Promise<T>): Promise<T> {
+  const connection = await FrameConnection.open(path)
   try {
     return await work(connection)
   } catch (error) {
@@ -48,7 +48,7 @@ async function enclosingSession(path: string): Promise<Presence | undefined> {
 }
 
 /** Says hello as `label`: as `shared`, or in the plain form once the daemon has refused that. */
-function greeter(path: string, label: string): (reclaim?: Reclaim) => Promise<Registration> {
+function greeter(path: string, label: string): (reclaim?: Reclaim) => Promise<AcceptedHello> {
   let shared: true | undefined = true
   return async (reclaim) => {
     const deadline = performance.now() + TURN_WAIT_MS
@@ -81,7 +81,7 @@ async function register(path: string, label: string, options: ConnectOptions): P
     throw new XmsgError('bad_request', `the label "${label}" is empty or holds @ or ·; choose another`)
   }
   const greet = greeter(path, label)
-  const reclaimAny = async (reclaims: readonly Reclaim[]): Promise<Registration | undefined> => {
+  const reclaimAny = async (reclaims: readonly Reclaim[]): Promise<AcceptedHello | undefined> => {
     for (const reclaim of reclaims) {
       try {
         return await greet(reclaim)

@@ -9,6 +9,7 @@ export type {
   ConnectOptions,
   Content,
   Download,
+  Feature,
   FileAddress,
   Identity,
   Message,

@@ -1,5 +1,4 @@
 import { type Client, connect, type ConnectOptions, type FileAddress } from './index.js'
-import { toXmsgError } from '../wire/errors.js'
 import type { Ref } from '../wire/types.js'
 
 const RECONNECT_MS = 1000
@@ -64,14 +63,9 @@ export class DaemonLink {
     call: (client: Client, file: FileAddress) => Promise<T>,
   ): Promise<T> {
     const client = await this.client()
-    try {
-      return await call(client, file)
-    } catch (error) {
-      if (!('sha256' in file) || toXmsgError(error).code !== 'unavailable') throw error
-      const { sha256, ...range } = file
-      const place = this.places.get(sha256)
-      if (!place) throw error
-      return call(client, { ...range, ...place })
-    }
+    if (!('sha256' in file) || (await client.offers('hashes'))) return call(client, file)
+    const { sha256, ...range } = file
+    const place = this.places.get(sha256)
+    return call(client, place ? { ...range, ...place } : file)
   }
 }

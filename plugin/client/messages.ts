@@ -1,8 +1,7 @@
 import { XmsgError } from '../wire/errors.js'
-import type { PollTimeout, Ref, SessionDelivery } from '../wire/types.js'
-import type { Connection } from './connection.js'
+import type { Ref, SessionDelivery } from '../wire/types.js'
 import { hasCode } from './errors.js'
-import type { Presence } from './identity.js'
+import type { Transport } from './transport.js'
 import type { Message } from './types.js'
 
 /** The daemon cuts any wait to this. */
@@ -29,7 +28,7 @@ export function wholeSeconds(wait: number): number {
 }
 
 async function nextDelivery(
-  connection: Connection,
+  transport: Transport,
   wait: number,
   skip: string[] | undefined,
   signal?: AbortSignal,
@@ -38,11 +37,8 @@ async function nextDelivery(
   do {
     const waitSecs = Math.min(left, signal ? ABORTABLE_POLL_SECONDS : MAX_WAIT_SECONDS)
     try {
-      const answer = await connection.request<SessionDelivery | PollTimeout>(
-        { action: 'poll', waitSecs, skip },
-        { wait: waitSecs, signal },
-      )
-      if (answer.action === 'deliver') return answer
+      const delivery = await transport.poll(waitSecs, skip, signal)
+      if (delivery) return delivery
     } catch (error) {
       // A baseline daemon does not know `skip`, and offers nothing behind an unacknowledged message.
       if (signal?.aborted || (skip && hasCode(error, 'bad_request'))) return undefined
@@ -54,9 +50,10 @@ async function nextDelivery(
 }
 
 export async function* messages(
-  { identity, connection }: Presence,
+  transport: Transport,
   { wait = 0, signal }: { wait?: number; signal?: AbortSignal } = {},
 ): AsyncGenerator<Message, void> {
+  const { identity } = transport
   if (!identity.registered) {
     throw new XmsgError(
       'denied',
@@ -67,7 +64,7 @@ export async function* messages(
   const unacknowledged = new Set<string>()
   for (;;) {
     const skip = unacknowledged.size > 0 ? [...unacknowledged] : undefined
-    const delivery = await nextDelivery(connection, wait, skip, signal)
+    const delivery = await nextDelivery(transport, wait, skip, signal)
     if (!delivery || unacknowledged.has(delivery.messageId)) return
     const { messageId, fromName, text, envelope } = delivery
     unacknowledged.add(messageId)
@@ -79,7 +76,7 @@ export async function* messages(
       attachments: delivery.attachments ?? refsInEnvelope(envelope),
       async ack() {
         unacknowledged.delete(messageId)
-        await connection.request({ action: 'ack', messageId }, { wait: MAX_WAIT_SECONDS })
+        await transport.ack(messageId)
       },
     }
   }

@@ -66,11 +66,16 @@ export interface Download {
   body: Readable
 }
 
+/** An addition to xmsg's baseline protocol, which a daemon may lack. */
+export type Feature = 'limits' | 'listing' | 'hashes' | 'streaming'
+
 /** Every method rejects with an XmsgError; a daemon that can't be reached is `unavailable`. */
 export interface Client {
   readonly identity: Identity
   /** Resolves when the client is closed, or the daemon goes away. */
   readonly closed: Promise<void>
+  /** Whether the daemon has an addition. A call that needs one that it lacks is `unavailable`. */
+  offers(feature: Feature): Promise<boolean>
   /** `unavailable` from a daemon that offers the baseline alone, as are lists and reads by hash. */
   limits(): Promise<AttachmentLimits>
   attach(input: AttachInput): Promise<Ref>

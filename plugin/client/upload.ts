@@ -6,7 +6,7 @@ import { openLocalFile } from '../platform/local-file.js'
 import { normaliseMediaType } from '../wire/media-types.js'
 import { normaliseName } from '../wire/names.js'
 import type { AttachAnswer, AttachmentLimits, Ref } from '../wire/types.js'
-import type { Daemon } from './daemon.js'
+import type { KnownDaemon } from './capabilities.js'
 import { hasCode, lostDaemon } from './errors.js'
 import type { AttachInput } from './types.js'
 
@@ -64,7 +64,7 @@ async function readHead(
 }
 
 async function post(
-  daemon: Daemon,
+  daemon: KnownDaemon,
   query: Pick<Ref, 'name' | 'media_type'>,
   parts: (Iterable<Uint8Array> | AsyncIterable<Uint8Array>)[],
   size: number | undefined,
@@ -78,7 +78,7 @@ async function post(
       }
     }
   }
-  const response = await daemon
+  const response = await daemon.transport
     .http({
       method: 'POST',
       path: '/v1/attachments',
@@ -91,7 +91,7 @@ async function post(
       throw new XmsgError('unavailable', 'the daemon takes no files; start it without --no-attachments')
     })
   const ref = (await response.body.json().catch((error: unknown) => {
-    throw lostDaemon(daemon.sockets.http, error)
+    throw lostDaemon(daemon.transport.location, error)
   })) as Ref
   if (ref.sha256 !== hash.digest('hex')) {
     throw new XmsgError('integrity', `the daemon stored other bytes than ${query.name} holds; try again`)
@@ -99,11 +99,11 @@ async function post(
   return ref
 }
 
-async function attachData(daemon: Daemon, input: DataInput): Promise<Ref> {
+async function attachData(daemon: KnownDaemon, input: DataInput): Promise<Ref> {
   const name = normaliseName(input.name)
   const file = { name, media_type: normaliseMediaType(input.mediaType ?? inferMediaType(name)) }
   const size = input.size ?? (input.data instanceof Uint8Array ? input.data.length : undefined)
-  const limits = await daemon.limits()
+  const limits = await daemon.capabilities.limits()
   checkFileSize(name, size ?? 0, limits)
 
   const chunks = checkedChunks({ ...input, size }, limits)
@@ -114,10 +114,10 @@ async function attachData(daemon: Daemon, input: DataInput): Promise<Ref> {
     return post(daemon, file, [head, chunks], size).finally(() => void chunks.return().catch(() => {}))
   }
   const data = Buffer.concat(head).toString('base64')
-  return (await daemon.call<AttachAnswer>({ action: 'attach', ...file, data })).attachment
+  return (await daemon.transport.call<AttachAnswer>({ action: 'attach', ...file, data })).attachment
 }
 
-export async function attach(daemon: Daemon, input: AttachInput): Promise<Ref> {
+export async function attach(daemon: KnownDaemon, input: AttachInput): Promise<Ref> {
   if (!('path' in input)) return attachData(daemon, input)
   const { path, name = path, ...rest } = input
   const { handle, size } = await openLocalFile(path)

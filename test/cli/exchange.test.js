@@ -28,7 +28,8 @@ t.test('eight first sends as alice at once come from one address, each with its 
     t.has(answer, { status: 'ok', address: bob })
     const path = join(box.dir, 'in', answer.message_id, 'report.md')
     const message = messages.find(({ message_id }) => message_id === answer.message_id)
-    t.match(message, { from_name: /^alice · /, text: 'report.md', saved: [path] })
+    t.match(message.from_name, /^alice · /)
+    t.strictSame([message.text, message.saved], ['report.md', [path]])
     t.equal(read(path, 'utf8'), `report ${n}`)
   }
 })

@@ -66,7 +66,12 @@ t.test('a message that could not be saved or printed stays queued', async (t) =>
   unread.child.stdout.destroy()
   t.match(await unread.exited, { code: 1, stderr: /standard output/ })
 
-  t.has(await json('bob', ['inbox', '--wait', '1h']), [{ message_id: id }], 'and --wait ends with the first')
+  const printed = await json('bob', ['inbox', '--wait', '1h'])
+  t.strictSame(
+    printed.map(({ message_id }) => message_id),
+    [id],
+    'and --wait ends with the first',
+  )
 })
 
 t.test('get replaces other bytes only with --force, and never through a symlink', async (t) => {
@@ -78,7 +83,13 @@ t.test('get replaces other bytes only with --force, and never through a symlink'
 
   const { code, stdout, stderr } = await bob('get', id, '-o', 'out', '--json')
   t.equal(code, 1)
-  t.has(jsonLines(stdout), [{ index: 0 }, { index: 2, saved: join(box.dir, 'out/r-2.md') }])
+  t.strictSame(
+    jsonLines(stdout).map(({ index, saved }) => [index, saved]),
+    [
+      [0, join(box.dir, 'out/same.txt')],
+      [2, join(box.dir, 'out/r-2.md')],
+    ],
+  )
   t.match(stderr, /r\.md holds other bytes.*--force/)
   t.same(contents(), ['own', 'two', 'old'])
 

@@ -120,7 +120,10 @@ t.test('pages, lists and limits are as the wire gives them', async (t) => {
   const { ref, file } = await sendToSelf({ name: 'abc.txt', data: Buffer.from('abcdef') })
   t.has(await client.readAttachment({ ...file, offset: 1, length: 2 }), { data: 'bc', next: 3 })
   const { attachments } = await client.listAttachments({ messageId: file.messageId })
-  t.has(attachments, [{ message_id: file.messageId, index: 0, attachment: ref }])
+  t.strictSame(
+    attachments.map(({ message_id, index, attachment }) => [message_id, index, attachment]),
+    [[file.messageId, 0, ref]],
+  )
   t.same(await client.limits(), {
     max_attachment_bytes: 4 * MiB,
     max_attachments_per_message: 8,

@@ -48,7 +48,8 @@ t.test('a wait for replies holds up no other call, and can be aborted', async (t
   const waiting = client.replies({ messageId, wait: 60 })
   const ref = await client.attach({ name: 'more.txt', data: Buffer.from('more') })
   const reply = await client.reply({ messageId, text: 'and this', attachments: [ref] })
-  t.has(await waiting, [{ seq: reply.seq, text: 'and this', attachments: [ref] }])
+  t.strictSame(await waiting, [reply])
+  t.strictSame([reply.text, reply.attachments], ['and this', [ref]])
 
   const signal = AbortSignal.timeout(20)
   await t.rejects(client.replies({ messageId, after: reply.seq, wait: 60, signal }), { name: 'TimeoutError' })

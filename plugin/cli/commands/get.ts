@@ -34,13 +34,9 @@ async function probeRefs(client: Client, messageId: string): Promise<Ref[]> {
 }
 
 async function refsOf(client: Client, messageId: string): Promise<Ref[]> {
-  try {
-    const { attachments } = await client.listAttachments({ messageId })
-    return attachments.toSorted((a, b) => a.index - b.index).map(({ attachment }) => attachment)
-  } catch (error) {
-    if (!hasCode(error, 'unavailable')) throw error
-    return probeRefs(client, messageId)
-  }
+  if (!(await client.offers('listing'))) return probeRefs(client, messageId)
+  const { attachments } = await client.listAttachments({ messageId })
+  return attachments.toSorted((a, b) => a.index - b.index).map(({ attachment }) => attachment)
 }
 
 async function isFolder(path: string): Promise<boolean> {

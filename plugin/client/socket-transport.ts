@@ -1,28 +1,35 @@
 import type { Dispatcher, Pool } from 'undici'
 import { XmsgError } from '../wire/errors.js'
 import type { SocketPaths } from '../platform/locations.js'
-import type { AttachmentLimits, AttachmentLimitsAnswer, HttpError } from '../wire/types.js'
-import { Connection, openSocket, type RequestOptions } from './connection.js'
-import { clientClosed, hasCode, lostDaemon } from './errors.js'
+import type { HttpError, PollTimeout, SessionDelivery } from '../wire/types.js'
+import { clientClosed, lostDaemon } from './errors.js'
+import { FrameConnection, openSocket } from './frame-connection.js'
+import type { Presence } from './identity.js'
+import { MAX_WAIT_SECONDS } from './messages.js'
+import type { CallOptions, Transport } from './transport.js'
+import type { Identity } from './types.js'
 
-export function withoutStatus<Answer extends { status: 'ok' }>(answer: Answer): Omit<Answer, 'status'> {
-  const fields: Omit<Answer, 'status'> & { status?: 'ok' } = { ...answer }
-  delete fields.status
-  return fields
-}
-
-/** The way to a daemon's agent.sock and http.sock, for a process whose identity is settled. */
-export class Daemon {
-  private readonly connections = new Set<Connection>()
-  private readonly idle = new Set<Connection>()
+/** The daemon's three sockets, for a process whose identity is settled. */
+export class SocketTransport implements Transport {
+  readonly identity: Identity
+  readonly location: string
+  readonly closed: Promise<void>
+  private readonly connections = new Set<FrameConnection>()
+  private readonly idle = new Set<FrameConnection>()
   private pool: Promise<Pool> | undefined
-  private knownLimits: { value: AttachmentLimits | undefined } | undefined
   private isClosed = false
 
-  constructor(readonly sockets: SocketPaths) {}
+  constructor(
+    private readonly sockets: SocketPaths,
+    private readonly presence: Presence,
+  ) {
+    this.identity = presence.identity
+    this.location = sockets.agent
+    this.closed = presence.connection.closed
+  }
 
   /** Each call in flight has a connection to itself, so that a long wait holds up no other. */
-  async call<Answer>(frame: object, options: RequestOptions = {}): Promise<Answer> {
+  async call<Answer>(frame: object, options: CallOptions = {}): Promise<Answer> {
     const connection = await this.takeConnection()
     try {
       return await connection.request<Answer>(frame, options)
@@ -52,44 +59,39 @@ export class Daemon {
     }
   }
 
-  /** Undefined for a daemon that offers the baseline alone, which does not know the action. */
-  async limits(): Promise<AttachmentLimits | undefined> {
-    this.knownLimits ??= {
-      value: await this.call<AttachmentLimitsAnswer>({ action: 'attachment_limits' }).then(
-        withoutStatus,
-        (error: unknown) => {
-          if (hasCode(error, 'bad_request')) return undefined
-          throw error
-        },
-      ),
-    }
-    return this.knownLimits.value
+  async poll(
+    wait: number,
+    skip: string[] | undefined,
+    signal?: AbortSignal,
+  ): Promise<SessionDelivery | undefined> {
+    const frame = { action: 'poll', waitSecs: wait, skip }
+    const answer = await this.presence.connection.request<SessionDelivery | PollTimeout>(frame, {
+      wait,
+      signal,
+    })
+    return answer.action === 'deliver' ? answer : undefined
   }
 
-  /** Gives the limits, or refuses `what` if the daemon lacks our additions to the baseline. */
-  async requireAdditions(what: string): Promise<AttachmentLimits> {
-    const limits = await this.limits()
-    if (limits) return limits
-    throw new XmsgError(
-      'unavailable',
-      `${what} needs an addition to the baseline xmsg protocol that the daemon at ${this.sockets.agent} ` +
-        'does not offer; `xmsg-attachments serve` does, unless given --no-attachments',
-    )
+  async ack(messageId: string): Promise<void> {
+    await this.presence.connection.request({ action: 'ack', messageId }, { wait: MAX_WAIT_SECONDS })
   }
 
   async close(): Promise<void> {
     this.isClosed = true
     for (const connection of this.connections) connection.destroy()
-    await (await this.pool)?.destroy(clientClosed())
+    await Promise.all([
+      this.pool?.then((pool) => pool.destroy(clientClosed())),
+      this.presence.connection.close(),
+    ])
   }
 
-  private async takeConnection(): Promise<Connection> {
+  private async takeConnection(): Promise<FrameConnection> {
     if (this.isClosed) throw clientClosed()
     for (const connection of this.idle) {
       this.idle.delete(connection)
       if (connection.isOpen) return connection
     }
-    const connection = await Connection.open(this.sockets.agent)
+    const connection = await FrameConnection.open(this.sockets.agent)
     this.connections.add(connection)
     void connection.closed.then(() => this.connections.delete(connection))
     if (this.isClosed) connection.destroy()

@@ -5,15 +5,10 @@ import { platform } from '../platform/index.js'
 import { readLines } from '../wire/lines.js'
 import type { SocketError } from '../wire/types.js'
 import { clientClosed, lostDaemon } from './errors.js'
+import type { CallOptions } from './transport.js'
 
 /** How long the daemon may take over an answer, beyond the wait that the request asks for. */
 const PATIENCE_SECONDS = 30
-
-export interface RequestOptions {
-  /** Seconds for which the request asks the daemon to wait. */
-  wait?: number
-  signal?: AbortSignal
-}
 
 /** Connects to a socket that this user's own daemon listens on: secrets and files go to nobody else. */
 export async function openSocket(path: string): Promise<Socket> {
@@ -42,14 +37,14 @@ export async function openSocket(path: string): Promise<Socket> {
 }
 
 /** One connection to agent.sock or register.sock, where frames are answered in order. */
-export class Connection {
+export class FrameConnection {
   /** Resolves when the connection has ended, from either side. */
   readonly closed: Promise<void>
   private readonly waiting: { resolve(answer: unknown): void; reject(error: XmsgError): void }[] = []
   private failure: XmsgError | undefined
 
-  static async open(path: string): Promise<Connection> {
-    return new Connection(path, await openSocket(path))
+  static async open(path: string): Promise<FrameConnection> {
+    return new FrameConnection(path, await openSocket(path))
   }
 
   private constructor(
@@ -67,7 +62,7 @@ export class Connection {
   }
 
   /** Sends a frame and gives its answer; a refusal is thrown. An abort leaves the answer to be dropped. */
-  request<Answer>(frame: object, { wait = 0, signal }: RequestOptions = {}): Promise<Answer> {
+  request<Answer>(frame: object, { wait = 0, signal }: CallOptions = {}): Promise<Answer> {
     return new Promise((resolve, reject) => {
       if (this.failure) throw this.failure
       signal?.throwIfAborted()
