@@ -53,10 +53,10 @@ async function realPathToBe(path: string): Promise<string | undefined> {
  * Opens a folder under `root`, making what is missing. A sandbox can write in memory too, so each step goes from
  * the last one's descriptor and follows no symlink: one put there after the path was checked leads nowhere.
  */
-async function openFolder(root: string, way: string): Promise<HeldFolder> {
+async function openFolder(root: string, memoryPath: string): Promise<HeldFolder> {
   await mkdir(root, { recursive: true, mode: 0o700 })
   let folder = await platform().holdFolder(root, { followSymlink: true })
-  for (const step of way.split('/')) {
+  for (const step of memoryPath.split('/')) {
     const parent = folder
     try {
       await mkdir(parent.pathOf(step), { mode: 0o700 }).then(
@@ -101,8 +101,8 @@ async function moveInto(
   }
 }
 
-function explain(error: unknown, way: string): unknown {
-  const target = quoted(MEMORY_PREFIX + way)
+function explain(error: unknown, memoryPath: string): unknown {
+  const target = quoted(MEMORY_PREFIX + memoryPath)
   switch (systemCode(error)) {
     case 'EEXIST':
       return new XmsgError('conflict', `${target} holds other bytes; choose another path, or set overwrite`)
@@ -125,7 +125,7 @@ function explain(error: unknown, way: string): unknown {
   }
 }
 
-/** The folder that all sessions share. A `way` is a path within it, from `parseMemoryTarget`. */
+/** The folder that all sessions share. A `memoryPath` is a path within it, from `parseMemoryTarget`. */
 export class Memory {
   constructor(
     private readonly dir: string,
@@ -133,21 +133,21 @@ export class Memory {
   ) {}
 
   /** Follows symlinks as long as they stay inside. It makes nothing. */
-  async resolve(way: string): Promise<{ root: string; path: string }> {
+  async resolve(memoryPath: string): Promise<{ root: string; path: string }> {
     try {
       const root = await realPathToBe(this.dir)
-      const path = root && (await realPathToBe(join(root, way)))
-      if (!root || !path || !isInside(root, path)) throw leavesMemory(MEMORY_PREFIX + way)
-      if ((await lstat(path).catch(ifMissing))?.isDirectory()) throw explain({ code: 'EISDIR' }, way)
+      const path = root && (await realPathToBe(join(root, memoryPath)))
+      if (!root || !path || !isInside(root, path)) throw leavesMemory(MEMORY_PREFIX + memoryPath)
+      if ((await lstat(path).catch(ifMissing))?.isDirectory()) throw explain({ code: 'EISDIR' }, memoryPath)
       return { root, path }
     } catch (error) {
-      throw explain(error, way)
+      throw explain(error, memoryPath)
     }
   }
 
   /** Gives `file` a name in memory. The same bytes already there count as written. */
-  async put(way: string, file: FinishedFile, overwrite: boolean): Promise<MemoryFile> {
-    const { root, path } = await this.resolve(way)
+  async put(memoryPath: string, file: FinishedFile, overwrite: boolean): Promise<MemoryFile> {
+    const { root, path } = await this.resolve(memoryPath)
     const inside = relative(root, path)
     let folder: HeldFolder | undefined
     try {
@@ -155,7 +155,8 @@ export class Memory {
       await moveInto(folder, basename(path), file, overwrite)
     } catch (error) {
       const taken = systemCode(error) === 'EEXIST'
-      if (!(folder && taken && (await holds(folder.pathOf(basename(path)), file)))) throw explain(error, way)
+      if (!(folder && taken && (await holds(folder.pathOf(basename(path)), file))))
+        throw explain(error, memoryPath)
     } finally {
       await folder?.close()
     }

@@ -16,14 +16,16 @@ import { describe } from './describe.js'
 import { SessionFolder } from './folder.js'
 import { parseGrant, publish } from './ipfs.js'
 import { Memory, parseMemoryTarget } from './memory.js'
+import { RawRanges } from './raw.js'
 import { read } from './read.js'
 import { findSource, type Source } from './sources.js'
 import type * as api from './types.js'
-import { Uploads } from './uploads.js'
+import { SessionUploads } from './uploads.js'
 
 /** A session as the rest of this package sees it. */
 export interface OpenSession extends api.Session {
   source(file: api.FileLocator): Promise<Source>
+  readonly rawRanges: RawRanges
 }
 
 /** The folder that holds every session's own. */
@@ -55,7 +57,7 @@ export const createSession = coded(async (options: api.SessionOptions): Promise<
   const sessions = sessionsDir(stateDir)
   const folder = new SessionFolder(join(sessions, checkSessionId(options.sessionId)), limits.maxFiles)
   const memory = new Memory(memoryDirOf(options), options.workspaceMount)
-  const uploads = new Uploads(folder, memory, limits)
+  const uploads = new SessionUploads(folder, memory, limits)
   const source = (file: api.FileLocator): Promise<Source> => findSource(folder, client, file)
 
   async function* withinLimit(
@@ -126,9 +128,9 @@ export const createSession = coded(async (options: api.SessionOptions): Promise<
       return folder.withCopy(found.chunks(), (file) => publish(kubo, file.path))
     }
     const found = await source(given?.fromAttachment)
-    const way = parseMemoryTarget(target, found.record.name)
-    await memory.resolve(way)
-    return folder.withCopy(found.chunks(), (file) => memory.put(way, file, given.overwrite === true))
+    const memoryPath = parseMemoryTarget(target, found.record.name)
+    await memory.resolve(memoryPath)
+    return folder.withCopy(found.chunks(), (file) => memory.put(memoryPath, file, given.overwrite === true))
   }
 
   await folder.clearLeftovers()
@@ -137,6 +139,7 @@ export const createSession = coded(async (options: api.SessionOptions): Promise<
   const views = { acceptsImages, maxImageBytes: limits.maxFileBytes }
   return {
     source: coded(source),
+    rawRanges: new RawRanges(),
     add: coded(add),
     list: coded(() => folder.list()),
     describe: coded((ids) => describe(ids, limits.maxPerMessage, async (id) => (await source(id)).record)),

@@ -2,21 +2,20 @@
 import { createHash } from 'node:crypto'
 import { type FileHandle, open } from 'node:fs/promises'
 import type { FileAddress } from '../client/types.js'
+import type { Bytes } from '../views/format.js'
 import { ifMissing, toXmsgError, XmsgError } from '../wire/errors.js'
 import { MAX_CHARACTER_BYTES } from '../wire/utf8.js'
-import type { Range } from '../wire/types.js'
+import { bytesToRead } from '../wire/paging.js'
 import { checkCount, checkText, parseId, parseNaming } from './arguments.js'
 import type { SessionFolder } from './folder.js'
 import type { FileLocator, FileRecord, SessionOptions } from './types.js'
 
 type Client = NonNullable<SessionOptions['client']>
 
-export interface Source {
+export interface Source extends Bytes {
   record: FileRecord
   /** True for a message's file, which the daemon holds. */
   received: boolean
-  /** About `length` bytes from `offset`: the daemon ends a range of UTF-8 between characters. */
-  slice(offset: number, length: number): Promise<Buffer>
   /** The whole file. It fails with `integrity`, instead of ending, when the bytes do not match the id. */
   chunks(): AsyncIterable<Uint8Array>
 }
@@ -35,6 +34,7 @@ function storedSource(path: string, record: FileRecord): Source {
 
   return {
     record,
+    size: record.size,
     received: false,
     async slice(offset, length) {
       const handle = await openBytes()
@@ -54,22 +54,39 @@ function storedSource(path: string, record: FileRecord): Source {
 }
 
 async function receivedSource(client: Client, address: FileAddress): Promise<Source> {
-  // A baseline daemon need not advance on a range that is shorter than a character.
-  const readRange = (offset: number, length: number): Promise<Range> =>
-    client.readAttachment({ ...address, offset, length: Math.max(length, MAX_CHARACTER_BYTES) })
-  const { attachment } = await readRange(0, 1)
+  /** At most `length` bytes. The daemon gives UTF-8 in whole characters, so a range may have to start earlier. */
+  async function bytesAt(offset: number, length: number): Promise<Buffer> {
+    for (let back = 0; ; back++) {
+      try {
+        const range = await client.readAttachment({
+          ...address,
+          offset: offset - back,
+          length: bytesToRead(back + length),
+        })
+        return Buffer.from(range.data, range.encoding).subarray(back, back + length)
+      } catch (error) {
+        const mayBeInside = back < Math.min(offset, MAX_CHARACTER_BYTES - 1)
+        if (!mayBeInside || toXmsgError(error).code !== 'bad_request') throw error
+      }
+    }
+  }
+
+  const { attachment } = await client.readAttachment({ ...address, length: MAX_CHARACTER_BYTES })
   const { sha256, size, name, media_type } = attachment
   const { mediaType, ...named } = parseNaming(name, media_type)
   return {
     record: { id: parseId(sha256), ...named, size, mediaType, createdAt: Math.floor(Date.now() / 1000) },
+    size,
     received: true,
     async slice(offset, length) {
+      const end = Math.min(offset + length, size)
       const parts: Buffer[] = []
       // One answer holds at most the daemon's max-body, which may be less than a page.
-      for (let at: number | undefined = offset; at !== undefined && at < offset + length;) {
-        const range: Range = await readRange(at, offset + length - at)
-        parts.push(Buffer.from(range.data, range.encoding))
-        at = range.length > 0 ? range.next : undefined
+      for (let at = offset; at < end;) {
+        const part = await bytesAt(at, end - at)
+        if (part.length === 0) throw new XmsgError('integrity', `the daemon holds only part of "${name}"`)
+        parts.push(part)
+        at += part.length
       }
       return Buffer.concat(parts)
     },

@@ -1,4 +1,7 @@
 import type { Client } from '../client/types.js'
+import type { ContentBlock, Facts } from '../views/types.js'
+
+export type { ContentBlock }
 
 export interface SessionLimits {
   maxFileBytes: number
@@ -57,18 +60,10 @@ export interface Description {
 }
 
 /** What a transcript stores of a read. It never holds content. */
-export interface Durable {
+export interface Durable extends Facts {
   attachment: FileRecord
-  view: 'image' | 'text' | 'summary'
-  /** `offset`, `length` and `next` count the file's bytes. */
-  offset?: number
-  length?: number
-  next?: number
-  reason?: string
   untrusted: true
 }
-
-export type ContentBlock = { type: 'text'; text: string } | { type: 'image'; data: string; mimeType: string }
 
 export interface ReadOptions {
   offset?: number

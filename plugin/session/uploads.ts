@@ -15,9 +15,19 @@ import type { FileRecord, MemoryFile, SessionLimits, Upload, UploadTarget } from
 
 const UPLOAD_ID = /^[0-9a-f-]{36}$/
 
+interface MemoryTarget {
+  /** The path within memory. Stored uploads have it under this name. */
+  way: string
+  overwrite: boolean
+}
+
+function isForMemory(target: Naming | MemoryTarget): target is MemoryTarget {
+  return 'way' in target
+}
+
 interface State {
   size: number
-  target: Naming | { way: string; overwrite: boolean }
+  target: Naming | MemoryTarget
   /** The bytes that were answered for. After a kill the data file may hold more. */
   held: number
   expiresAtMs: number
@@ -48,7 +58,7 @@ function unknownUpload(uploadId: unknown): XmsgError {
   )
 }
 
-export class Uploads {
+export class SessionUploads {
   private readonly root: string
 
   constructor(
@@ -61,7 +71,7 @@ export class Uploads {
 
   async begin(size: number, given: UploadTarget): Promise<Upload> {
     const target = await this.parseTarget(given)
-    checkSize(checkCount('size', size), this.limits, 'way' in target ? 'maxUploadBytes' : 'maxFileBytes')
+    checkSize(checkCount('size', size), this.limits, isForMemory(target) ? 'maxUploadBytes' : 'maxFileBytes')
     const { maxOpenUploads, maxChunkBytes } = this.limits
     return this.folder.locked(async () => {
       if ((await this.sweep()) >= maxOpenUploads) {
@@ -136,7 +146,7 @@ export class Uploads {
         throw new XmsgError('integrity', `the bytes have the SHA-256 ${sha256}, not ${expected}; begin again`)
       }
       if (committed) {
-        if ('way' in target || (await this.folder.find(sha256))) return committed.result
+        if (isForMemory(target) || (await this.folder.find(sha256))) return committed.result
         throw unknownUpload(uploadId)
       }
 
@@ -144,7 +154,7 @@ export class Uploads {
       const file = { path: join(dir, 'finished'), size, sha256 }
       await rm(file.path, { force: true })
       await link(join(dir, 'data'), file.path)
-      const result = await ('way' in target
+      const result = await (isForMemory(target)
         ? this.memory.put(target.way, file, target.overwrite)
         : this.folder.put(file, target))
       await this.save(dir, { ...state, committed: { sha256, result } })
@@ -193,9 +203,9 @@ export class Uploads {
     }
     if (!('memoryPath' in target)) return parseNaming(target.name, target.mediaType)
     const path = checkText('memoryPath', target.memoryPath)
-    const way = parseMemoryTarget(/^[/~]/.test(path) ? path : MEMORY_PREFIX + path)
-    await this.memory.resolve(way)
-    return { way, overwrite: target.overwrite === true }
+    const memoryPath = parseMemoryTarget(/^[/~]/.test(path) ? path : MEMORY_PREFIX + path)
+    await this.memory.resolve(memoryPath)
+    return { way: memoryPath, overwrite: target.overwrite === true }
   }
 
   /** Each save starts the time to live again. Returns the expiry. */

@@ -53,7 +53,10 @@ t.test('add, ls, read, write and rm, without a daemon', async (t) => {
 t.test('without a session', async (t) => {
   const { stderr } = await box.run(['session', 'add', 'a.csv'])
   const [, sessionId] = /--session (\S+)/.exec(stderr)
-  t.match(await (await box.open({ sessionId })).list(), [{ id }])
+  t.strictSame(
+    (await (await box.open({ sessionId })).list()).map((record) => record.id),
+    [id],
+  )
   t.match(await box.run(['session', 'read', id]), { code: 1, stderr: /--session/ })
   t.match(await box.run(['session', 'rm']), { code: 2, stderr: /--session/ })
 })

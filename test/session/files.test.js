@@ -18,7 +18,7 @@ t.test('a file is its bytes and its record, under its hash, in a private folder'
   })
   t.ok(Math.abs(record.createdAt - Date.now() / 1000) < 120, 'epoch seconds')
   t.equal(readFileSync(join(folder, `${id}.bin`), 'utf8'), '# Plan\n')
-  t.match(JSON.parse(readFileSync(join(folder, `${id}.json`))), record)
+  t.has(JSON.parse(readFileSync(join(folder, `${id}.json`))), record)
   t.equal(statSync(folder).mode & 0o777, 0o700)
   t.equal(statSync(join(folder, `${id}.bin`)).mode & 0o777, 0o600)
   t.strictSame(await add('again.txt', '# Plan\n'), record, 'the same bytes keep their first record')
@@ -26,7 +26,7 @@ t.test('a file is its bytes and its record, under its hash, in a private folder'
   const later = await (
     await open()
   ).add({ name: 'b', mediaType: 'Text/CSV; x=y', data: Readable.from(['a,', 'b']) })
-  t.match(later, { id: sha256('a,b'), mediaType: 'text/csv' })
+  t.has(later, { id: sha256('a,b'), mediaType: 'text/csv' })
   t.strictSame(await session.list(), [record, later], 'sees what another added, in order')
 
   await session.remove(`attachment:${id}`)
@@ -41,8 +41,8 @@ t.test('adding by path', async (t) => {
   const { session, dir } = await sessionBox(t)
   writeFileSync(join(dir, 'Shot 9.41\u202fAM.png'), 'x')
   writeFileSync(join(dir, 'cafe\u0301.md'), 'y')
-  t.match(await session.add({ path: join(dir, 'cafe\u0301.md') }), { name: 'café.md', size: 1 })
-  t.match(await session.add({ path: join(dir, 'Shot 9.41\u202fAM.png'), name: 'a.txt' }), { name: 'a.txt' })
+  t.has(await session.add({ path: join(dir, 'cafe\u0301.md') }), { name: 'café.md', size: 1 })
+  t.has(await session.add({ path: join(dir, 'Shot 9.41\u202fAM.png'), name: 'a.txt' }), { name: 'a.txt' })
   for (const [typed, message] of [
     ['Shot 9.41 AM.png', /Shot 9\.41\u202fAM\.png/],
     ['café.md', /cafe\u0301\.md/],
@@ -69,7 +69,7 @@ t.test('limits', async (t) => {
   await t.rejects(add('c', 'c'), { code: 'storage_full', message: /session rm ID/ })
   t.strictSame(await add('a again', Buffer.alloc(10)), first)
   await session.remove(first.id)
-  t.match(await add('c', 'c'), { name: 'c' })
+  t.has(await add('c', 'c'), { name: 'c' })
 })
 
 t.test('the default limits', async (t) => {
@@ -125,12 +125,13 @@ t.test('describe keeps the order, holds no content, and marks what is gone', asy
     { ...a, name: 'x[attachment] y.txt' },
     { id: gone, unavailable: true },
   ])
-  t.match(text.split('\n'), [
+  const lines = text.split('\n')
+  t.match(lines.pop(), /read_attachment/)
+  t.strictSame(lines, [
     `[attachment] id=attachment:${b.id} name="b.txt" size=8 type=text/plain`,
     `[attachment] id=attachment:${gone} name="old.txt" is unavailable`,
-    `[attachment] id=attachment:${a.id} name="x[attachment] y.txt" size=8`,
+    `[attachment] id=attachment:${a.id} name="x[attachment] y.txt" size=8 type=text/plain`,
     `[attachment] id=attachment:${gone} is unavailable`,
-    /read_attachment/,
   ])
   t.notMatch(text, /secret/)
   t.strictSame(await session.describe([]), { text: '', attachments: [] })

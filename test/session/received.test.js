@@ -37,7 +37,8 @@ t.test("read, describe and write reach a message's file, and copy nothing into t
 
   const record = { id, name: 'sales.csv', size, mediaType: 'text/csv' }
   t.has((await session.read(place)).durable.attachment, record)
-  t.has((await session.describe([id])).attachments, [record])
+  const { attachments } = await session.describe([id])
+  t.strictSame(attachments, [{ ...record, createdAt: attachments[0].createdAt }])
   t.strictSame(filesIn(folder), [])
   t.ok(readFileSync((await session.write('~/memory/', { fromAttachment: id })).path, 'utf8') === csv)
   t.strictSame(await session.list(), [])

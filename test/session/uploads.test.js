@@ -39,7 +39,7 @@ t.test('chunks and commits repeat safely, also after a restart', async (t) => {
   t.strictSame(await upload.append(0, 'abc', restarted), { size: 6 })
   await t.rejects(upload.commit('ABC'), { code: 'bad_request' })
   const record = await upload.commit(sha256('abcdef'), restarted)
-  t.match(record, { id: sha256('abcdef'), name: 'a.txt', size: 6, mediaType: 'text/plain' })
+  t.has(record, { id: sha256('abcdef'), name: 'a.txt', size: 6, mediaType: 'text/plain' })
   await t.rejects(upload.commit(sha256('other')), { code: 'integrity' })
   t.strictSame(await upload.commit(sha256('abcdef')), record)
   t.strictSame(await session.list(), [record])

@@ -43,14 +43,11 @@ export const readAttachment = defineTool<ReadArgs>({
     },
   },
   annotations: { readOnlyHint: true },
-  async run(args, { session, link }) {
+  async run(args, agent) {
     const file = locatorOf(args)
     const { offset, length } = args
-    if (!args.raw) return (await session.read(file, { offset, length })).content
-    if (typeof file !== 'string') return json(await link.files.readAttachment({ ...file, offset, length }))
-    const source = await session.source(file)
-    if (!source.received) return json(await rawRange(source, offset, length))
-    return json(await link.files.readAttachment({ sha256: source.record.id, offset, length }))
+    if (args.raw) return json(await rawRange(agent, file, { offset, length }))
+    return (await agent.session.read(file, { offset, length })).content
   },
 })
 

@@ -1,7 +1,6 @@
 import { TextDecoder } from 'node:util'
-import { XmsgError } from '../wire/errors.js'
-import { MAX_CHARACTER_BYTES, pageEnd } from '../wire/utf8.js'
-import type { Source } from './sources.js'
+import { bytesToRead, cutPage, placeOf } from '../wire/paging.js'
+import type { Bytes } from './format.js'
 
 export const MAX_PAGE_BYTES = 32_000
 
@@ -46,7 +45,7 @@ export function strictDecoder(
 }
 
 /** Why the file is not text, or undefined if all of it is. It stops reading at the first fault. */
-export async function textFault(source: Source, encoding: Encoding): Promise<string | undefined> {
+export async function textFault(source: Bytes, encoding: Encoding): Promise<string | undefined> {
   const invalid =
     encoding.label === 'utf-8'
       ? 'It is not UTF-8: it is binary, or text in another encoding such as Windows-1252.'
@@ -60,30 +59,22 @@ export async function textFault(source: Source, encoding: Encoding): Promise<str
   return decode(new Uint8Array(), false) === undefined ? invalid : undefined
 }
 
-export function insideCharacter(offset: number): XmsgError {
-  return new XmsgError(
-    'bad_request',
-    `offset ${offset} is inside a character; pass the last page's next, or 0`,
-  )
-}
-
 /** The page at `offset`, of at most `maxBytes` once it is UTF-8; undefined when no text starts there. */
 export async function readPage(
-  source: Source,
+  source: Bytes,
   encoding: Encoding,
   offset: number,
   maxBytes: number,
 ): Promise<Page | undefined> {
   const unitBytes = encoding.label === 'utf-8' ? 1 : 2
   if (offset % unitBytes !== 0 || (offset > 0 && offset < encoding.bomBytes)) return undefined
-  const { size } = source.record
+  const { size } = source
   const start = Math.max(offset, encoding.bomBytes)
-  const bytes = await source.slice(start, maxBytes * unitBytes + MAX_CHARACTER_BYTES)
+  const bytes = await source.slice(start, bytesToRead(maxBytes * unitBytes))
   const decoded = strictDecoder(encoding.label)(bytes, start + bytes.length < size)
   if (decoded === undefined || decoded.includes('\0')) return undefined
-  const utf8 = Buffer.from(decoded)
-  const cut = pageEnd(utf8, maxBytes)
-  const text = utf8.toString('utf8', 0, cut)
-  const end = start + (unitBytes === 1 ? cut : text.length * 2)
-  return { text, offset, length: end - offset, ...(end < size && { next: end }) }
+  const page = cutPage(Buffer.from(decoded), { offset, length: maxBytes, utf8: true })
+  const text = page.toString()
+  const end = start + (unitBytes === 1 ? page.length : text.length * 2)
+  return { text, ...placeOf(offset, end - offset, size) }
 }

@@ -1,7 +1,7 @@
 // Model APIs refuse other formats and larger images, and then every later request that has one in its history.
 import { fileTypeFromBuffer } from 'file-type'
 import sharp, { type Metadata } from 'sharp'
-import { messageOf } from '../wire/errors.js'
+import { messageOf } from '../../wire/errors.js'
 
 const MAX_SIDE = 2000
 /** 5,000,000 bytes once it is base64. */
