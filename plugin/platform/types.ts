@@ -23,7 +23,7 @@ export interface LocatedFile {
   close(): Promise<void>
 }
 
-/** A folder that is held open, so that a symlink put in its place later leads nowhere. */
+/** A folder that is held open. On Linux, a symlink that is put in its place later leads nowhere. */
 export interface HeldFolder {
   /** The path by which to reach an entry of the folder, or the folder itself. */
   pathOf(name?: string): string
@@ -37,7 +37,7 @@ export interface Platform {
   readonly maxSocketPathBytes: number
   /** Absent where a caller can't be known by its process. */
   readonly tracer?: ProcessTracer
-  /** The user whose daemon is at the other end of `socket`, which was connected to `path`. */
+  /** The user whose daemon is at the other end of `socket`, which was connected to `path`; undefined if unsure. */
   listenerUid(socket: Socket, path: string): number | undefined
   /** Never blocks on a FIFO or a device. */
   locateFile(path: string, options: { followSymlink: boolean }): Promise<LocatedFile>

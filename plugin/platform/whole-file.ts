@@ -1,19 +1,42 @@
 import { link, open, rename, rm } from 'node:fs/promises'
 import { dirname } from 'node:path'
+import { systemCode } from '../wire/errors.js'
 import { withTemporaryFile } from './temporary-files.js'
+
+/** How file systems refuse a call that they do not offer: exFAT, and the folders that a VM shares with its host. */
+const UNSUPPORTED = new Set<unknown>(['EPERM', 'EINVAL', 'ENOTSUP', 'ENOSYS'])
+
+function ifUnsupported(error: unknown): void {
+  if (!UNSUPPORTED.has(systemCode(error))) throw error
+}
 
 export async function syncFolder(path: string): Promise<void> {
   const folder = await open(path, 'r')
-  await folder.sync().finally(() => folder.close())
+  await folder
+    .sync()
+    .catch(ifUnsupported)
+    .finally(() => folder.close())
+}
+
+/** `rename` would replace a file that has the name; `link` refuses to. */
+async function moveToFreeName(temporary: string, path: string): Promise<void> {
+  try {
+    await link(temporary, path)
+  } catch (error) {
+    ifUnsupported(error)
+    // Without hard links, the name is claimed with an empty file, which the whole one replaces at once.
+    await (await open(path, 'wx')).close()
+    return rename(temporary, path).catch(async (failure: unknown) => {
+      await rm(path, { force: true })
+      throw failure
+    })
+  }
+  await rm(temporary)
 }
 
 /** Gives a finished, synced file its name, durably. Without `replace`, a taken name throws EEXIST. */
 export async function putInPlace(temporary: string, path: string, { replace = false } = {}): Promise<void> {
-  if (replace) await rename(temporary, path)
-  else {
-    await link(temporary, path)
-    await rm(temporary)
-  }
+  await (replace ? rename(temporary, path) : moveToFreeName(temporary, path))
   await syncFolder(dirname(path))
 }
 

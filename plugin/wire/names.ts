@@ -4,6 +4,8 @@ import { cutToBytes } from './utf8.js'
 
 const MAX_NAME_BYTES = 128
 const MAX_EXTENSION_BYTES = 32
+/** Of a longer name only so much of each end is looked at: NFC takes quadratic time on a long run of accents. */
+const MAX_END_UNITS = 1024
 
 /** What could end a quoted value or a line of an envelope, or reorder the text around it. */
 const UNSAFE = /["<>\p{Cc}\p{Cs}\p{Zl}\p{Zp}\u202a-\u202e\u2066-\u2069]/gu
@@ -14,7 +16,10 @@ export function stripUnsafe(text: string): string {
 }
 
 function tidy(text: string): string {
-  return stripUnsafe(text).normalize('NFC').replace(/ {2,}/g, ' ').trim()
+  const safe = stripUnsafe(text).replace(/ {2,}/g, ' ').trim()
+  const ends = safe.length > 2 * MAX_END_UNITS ? safe.slice(0, MAX_END_UNITS) + safe.slice(-MAX_END_UNITS) : safe
+  // The cut may have split a pair of surrogates.
+  return stripUnsafe(ends).normalize('NFC').replace(/ {2,}/g, ' ')
 }
 
 function shorten(name: string): string {

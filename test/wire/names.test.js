@@ -33,6 +33,12 @@ t.test('a long name is cut between characters, before its extension', async (t) 
   t.equal(normaliseName(`a.${'x'.repeat(200)}`), `a.${'x'.repeat(126)}`)
 })
 
+t.test('a name of very many accents is cut like any other', async (t) => {
+  const name = normaliseName(`a${'\u0301'.repeat(80_000)}${'\u0316'.repeat(80_000)}.txt`)
+  t.match(name, /^á\p{M}+\.txt$/u)
+  t.equal(Buffer.byteLength(name), 128)
+})
+
 t.test('a media type is inferred from the extension, with source code as text', async (t) => {
   t.same(['a.PNG', 'notes.md', 'main.ts', 'lib.rs', 'json', 'a.unknown'].map(inferMediaType), [
     'image/png',
