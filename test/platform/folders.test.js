@@ -1,0 +1,129 @@
+import { execFileSync } from 'node:child_process'
+import { randomBytes } from 'node:crypto'
+import { chmodSync, linkSync, mkdirSync, readdirSync, renameSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs'
+import { dirname, join } from 'node:path'
+import { buffer } from 'node:stream/consumers'
+import t from 'tap'
+import yauzl from 'yauzl'
+import { describeLeftOut, openOutgoingPath } from '../../dist/platform/outgoing-path.js'
+import { sandbox, until } from '../support/daemon.js'
+
+const KEY = '-----BEGIN OPENSSH PRIVATE KEY-----\nmade up\n'
+const box = sandbox(t)
+process.env.HOME = box.dir
+
+function folder(name, files) {
+  for (const [path, data] of Object.entries(files)) {
+    mkdirSync(dirname(join(box.dir, name, path)), { recursive: true })
+    writeFileSync(join(box.dir, name, path), data)
+  }
+  return join(box.dir, name)
+}
+
+async function pack(path, guard) {
+  const outgoing = await openOutgoingPath(path, { guard })
+  return { ...outgoing, bytes: await buffer(outgoing.data).finally(outgoing.close) }
+}
+
+function unzip(bytes) {
+  return new Promise((resolve, reject) => {
+    yauzl.fromBuffer(bytes, { lazyEntries: true }, (error, zip) => {
+      if (error) return reject(error)
+      const members = {}
+      zip.on('end', () => resolve(members)).on('error', reject)
+      zip.on('entry', (entry) =>
+        zip.openReadStream(entry, async (_error, stream) => {
+          members[entry.fileName] = (await buffer(stream)).toString()
+          zip.readEntry()
+        }),
+      )
+      zip.readEntry()
+    })
+  })
+}
+
+for (const platform of ['linux', 'portable']) {
+  t.test(`on the ${platform} platform`, async (t) => {
+    process.env.XMSG_PLATFORM = platform
+
+    t.test('regular files go, and all that is left out is named', async (t) => {
+      const sent = { 'a.txt': 'a', 'deep/予算 é.csv': 'b', empty: '', '.env.example': 'KEY=' }
+      const secret = { '.env': 'KEY=1', 'deep/.env.local': 'KEY=2', '.ssh/config': 'x', 'deploy.txt': KEY }
+      const path = folder(`${platform}/results`, { ...sent, ...secret, '.git/HEAD': 'x', 'a\\b': 'x' })
+      const database = join(folder(`${platform}/state`, { 'host.db': 'x' }), 'host.db')
+      linkSync(database, join(path, 'innocent.bin'))
+      symlinkSync(database, join(path, 'link'))
+      execFileSync('mkfifo', [join(path, 'pipe')])
+
+      const { name, bytes, leftOut } = await pack(`${path}/`, { protectedPaths: [database] })
+      t.equal(name, 'results.zip')
+      t.strictSame(await unzip(bytes), sent)
+      t.strictSame(describeLeftOut(leftOut), [
+        '.env (looks like a secret)',
+        '.ssh (looks like a secret)',
+        'deep/.env.local (looks like a secret)',
+        'deploy.txt (looks like a secret)',
+        'innocent.bin (protected)',
+        'a\\b (a name that a zip cannot hold)',
+        ".git (git's own data)",
+        'link (a symlink)',
+        'pipe (not a regular file)',
+      ])
+    })
+
+    t.test('a folder that turns into a symlink after it was listed leads nowhere', async (t) => {
+      const path = folder(`${platform}/swapped`, { 'inner/a.txt': 'ours' })
+      const outgoing = await openOutgoingPath(path)
+      renameSync(join(path, 'inner'), join(path, 'old'))
+      symlinkSync(folder(`${platform}/elsewhere`, { 'a.txt': 'theirs' }), join(path, 'inner'))
+      await t.rejects(buffer(outgoing.data), { code: 'denied' })
+    })
+  })
+}
+
+t.test('the same content gives the same bytes, whatever its times, order, umask or time zone', async (t) => {
+  const first = await pack(folder('first', { 'a.txt': 'a', 'b/c.txt': 'c' }))
+  const second = folder('second', { 'b/c.txt': 'c', 'a.txt': 'a' })
+  utimesSync(join(second, 'a.txt'), 1e9, 1e9)
+  chmodSync(join(second, 'a.txt'), 0o600)
+  const module = new URL('../../dist/platform/outgoing-path.js', import.meta.url)
+  const script = `for await (const chunk of (await (await import('${module}')).openOutgoingPath('second')).data)
+    process.stdout.write(chunk)`
+  const options = { env: { TZ: 'Pacific/Auckland' } }
+  const { bytes } = await box.launch(process.execPath, ['--input-type=module', '-e', script], options).exited
+  t.same(bytes, first.bytes)
+})
+
+t.test('a folder that may not go is refused with the cause', async (t) => {
+  for (const path of [box.dir, dirname(box.dir), '/', '/proc/self/cwd']) await t.rejects(pack(path), { code: 'denied' })
+  const path = folder('closed', { '.env': 'KEY=1' })
+  await t.rejects(pack(path, { protectedPaths: [path] }), { code: 'denied' })
+  await t.rejects(pack(path, { roots: [join(box.dir, 'first')] }), { code: 'denied' })
+  await t.rejects(pack(path), { code: 'bad_request', detail: /no file to send.*\.env \(looks like a secret\)/ })
+})
+
+t.test('a zip that is dropped halfway leaves no file open', async (t) => {
+  const path = folder('large', { 'a.bin': randomBytes(3_000_000) })
+  const descriptors = () => readdirSync('/proc/self/fd').length
+  const before = descriptors()
+  let seen = 0
+  for await (const chunk of (await openOutgoingPath(path)).data) if ((seen += chunk.length) > 1000) break
+  t.ok(await until('the file to be closed', () => descriptors() <= before))
+})
+
+t.test('a file that is named outright goes, and is known for a secret', async (t) => {
+  const secrets = ['.env', '.env.production', '.netrc', '.npmrc', '.pypirc', '.git-credentials', '.aws/config']
+  const others = ['.env.sample', '.env.local.template', 'env', 'a.env.txt', 'ssh/config']
+  const path = folder('named', {
+    ...Object.fromEntries([...secrets, ...others].map((name) => [name, 'text'])),
+    'key.txt': `\ufeff\r\n${KEY}`,
+    'public.pem': '-----BEGIN PUBLIC KEY-----\n',
+  })
+  symlinkSync('.env', join(path, 'alias'))
+  const flagged = []
+  for (const name of [...secrets, 'key.txt', 'alias', ...others, 'public.pem']) {
+    if ((await pack(join(path, name))).looksSecret) flagged.push(name)
+  }
+  t.strictSame(flagged, [...secrets, 'key.txt', 'alias'])
+  t.equal((await pack(join(path, '.env'))).bytes.toString(), 'text')
+})
