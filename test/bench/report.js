@@ -17,7 +17,7 @@ export function describeMachine() {
   return (
     `${availableParallelism()} cores (${cpus()[0].model}), ${figure(totalmem() / GIB)} GiB, ${type}, ` +
     `Linux ${release()}, Node ${process.versions.node}; load ${loadavg()[0].toFixed(1)} at the start. ` +
-    "Figures are medians. In brackets is the first column's figure divided by that one."
+    "A figure is the median of a run's rounds; of several runs, the range of those. In brackets is the first column's figure divided by that one."
   )
 }
 
@@ -26,46 +26,60 @@ export function describeSystems(systems) {
   return table(['System', 'What runs', 'Hashes', 'Syncs before it answers'], rows)
 }
 
-/** The target in words, and whether it is met: undefined when a contender that it names did not run. */
-function judge({ times, atMost, atMostTimes }, medians) {
-  const [own, ...others] = Object.values(medians)
-  if (atMost) return { needed: `at most ${atMost}`, met: own <= atMost }
-  if (atMostTimes) return { needed: `at most ${atMostTimes} ×`, met: own <= atMostTimes * others[0] }
-  const bars = Object.entries(times).flatMap(([name, ratio]) =>
-    (name === 'every peer' ? others : [medians[name]]).map((value) => ratio * value),
-  )
-  return {
-    needed: Object.entries(times)
-      .map(([name, ratio]) => `${ratio} × ${name}`)
-      .join(', '),
-    met: others.length > 0 ? bars.every((bar) => own >= bar) : undefined,
-  }
+function mediansOf({ samples }) {
+  return Object.fromEntries(Object.entries(samples).map(([name, all]) => [name, median(all)]))
+}
+
+/** The target in words, if the line misses it. A contender that did not run sets none. */
+function missed(line) {
+  const { times = {}, atMost, atMostTimes } = line
+  const medians = mediansOf(line)
+  const [own, other] = Object.values(medians)
+  if (atMost) return own > atMost && `at most ${atMost}`
+  if (atMostTimes) return own > atMostTimes * other && `at most ${atMostTimes} ×`
+  return Object.entries(times)
+    .filter(([name, ratio]) => own < ratio * medians[name])
+    .map(([name, ratio]) => `${ratio} × ${name}`)
+    .join(', ')
+}
+
+export function missedTargets(lines) {
+  return lines.filter(missed).map((line) => `${line.work} (needs ${missed(line)})`)
+}
+
+function range(values, format) {
+  return [...new Set([Math.min(...values), Math.max(...values)].map(format))].join('–')
+}
+
+function groupBy(lines, field) {
+  const keys = new Set(lines.map((line) => line[field]))
+  return [...keys].map((key) => lines.filter((line) => line[field] === key))
 }
 
 function comparison(lines) {
   const names = [...new Set(lines.flatMap(({ samples }) => Object.keys(samples)))]
-  const rows = lines.map((line) => {
-    const medians = Object.fromEntries(Object.entries(line.samples).map(([name, all]) => [name, median(all)]))
-    const cells = names.map((name, column) => {
-      if (!(name in medians)) return '–'
-      const ratio = column > 0 && !line.atMost ? ` (${(medians[names[0]] / medians[name]).toFixed(2)} ×)` : ''
-      return figure(medians[name]) + ratio
+  const rows = groupBy(lines, 'work').map((runs) => {
+    const [{ work, atMost }] = runs
+    const medians = runs.map(mediansOf)
+    const [own] = Object.keys(medians[0])
+    const cells = names.map((name) => {
+      if (!(name in medians[0])) return '–'
+      const figures = range(medians.map((run) => run[name]), figure)
+      if (name === own || atMost) return figures
+      return `${figures} (${range(medians.map((run) => run[own] / run[name]), (ratio) => ratio.toFixed(2))} ×)`
     })
-    const { needed, met } = judge(line, medians)
-    const verdict = { true: 'yes', false: '**no**' }[met] ?? '–'
-    return [line.work, ...cells, line.samples[names[0]].length, needed, verdict]
+    return [work, ...cells]
   })
-  return table(['Work', ...names, 'Rounds', 'Needed', 'Met'], rows)
+  return table(['Work', ...names], rows)
 }
 
 function limits(lines) {
-  const rows = lines.map(({ work, samples }) => [work, figure(median(Object.values(samples)[0]))])
-  return table(['Limit of this machine', 'Median'], rows)
+  const rows = groupBy(lines, 'work').map((runs) => {
+    return [runs[0].work, range(runs.map((run) => Object.values(mediansOf(run))[0]), figure)]
+  })
+  return table(['Limit of this machine', 'Figure'], rows)
 }
 
 export function describeResults(lines) {
-  return [...new Set(lines.map((line) => line.table))].map((name) => {
-    const own = lines.filter((line) => line.table === name)
-    return name === 'limits' ? limits(own) : comparison(own)
-  })
+  return groupBy(lines, 'table').map((own) => (own[0].table === 'limits' ? limits(own) : comparison(own)))
 }

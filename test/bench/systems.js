@@ -61,6 +61,14 @@ export const ours = {
   },
 }
 
+const bare = {
+  name: 'bare',
+  about: () => 'node:http, writing each upload to a file named for its hash; no access rules, quotas or expiry',
+  hashes: 'SHA-256 going in',
+  syncs: 'yes',
+  start: (box) => startHttpPeer(box, 'bare'),
+}
+
 const tus = {
   name: 'tus',
   about: () => `@tus/server ${versionOf('node_modules/@tus/server')}, file store, creation with upload`,
@@ -122,7 +130,7 @@ const nats = {
 /** Throws uploads away and answers downloads from memory: the most that HTTP can do here. */
 export const barePipe = { name: 'pipe', start: (box) => startHttpPeer(box, 'pipe') }
 
-export const SYSTEMS = [ours, tus, nats, cacache]
+export const SYSTEMS = [ours, bare, tus, nats, cacache]
 
 /** Starts a system in a sandbox of its own, with `clients` connected to it. */
 export async function startWithClients(system, box, count, flags) {

@@ -78,7 +78,7 @@ function healthRow(name, work, measure, only) {
   }
 }
 
-export const healthRows = [
+export const rows = [
   healthRow('healthz upload', 'a 1 GiB upload', duringUpload),
   healthRow('healthz collection', 'the collection of 1 GiB', duringCollection, [ours]),
 ]

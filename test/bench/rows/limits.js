@@ -47,7 +47,7 @@ function measurePipe(rounds, file) {
   })
 }
 
-export const limitsRow = {
+const limitsRow = {
   name: 'limits',
   rounds: 5,
   async run({ rounds }) {
@@ -56,3 +56,5 @@ export const limitsRow = {
     return Object.entries(figures).map(([work, samples]) => ({ table: 'limits', work, samples }))
   },
 }
+
+export const rows = [limitsRow]

@@ -1,13 +1,13 @@
-// The peak resident memory of a server that was started for the one job.
+// The resident memory of a server that was started for the one job.
 import assert from 'node:assert/strict'
 import { createHash } from 'node:crypto'
 import { readFileSync } from 'node:fs'
-import { freshLargeFile, GIB, hashOf, interleave, MIB, withSandboxes } from '../measure.js'
+import { freshLargeFile, GIB, hashOf, interleave, MIB, settle, withSandboxes } from '../measure.js'
 import { startWithClients } from '../systems.js'
 import { uploadAll } from './transfers.js'
 
-function peakMebibytes({ child }) {
-  return /VmHWM:\s*(\d+) kB/.exec(readFileSync(`/proc/${child.pid}/status`, 'utf8'))[1] / 1024
+function mebibytes({ child }, field) {
+  return RegExp(`${field}:\\s*(\\d+) kB`).exec(readFileSync(`/proc/${child.pid}/status`, 'utf8'))[1] / 1024
 }
 
 async function upAndDown([client], [file]) {
@@ -26,7 +26,7 @@ function memoryRow(name, work, { count, size, job, atMost }) {
         withSandboxes(async (newBox) => {
           const server = await startWithClients(system, newBox(), count)
           await job(server.clients, files).finally(server.close)
-          return { peak: peakMebibytes(server.running) }
+          return { peak: mebibytes(server.running, 'VmHWM') }
         }),
       )
       return [{ work: `Peak memory, ${work}, MiB`, samples: peak, atMost }]
@@ -34,7 +34,23 @@ function memoryRow(name, work, { count, size, job, atMost }) {
   }
 }
 
-export const memoryRows = [
+const restRow = {
+  name: 'memory at rest',
+  rounds: 3,
+  async run({ rounds, systems }) {
+    const { resident } = await interleave(systems, { rounds }, (system) =>
+      withSandboxes(async (newBox) => {
+        const { running } = await system.start(newBox())
+        await settle([running])
+        return { resident: mebibytes(running, 'VmRSS') }
+      }),
+    )
+    return [{ work: 'Memory at rest, MiB', samples: resident, atMost: 74 }]
+  },
+}
+
+export const rows = [
+  restRow,
   memoryRow('memory 1 GiB', '1 GiB up and down', { count: 1, size: GIB, job: upAndDown, atMost: 160 }),
   memoryRow('memory 16 uploads', '16 uploads of 100 MiB at once', {
     count: 16,

@@ -31,7 +31,7 @@ function openOneRow(box, file) {
   return { name: 'one row', read: (offset) => select.get(offset + 1, PAGE), close: () => db.close() }
 }
 
-export const pagingRow = {
+const pagingRow = {
   name: 'paging',
   rounds: 5,
   run: ({ rounds }) =>
@@ -51,3 +51,5 @@ export const pagingRow = {
       return [{ table: 'paging', work, samples: speed, times: { 'one row': 10 } }]
     }),
 }
+
+export const rows = [pagingRow]

@@ -59,7 +59,7 @@ async function turn({ running, messages, alice, bob }) {
   return figures
 }
 
-export const scaleRow = {
+const scaleRow = {
   name: 'scale',
   rounds: 7,
   run: ({ rounds }) =>
@@ -71,3 +71,5 @@ export const scaleRow = {
       })
     }),
 }
+
+export const rows = [scaleRow]

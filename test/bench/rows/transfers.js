@@ -4,6 +4,8 @@ import { startWithClients } from '../systems.js'
 
 export const SMALL = { size: 4 * KIB, count: 2000, clients: 16 }
 
+const timesEachPeer = (ratio) => ({ tus: ratio, NATS: ratio, cacache: ratio })
+
 /** Keeps every system running for the whole row, and lets them rest before each turn. */
 export function compare(systems, { clients = 1, ...schedule }, turn) {
   return withSandboxes(async (newBox) => {
@@ -70,7 +72,7 @@ function bulkRow(mebibytes, count) {
       })
       return [
         { work: `Upload of ${mebibytes} MiB, MiB/s`, samples: up, times: { NATS: 0.7, tus: 0.5 } },
-        { work: `Download of ${mebibytes} MiB, MiB/s`, samples: down, times: { 'every peer': 1 } },
+        { work: `Download of ${mebibytes} MiB, MiB/s`, samples: down, times: timesEachPeer(1) },
       ]
     },
   }
@@ -89,8 +91,8 @@ const smallRow = {
       checkDownloads(target, files.slice(-20))
       return { rate: files.length / elapsed }
     })
-    return [{ work: '4 KiB uploads a second from 16 clients', samples: rate, times: { 'every peer': 1.2 } }]
+    return [{ work: '4 KiB uploads a second from 16 clients', samples: rate, times: timesEachPeer(1.2) }]
   },
 }
 
-export const transferRows = [bulkRow(8, 8), bulkRow(100, 1), smallRow]
+export const rows = [bulkRow(8, 8), bulkRow(100, 1), smallRow]
