@@ -28,7 +28,8 @@ const program = new Command('xmsg-attachments')
 function neededModules(): Promise<CommandModule[]> {
   const all = readdirSync(COMMANDS).filter((name) => name.endsWith('.js'))
   const asked = all.filter((name) => name === `${process.argv[2]}.js`)
-  const load = (name: string): Promise<CommandModule> => import(new URL(name, COMMANDS).href) as Promise<CommandModule>
+  const load = (name: string): Promise<CommandModule> =>
+    import(new URL(name, COMMANDS).href) as Promise<CommandModule>
   return Promise.all((asked.length > 0 ? asked : all).map(load))
 }
 

@@ -13,6 +13,8 @@ export function applySettings(): (message: string) => string {
       const isPlace = /[/:]/.test(value)
       return new RegExp(`(${name}|${flag})(?![\\w-])`).test(message) || (isPlace && message.includes(value))
     })
-    return blamed.length === 0 ? '' : ` (${blamed.map(([name]) => name).join(', ')}: set in ${settingsPath()})`
+    return blamed.length === 0
+      ? ''
+      : ` (${blamed.map(([name]) => name).join(', ')}: set in ${settingsPath()})`
   }
 }

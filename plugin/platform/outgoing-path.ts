@@ -31,7 +31,11 @@ async function openFile(path: string, guard?: PathGuard): Promise<OutgoingPath> 
   async function* bytes(): AsyncGenerator<Uint8Array> {
     // A log that still grows goes as it was when opened.
     const end = size > 0 ? size - 1 : undefined
-    yield* handle.createReadStream({ end, highWaterMark: READ_BYTES, autoClose: false }) as AsyncIterable<Buffer>
+    yield* handle.createReadStream({
+      end,
+      highWaterMark: READ_BYTES,
+      autoClose: false,
+    }) as AsyncIterable<Buffer>
   }
   // A file that can't be read says so when its bytes are asked for.
   const [head, real] = await Promise.all([
@@ -49,7 +53,10 @@ async function openFile(path: string, guard?: PathGuard): Promise<OutgoingPath> 
 }
 
 async function openFolder(path: string, guard: PathGuard = {}): Promise<OutgoingPath> {
-  const [{ listFolder }, { zipOf }] = await Promise.all([import('./folder-files.js'), import('./folder-zip.js')])
+  const [{ listFolder }, { zipOf }] = await Promise.all([
+    import('./folder-files.js'),
+    import('./folder-zip.js'),
+  ])
   const { files, leftOut } = await listFolder(path, guard)
   const data = zipOf(files)
   // Not awaited: a reader that has stalled must not hold up the close.

@@ -17,7 +17,9 @@ export const portable: Platform = {
   },
 
   async locateFile(path, { followSymlink }) {
-    const realPath = followSymlink ? await realpath(path) : join(await realpath(dirname(path)), basename(path))
+    const realPath = followSymlink
+      ? await realpath(path)
+      : join(await realpath(dirname(path)), basename(path))
     const stats = await lstat(realPath)
     return {
       stats,

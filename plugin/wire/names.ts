@@ -17,7 +17,8 @@ export function stripUnsafe(text: string): string {
 
 function tidy(text: string): string {
   const safe = stripUnsafe(text).replace(/ {2,}/g, ' ').trim()
-  const ends = safe.length > 2 * MAX_END_UNITS ? safe.slice(0, MAX_END_UNITS) + safe.slice(-MAX_END_UNITS) : safe
+  const ends =
+    safe.length > 2 * MAX_END_UNITS ? safe.slice(0, MAX_END_UNITS) + safe.slice(-MAX_END_UNITS) : safe
   // The cut may have split a pair of surrogates.
   return stripUnsafe(ends).normalize('NFC').replace(/ {2,}/g, ' ')
 }

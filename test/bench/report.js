@@ -64,9 +64,15 @@ function comparison(lines) {
     const [own] = Object.keys(medians[0])
     const cells = names.map((name) => {
       if (!(name in medians[0])) return '–'
-      const figures = range(medians.map((run) => run[name]), figure)
+      const figures = range(
+        medians.map((run) => run[name]),
+        figure,
+      )
       if (name === own || atMost) return figures
-      return `${figures} (${range(medians.map((run) => run[own] / run[name]), (ratio) => ratio.toFixed(2))} ×)`
+      return `${figures} (${range(
+        medians.map((run) => run[own] / run[name]),
+        (ratio) => ratio.toFixed(2),
+      )} ×)`
     })
     return [work, ...cells]
   })
@@ -75,7 +81,13 @@ function comparison(lines) {
 
 function limits(lines) {
   const rows = groupBy(lines, 'work').map((runs) => {
-    return [runs[0].work, range(runs.map((run) => Object.values(mediansOf(run))[0]), figure)]
+    return [
+      runs[0].work,
+      range(
+        runs.map((run) => Object.values(mediansOf(run))[0]),
+        figure,
+      ),
+    ]
   })
   return table(['Limit of this machine', 'Figure'], rows)
 }

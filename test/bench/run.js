@@ -13,7 +13,8 @@ const FOLDER = new URL('rows/', import.meta.url)
  * gives lines for the report.
  */
 const ROWS = []
-for (const file of readdirSync(FOLDER).sort()) ROWS.push(...((await import(new URL(file, FOLDER))).rows ?? []))
+for (const file of readdirSync(FOLDER).sort())
+  ROWS.push(...((await import(new URL(file, FOLDER))).rows ?? []))
 
 const program = new Command('npm run bench --')
   .option('--only <pattern>', `the rows whose name matches: ${ROWS.map(({ name }) => name).join(', ')}`)

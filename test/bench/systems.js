@@ -63,7 +63,8 @@ export const ours = {
 
 const bare = {
   name: 'bare',
-  about: () => 'node:http, writing each upload to a file named for its hash; no access rules, quotas or expiry',
+  about: () =>
+    'node:http, writing each upload to a file named for its hash; no access rules, quotas or expiry',
   hashes: 'SHA-256 going in',
   syncs: 'yes',
   start: (box) => startHttpPeer(box, 'bare'),

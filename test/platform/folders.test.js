@@ -1,6 +1,15 @@
 import { execFileSync } from 'node:child_process'
 import { randomBytes } from 'node:crypto'
-import { chmodSync, linkSync, mkdirSync, readdirSync, renameSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs'
+import {
+  chmodSync,
+  linkSync,
+  mkdirSync,
+  readdirSync,
+  renameSync,
+  symlinkSync,
+  utimesSync,
+  writeFileSync,
+} from 'node:fs'
 import { dirname, join } from 'node:path'
 import { buffer } from 'node:stream/consumers'
 import t from 'tap'
@@ -95,11 +104,15 @@ t.test('the same content gives the same bytes, whatever its times, order, umask 
 })
 
 t.test('a folder that may not go is refused with the cause', async (t) => {
-  for (const path of [box.dir, dirname(box.dir), '/', '/proc/self/cwd']) await t.rejects(pack(path), { code: 'denied' })
+  for (const path of [box.dir, dirname(box.dir), '/', '/proc/self/cwd'])
+    await t.rejects(pack(path), { code: 'denied' })
   const path = folder('closed', { '.env': 'KEY=1' })
   await t.rejects(pack(path, { protectedPaths: [path] }), { code: 'denied' })
   await t.rejects(pack(path, { roots: [join(box.dir, 'first')] }), { code: 'denied' })
-  await t.rejects(pack(path), { code: 'bad_request', detail: /no file to send.*\.env \(looks like a secret\)/ })
+  await t.rejects(pack(path), {
+    code: 'bad_request',
+    detail: /no file to send.*\.env \(looks like a secret\)/,
+  })
 })
 
 t.test('a zip that is dropped halfway leaves no file open', async (t) => {
@@ -112,7 +125,15 @@ t.test('a zip that is dropped halfway leaves no file open', async (t) => {
 })
 
 t.test('a file that is named outright goes, and is known for a secret', async (t) => {
-  const secrets = ['.env', '.env.production', '.netrc', '.npmrc', '.pypirc', '.git-credentials', '.aws/config']
+  const secrets = [
+    '.env',
+    '.env.production',
+    '.netrc',
+    '.npmrc',
+    '.pypirc',
+    '.git-credentials',
+    '.aws/config',
+  ]
   const others = ['.env.sample', '.env.local.template', 'env', 'a.env.txt', 'ssh/config']
   const path = folder('named', {
     ...Object.fromEntries([...secrets, ...others].map((name) => [name, 'text'])),

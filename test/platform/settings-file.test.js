@@ -16,7 +16,9 @@ function save(text, mode = 0o600) {
 
 t.test('it is read as editors save it', async (t) => {
   t.strictSame(readSettings(path), {})
-  save('\ufeffXMSG_A=1\r\n# a note\r\n\r\n  export XMSG_B = "two # words" # why\r\nXMSG_C=\r\nOTHER=4\r\nXMSG_D=a=b')
+  save(
+    '\ufeffXMSG_A=1\r\n# a note\r\n\r\n  export XMSG_B = "two # words" # why\r\nXMSG_C=\r\nOTHER=4\r\nXMSG_D=a=b',
+  )
   t.strictSame(readSettings(path), { XMSG_A: '1', XMSG_B: 'two # words', XMSG_C: '', XMSG_D: 'a=b' })
 })
 
@@ -24,7 +26,11 @@ t.test('a bad line is refused by file and number, and never quoted', async (t) =
   const lines = ['XMSG_A hidden', 'XMSG_A="hidden', 'XMSG_A: hidden', 'XMSG_DB_PATH=~/hidden']
   for (const line of [...lines, 'XMSG_AS=hidden', 'XMSG_SESSION=hidden', 'XMSG_TOKEN=hidden']) {
     save(`XMSG_B=1\n${line}\n`)
-    t.throws(() => readSettings(path), { code: 'bad_request', detail: RegExp(`^(?!.*hidden).*${path} .* line 2`) }, line)
+    t.throws(
+      () => readSettings(path),
+      { code: 'bad_request', detail: RegExp(`^(?!.*hidden).*${path} .* line 2`) },
+      line,
+    )
   }
   save(Buffer.from('\ufeffXMSG_A=1\n', 'utf16le'))
   t.throws(() => readSettings(path), { detail: /line 1.*UTF-8/ })

@@ -11,7 +11,9 @@ import { must, openLines } from '../support/wire.js'
 import { CENTURY_SECONDS, FILES, SERVE_FLAGS } from './stored.js'
 
 const checkout = resolve(process.argv[2])
-const commit = execFileSync('git', ['-C', checkout, 'rev-parse', '--short=7', 'HEAD'], { encoding: 'utf8' }).trim()
+const commit = execFileSync('git', ['-C', checkout, 'rev-parse', '--short=7', 'HEAD'], {
+  encoding: 'utf8',
+}).trim()
 const main = join(checkout, 'dist/cli/main.js')
 const { connect } = await import(join(checkout, 'dist/client/index.js'))
 const { openSession } = await import(join(checkout, 'dist/session/index.js'))
@@ -41,7 +43,9 @@ await mcp.close()
 await as('bob', async () => {})
 await as('alice', async (alice) => {
   const attachments = [await alice.attach(FILES.note), await alice.attach(FILES.data)]
-  facts.message = (await alice.send({ to: 'bob', text: 'two files', attachments, idempotencyKey: 'once' })).message_id
+  facts.message = (
+    await alice.send({ to: 'bob', text: 'two files', attachments, idempotencyKey: 'once' })
+  ).message_id
   facts.toMcp = (await alice.send({ to: self.label, text: 'for the model', attachments })).message_id
   await alice.attach(FILES.staged)
   const lines = await openLines(sockets.agent)
@@ -50,11 +54,17 @@ await as('alice', async (alice) => {
 })
 await as('bob', async (bob) => {
   const attachments = [await bob.attach(FILES.answer)]
-  facts.reply = (await bob.reply({ messageId: facts.message, text: 'an answer', attachments })).pushedMessageId
+  facts.reply = (
+    await bob.reply({ messageId: facts.message, text: 'an answer', attachments })
+  ).pushedMessageId
 })
 await as('carol', (carol) => carol.readAttachment({ messageId: facts.reply, index: 0 }))
 
-const session = await openSession({ sessionId: 'chat', stateDir, limits: { uploadTtlSeconds: CENTURY_SECONDS } })
+const session = await openSession({
+  sessionId: 'chat',
+  stateDir,
+  limits: { uploadTtlSeconds: CENTURY_SECONDS },
+})
 facts.sessionFiles = [await session.add(FILES.note), await session.add(FILES.data)]
 await session.write('~/memory/notes/', { fromAttachment: facts.sessionFiles[0].id })
 facts.upload = (await session.beginFileUpload({ size: 4, target: { memoryPath: 'halves.txt' } })).uploadId

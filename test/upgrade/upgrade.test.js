@@ -67,7 +67,9 @@ for (const fixture of readdirSync(FIXTURES)) {
 
         const lines = await openLines(sockets.agent)
         must(await lines.ask({ action: 'attach', upload: 'halfway', offset: 12, data: btoa('second half') }))
-        const { attachment } = must(await lines.ask({ action: 'attach', upload: 'halfway', name: 'whole.txt' }))
+        const { attachment } = must(
+          await lines.ask({ action: 'attach', upload: 'halfway', name: 'whole.txt' }),
+        )
         await lines.close()
         t.equal(attachment.sha256, sha256('first half, second half'))
       }),
@@ -80,7 +82,10 @@ for (const fixture of readdirSync(FIXTURES)) {
       const { self } = await mcp.call('list')
       t.strictSame({ id: self.address.split('@')[0], label: self.label }, facts.mcp)
       const { messages } = await mcp.call('inbox')
-      t.strictSame(messages.map(({ message_id }) => message_id), [facts.toMcp])
+      t.strictSame(
+        messages.map(({ message_id }) => message_id),
+        [facts.toMcp],
+      )
     })
 
     t.test('the session has its files, its memory and its open upload', async (t) => {
