@@ -2,6 +2,7 @@
 import { constants, readFileSync } from 'node:fs'
 import { open, readlink, realpath } from 'node:fs/promises'
 import type { Socket } from 'node:net'
+import { systemCode } from '../wire/errors.js'
 import { systemCall } from './libc.js'
 import type { Platform, ProcessTracer } from './types.js'
 
@@ -29,8 +30,10 @@ const tracer: ProcessTracer = {
       let stat: string
       try {
         stat = readFileSync(`/proc/${pid}/stat`, 'latin1')
-      } catch {
-        break // It has exited.
+      } catch (error) {
+        // It has exited, or is hidden. Any other failure, such as EMFILE, says nothing of who the caller is.
+        if (['ENOENT', 'ESRCH', 'EACCES', 'EPERM'].includes(systemCode(error) ?? '')) break
+        throw error
       }
       // The command's name comes first, and may itself hold spaces and brackets.
       const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ')

@@ -5,6 +5,9 @@ import type { Wire } from './types.js'
 
 const FOLDER = new URL('../../schema/', import.meta.url)
 const MAX_FAULTS = 5
+/** Finding every fault takes quadratic time, so of a value with more parts than this only the first is named. */
+const MAX_PARTS_FOR_ALL_FAULTS = 1000
+const MAX_FIELD_CHARACTERS = 100
 
 interface SchemaFile {
   $id: string
@@ -19,14 +22,24 @@ const addresses = new Map(
   files.flatMap(({ $id, $defs = {} }) => Object.keys($defs).map((name) => [name, `${$id}#/$defs/${name}`])),
 )
 
+function hasFewParts(value: unknown): boolean {
+  const parts = [value]
+  for (const part of parts) {
+    if (typeof part !== 'object' || part === null) continue
+    const children: unknown[] = Object.values(part)
+    if (parts.length + children.length > MAX_PARTS_FOR_ALL_FAULTS) return false
+    parts.push(...children)
+  }
+  return true
+}
+
 /** Compiles each definition at its first use, so that a short command pays only for what it needs. */
-function validators(coerceTypes: boolean): (name: string) => ValidateFunction {
+function compiler(options: { coerceTypes: boolean; allErrors: boolean }): (name: string) => ValidateFunction {
   let ajv: Ajv2020 | undefined
   return (name) => {
     ajv ??= new Ajv2020({
+      ...options,
       schemas: files,
-      coerceTypes,
-      allErrors: true,
       allowUnionTypes: true,
       verbose: true,
       meta: false,
@@ -38,12 +51,24 @@ function validators(coerceTypes: boolean): (name: string) => ValidateFunction {
   }
 }
 
-const forJson = validators(false)
-const forQuery = validators(true)
+function checker(coerceTypes: boolean): (name: string, value: unknown) => string | undefined {
+  const untilFirstFault = compiler({ coerceTypes, allErrors: false })
+  const withAllFaults = compiler({ coerceTypes, allErrors: true })
+  return (name, value) => {
+    const first = faults(untilFirstFault(name), value)
+    return first !== undefined && hasFewParts(value) ? faults(withAllFaults(name), value) : first
+  }
+}
+
+const faultsInJson = checker(false)
+const faultsInQuery = checker(true)
 
 function fieldOf(error: ErrorObject, child?: unknown): string {
   const path = error.instancePath.split('/').slice(1)
-  return (typeof child === 'string' ? [...path, child] : path).join('.') || 'the value'
+  const field = (typeof child === 'string' ? [...path, child] : path).join('.') || 'the value'
+  return field.length > MAX_FIELD_CHARACTERS
+    ? `${field.slice(0, MAX_FIELD_CHARACTERS).toWellFormed()}…`
+    : field
 }
 
 function explain(error: ErrorObject): string {
@@ -79,25 +104,25 @@ export function faults(validate: ValidateFunction, value: unknown): string | und
   return others.join('; ')
 }
 
-function accept<T>(validate: ValidateFunction, value: unknown): T {
-  const detail = faults(validate, value)
+function accept<T>(value: unknown, detail: string | undefined): T {
   if (detail !== undefined) throw new XmsgError('bad_request', detail)
   return value as T
 }
 
 /** How `value` departs from a definition (or a whole file, by its `$id`) in schema/; undefined when it fits. */
 export function mismatch(name: string, value: unknown): string | undefined {
-  return faults(forJson(name), value)
+  return faultsInJson(name, value)
 }
 
 /** Returns `value` as the named wire type, or throws `bad_request` naming every unknown field. */
 export function check<Name extends keyof Wire>(name: Name, value: unknown): Wire[Name] {
-  return accept(forJson(name), value)
+  return accept(value, faultsInJson(name, value))
 }
 
 /** As `check`, for a parsed query string, whose numbers arrive as text. */
 export function checkQuery<Name extends keyof Wire>(name: Name, query: object): Wire[Name] {
-  return accept(forQuery(name), { ...query })
+  const converted = { ...query }
+  return accept(converted, faultsInQuery(name, converted))
 }
 
 /** An idempotency key or an upload id. Its limit is in bytes, which a schema can't express. */
