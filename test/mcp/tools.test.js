@@ -27,7 +27,7 @@ async function deliver(...attachments) {
 
 t.test('eight tools, each with as_agent', async (t) => {
   const { tools } = await alice.client.listTools()
-  const files = ['read_attachment', 'list_attachments', 'write_attachment']
+  const files = ['list_attachments', 'read_attachment', 'write_attachment']
   t.strictSame(
     tools.map(({ name }) => name),
     ['list', 'send', 'reply', 'replies', 'inbox', ...files],
@@ -44,7 +44,7 @@ t.test('a wrong call names its fault', async (t) => {
   for (const [tool, input, message] of [
     ['send', { to: 'bob' }, /text/],
     ['send', { to: 'bob', text: 'a', files: [] }, /unknown field files/],
-    ['send', { to: 'bob', text: 'a', attachments: ['a.txt'] }, /attachments\.0 must be object/],
+    ['send', { to: 'bob', text: 'a', attachments: [7] }, /attachments\.0 must be object/],
     ['read_attachment', { message_id: 'x' }, /either id, or message_id and index/],
     ['read_attachment', { id: 'abc123' }, /64/],
     ['inbox', { wait: -1 }, /wait/],
