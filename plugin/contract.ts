@@ -13,6 +13,12 @@ export interface Principal {
   anonymous: boolean
 }
 
+/** The other node that an item goes to, or came from. */
+export interface Crossing {
+  direction: 'to' | 'from'
+  node: string
+}
+
 /** A message or a reply. */
 export interface Item {
   id: string
@@ -21,6 +27,13 @@ export interface Item {
   recipient: Principal
   /** Epoch seconds. The host still knows an expired item until its next sweep. */
   expiresAt: number
+  /** How far it has got, in the wire's words: a message's `outcome`, or a reply's `pushOutcome`. */
+  outcome?: string | null
+  /** The parties as envelopes show them, `LABEL · ADDRESS` or `ADDRESS`. For people to read: they prove nothing. */
+  senderName?: string
+  recipientName?: string
+  /** Absent when both parties are on this node. */
+  peer?: Crossing
 }
 
 export interface Logger {
@@ -36,6 +49,45 @@ export interface Limits {
   idempotencyTtlSeconds: number
 }
 
+export type Method = 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE'
+
+type Headers = Readonly<Record<string, string | string[] | undefined>>
+
+/** A node of the peers file. */
+export interface PeerNode {
+  /** Its real name, as in `Crossing`. */
+  node: string
+  nickname: string
+  /** The words of its `allow`: what it may do here. The host itself gives a meaning only to send, reply and list. */
+  allow: readonly string[]
+}
+
+export interface PeerCall {
+  method: Method
+  /** With its query. */
+  path: string
+  headers?: Record<string, string>
+  signal?: AbortSignal
+}
+
+export interface PeerAnswer {
+  status: number
+  /** By lower-case name. */
+  headers: Headers
+  /** Of any length, so the plugin must count it. Read it to its end, or leave the loop, or abort the call. */
+  body: AsyncIterable<Buffer>
+}
+
+/** The other nodes, as the peers file has them at this moment. */
+export interface Peers {
+  find(node: string): PeerNode | undefined
+  /**
+   * Makes one request, on a connection that messages do not use. A refusal rejects with the peer's error code. No
+   * connection, or silence, rejects with `peer_unreachable`, also while the body is read.
+   */
+  call(node: string, call: PeerCall): Promise<PeerAnswer>
+}
+
 export interface Host {
   readonly contract: number
   /** Read it at any time; write only inside `write`, `writeBulk` or the commit hook. */
@@ -44,6 +96,12 @@ export interface Host {
   readonly limits: Limits
   /** Files and folders that a plugin must never read on a caller's behalf. */
   readonly protectedPaths: readonly string[]
+  /** The methods that its routes may have. A host that does not say routes only GET and POST. */
+  readonly methods?: readonly Method[]
+  /** Absent on a host that lets no plugin talk to other nodes. A host that has it also fills in `Item.peer`. */
+  readonly peers?: Peers
+  /** Aborts when the host begins to stop, so that requests that are waiting can be answered. */
+  readonly stopping?: AbortSignal
   /** Epoch seconds. */
   now(): number
   item(id: string): Item | undefined
@@ -56,17 +114,17 @@ export interface Host {
   writeBulk<T>(work: () => T): Promise<T>
 }
 
-/** A socket action. It gets the frame's own fields, unvalidated, and returns the answer without `status`. */
+/** A socket action. It gets the frame's own fields, unvalidated, and returns the answer. `status` is `ok` by default. */
 export type Action =
   | { identity: 'required'; run(fields: object, caller: Principal): object | Promise<object> }
   | { identity: 'none'; run(fields: object): object | Promise<object> }
 
 export interface RouteRequest {
-  method: 'GET' | 'HEAD' | 'POST'
+  method: Method | 'HEAD'
   params: Readonly<Record<string, string>>
   query: object
   /** By lower-case name. */
-  headers: Readonly<Record<string, string | string[] | undefined>>
+  headers: Headers
   /** The raw body. The host disposes of what a route leaves unread. */
   body: AsyncIterable<Buffer>
   /** Undefined for an anonymous caller. */
@@ -85,18 +143,28 @@ export interface RouteResponse {
 }
 
 export interface Route {
-  /** A GET route also answers HEAD. */
-  method: 'GET' | 'POST'
+  /** One of the host's `methods`. A GET route also answers HEAD. */
+  method: Method
   /** With parameters as `:name`. */
   path: string
   handle(request: RouteRequest): RouteResponse | Promise<RouteResponse>
+}
+
+export interface PeerRouteRequest extends Pick<RouteRequest, 'method' | 'params' | 'query' | 'headers'> {
+  /** The node that asks, known by its certificate. */
+  peer: PeerNode
+}
+
+/** A route on the listener for peers. Its requests do not count against the rate of a peer's messages. */
+export interface PeerRoute extends Omit<Route, 'handle'> {
+  handle(request: PeerRouteRequest): RouteResponse | Promise<RouteResponse>
 }
 
 /** A send or reply that is not stored yet. */
 export interface Admission {
   sender: Principal
   /** Absent when both parties are on this node. */
-  peer?: { direction: 'to' | 'from'; node: string }
+  peer?: Crossing
 }
 
 /** What the host keeps with an item and shows its recipient. */
@@ -107,27 +175,40 @@ export interface Description {
   value: unknown
 }
 
-/** One field of send and reply, with its hooks in the order they run. All are synchronous; a throw refuses. */
+/** One field of send and reply, with its hooks in the order they run. Up to `describe`, a throw refuses. */
 export interface ItemField<Value = unknown> {
   name: string
   /** Before the idempotency check. The result joins the fingerprint; undefined skips the other hooks. */
   normalise(given: unknown): Value | undefined
+  /** The only hook that may wait. It runs for a local sender, unless a known key is about to be replayed. */
+  prepare?(value: Value, sender: Principal): Promise<void>
   /** After a known key was replayed and the node resolved, before the recipient is. Also for a peer's item. */
   admit(value: Value, admission: Admission): void
   /** Inside the transaction that stores the item. */
   commit(value: Value, item: Item): void
   /** Next, in the same transaction. */
   describe(value: Value, item: Item): Description
+  /** Inside the transaction that records a peer's answer. Only now does `item.recipient` say whom the peer chose. */
+  settled?(item: Item): void
+  /** Inside the transaction that removes an item because its peer refused it. Not called for one that expires. */
+  removed?(item: Item): void
+  /** When a peer has refused an item: a sentence for the sender, if this field may be the cause. */
+  explain?(value: Value, refusal: { code: string; detail: string }): string | undefined
 }
 
 export interface Registration {
   actions?: Record<string, Action>
   routes?: Route[]
+  peerRoutes?: PeerRoute[]
   /** Added to the answer to a service's hello. */
   helloFields?: Record<string, unknown>
   field?: ItemField
   /** Runs on the host's purge timer, never twice at once. */
   sweep?(): Promise<void>
+  /** The peers file has been read again. */
+  peersChanged?(): void
+  /** True while it has work in the background that an idle host should stay up for. */
+  busy?(): boolean
   /** Ends background work. The host closes the database afterwards. */
   close?(): Promise<void>
 }
