@@ -27,7 +27,7 @@ export interface Item {
   recipient: Principal
   /** Epoch seconds. The host still knows an expired item until its next sweep. */
   expiresAt: number
-  /** How far it has got, in the wire's words: a message's `outcome`, or a reply's `pushOutcome`. */
+  /** `pending`, `queued` or `delivered`. For a reply that was not pushed, its `pushOutcome`. */
   outcome?: string | null
   /** The parties as envelopes show them, `LABEL · ADDRESS` or `ADDRESS`. For people to read: they prove nothing. */
   senderName?: string
@@ -186,7 +186,7 @@ export interface ItemField<Value = unknown> {
   admit(value: Value, admission: Admission): void
   /** Inside the transaction that stores the item. */
   commit(value: Value, item: Item): void
-  /** Next, in the same transaction. */
+  /** Next, in the same transaction. It must change nothing: a host also calls it to compare a repeated item. */
   describe(value: Value, item: Item): Description
   /** Inside the transaction that records a peer's answer. Only now does `item.recipient` say whom the peer chose. */
   settled?(item: Item): void

@@ -2,9 +2,10 @@ import { CONTRACT_VERSION, type Host } from '../contract.js'
 import type { Core } from './core.js'
 import type { OpenDatabase } from './database/open.js'
 import { contractItemOf } from './messaging/wire-forms.js'
+import type { PeerTable } from './peers/table.js'
 
 /** The host's side of the contract: what a plugin is given when it is mounted. */
-export function lend(core: Core, { db }: OpenDatabase): Host {
+export function lend(core: Core, { db }: OpenDatabase, peers: PeerTable): Host {
   const { maxBodyBytes, replyTtlSeconds, idempotencyTtlSeconds } = core.settings
   return {
     contract: CONTRACT_VERSION,
@@ -12,10 +13,13 @@ export function lend(core: Core, { db }: OpenDatabase): Host {
     log: core.log,
     limits: { maxBodyBytes, replyTtlSeconds, idempotencyTtlSeconds },
     protectedPaths: core.protectedPaths,
+    methods: ['GET', 'POST', 'PUT', 'PATCH', 'DELETE'],
+    peers: peers.lend(),
+    stopping: core.stopping,
     now: core.now,
     item(id) {
       const item = core.items.get(id)
-      return item && contractItemOf(item)
+      return item && contractItemOf(item, core.node)
     },
     write: (work) => core.writer.write(work),
     writeBulk: (work) => core.writer.writeBulk(work),

@@ -1,4 +1,4 @@
-import type { Registration, Route } from '../contract.js'
+import type { PeerRoute, Registration, Route } from '../contract.js'
 import { ProcessRegistry } from './processes.js'
 import type { Core } from './core.js'
 import { Directory } from './directory.js'
@@ -10,7 +10,7 @@ import { Waiters } from './messaging/waiters.js'
 import type { Operation } from './operations/operation.js'
 import { operationsOf } from './operations/table.js'
 import { PeerNetwork } from './peers/network.js'
-import type { Peer } from './peers/peer.js'
+import type { PeerTable } from './peers/table.js'
 
 /** The host's parts, as its transports use them. */
 export interface HostParts {
@@ -25,14 +25,14 @@ export interface HostParts {
   operations: readonly Operation[]
   /** The operations that frames can name, by action. */
   actions: ReadonlyMap<string, Operation>
-  plugins: { routes: Route[]; helloFields: Record<string, unknown> }
+  plugins: { routes: Route[]; peerRoutes: PeerRoute[]; helloFields: Record<string, unknown> }
   openMailbox(options: { repeats: boolean }): Mailbox
 }
 
 export function assemble(
   core: Core,
   registrations: readonly Registration[],
-  peers: readonly Peer[],
+  peers: PeerTable,
   services: Record<string, string>,
 ): HostParts {
   const waiters = new Waiters()
@@ -40,7 +40,7 @@ export function assemble(
   const directory = new Directory(core)
   const fields = new ItemFields(registrations.flatMap(({ field }) => field ?? []))
   const messages = new MessageStore(core, directory, fields, waiters)
-  const network = new PeerNetwork(core, peers)
+  const network = new PeerNetwork(core, peers, fields)
   const operations = operationsOf(registrations)
   return {
     core,
@@ -57,6 +57,7 @@ export function assemble(
     ),
     plugins: {
       routes: registrations.flatMap(({ routes = [] }) => routes),
+      peerRoutes: registrations.flatMap(({ peerRoutes = [] }) => peerRoutes),
       helloFields: Object.fromEntries(
         registrations.flatMap(({ helloFields = {} }) => Object.entries(helloFields)),
       ),

@@ -23,7 +23,7 @@ import { Listeners } from './listeners.js'
 import { createLog } from './log.js'
 import { CEILINGS, DEFAULTS, type HostOptions, type ListenAddress } from './options.js'
 import { loadFederation } from './peers/config.js'
-import { Peer } from './peers/peer.js'
+import { PeerTable } from './peers/table.js'
 import { checkSocketPath } from './sockets/socket-files.js'
 import { ItemTable } from './store/items.js'
 import { KeyTable } from './store/keys.js'
@@ -38,6 +38,8 @@ export interface RunningHost {
   peerListen?: ListenAddress
   /** Runs a sweep now, as the purge timer does. */
   sweep(): Promise<void>
+  /** Reads the peers file again. A bad one is logged and changes nothing, and the answer is then false. */
+  reloadPeers(): boolean
   /** Drains for up to 5 s, checkpoints the WAL and closes the database. */
   stop(): Promise<void>
   /** Resolves once the host has stopped: with the cause, if it stopped itself because a sync failed. */
@@ -116,9 +118,10 @@ export async function startHost(options: HostOptions = {}): Promise<RunningHost>
     }
 
     const registrations: Registration[] = []
-    const peers = federation?.peers.map((config) => new Peer(config, federation.tls)) ?? []
+    const peers = new PeerTable(federation)
+    peers.on('changed', () => registrations.forEach((registration) => registration.peersChanged?.()))
     for (const plugin of plugins) {
-      const registration = plugin.mount(lend(core, database))
+      const registration = plugin.mount(lend(core, database, peers))
       registrations.push(registration)
       closers.push(() => registration.close?.())
     }
@@ -126,7 +129,7 @@ export async function startHost(options: HostOptions = {}): Promise<RunningHost>
     const sweeper = new Sweeper(parts, registrations)
     const listeners = new Listeners(parts)
     closers.push(
-      () => Promise.all(peers.map((peer) => peer.close())),
+      () => peers.close(),
       () => Promise.all([sweeper.stop(), listeners.close()]),
     )
 
@@ -136,7 +139,16 @@ export async function startHost(options: HostOptions = {}): Promise<RunningHost>
     await listeners.openSockets(sockets)
     sweeper.start()
     log.info({ node: core.node, database: database.path }, 'listening')
-    return { node: core.node, sockets, listen, peerListen, sweep: () => sweeper.sweep(), stop, stopped }
+    return {
+      node: core.node,
+      sockets,
+      listen,
+      peerListen,
+      sweep: () => sweeper.sweep(),
+      reloadPeers: () => peers.reload(log),
+      stop,
+      stopped,
+    }
   } catch (error) {
     await stop()
     throw error

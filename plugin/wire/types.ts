@@ -14,6 +14,7 @@ export type Key = string
  */
 export type Sha256 = string
 export type AttachRequest = AttachInline | AttachPath | AttachChunk | AttachFinalise
+export type ProgressRequest = ProgressByIndex | ProgressByHash
 /**
  * a ULID
  */
@@ -78,6 +79,12 @@ export interface Wire {
   AttachQuery: AttachQuery
   AttachmentLimits: AttachmentLimits
   AttachmentLimitsAnswer: AttachmentLimitsAnswer
+  Pending: Pending
+  ProgressByIndex: ProgressByIndex
+  ProgressByHash: ProgressByHash
+  ProgressRequest: ProgressRequest
+  AttachmentProgress: AttachmentProgress
+  AttachmentProgressAnswer: AttachmentProgressAnswer
   Sha256: Sha256
   Ulid: Ulid
   Key: Key
@@ -100,6 +107,7 @@ export interface Wire {
   PeerReplyRecords: PeerReplyRecords
   PeerSessionsQuery: PeerSessionsQuery
   PeerSession: PeerSession
+  ListedPeerSession: ListedPeerSession
   PeerSessions: PeerSessions
   HarnessHello: HarnessHello
   HarnessWelcome: HarnessWelcome
@@ -254,6 +262,36 @@ export interface AttachmentLimitsAnswer {
   max_body_bytes: number
 }
 /**
+ * The answer to a read that has waited 10 s for the file to arrive. Over HTTP its status is 202.
+ */
+export interface Pending {
+  status: 'pending'
+  state: 'pending'
+}
+export interface ProgressByIndex {
+  message_id: string
+  index: number
+}
+export interface ProgressByHash {
+  sha256: Sha256
+}
+/**
+ * The HTTP answer. `detail` says why the last attempt to fetch the file failed.
+ */
+export interface AttachmentProgress {
+  attachment: Ref
+  arrived: boolean
+  received: number
+  detail?: string
+}
+export interface AttachmentProgressAnswer {
+  status: 'ok'
+  attachment: Ref
+  arrived: boolean
+  received: number
+  detail?: string
+}
+/**
  * Who sent an item: an instance (id, label), a service, or an anonymous caller (label alone).
  */
 export interface Origin {
@@ -325,7 +363,7 @@ export interface PeerMessageAnswer {
   fromName: string
   bytes: number
   messageId: Ulid
-  outcome: 'delivered' | 'queued' | 'pending'
+  outcome: 'delivered' | 'queued' | 'pending' | 'accepted' | 'delivery_unknown'
   [k: string]: unknown
 }
 /**
@@ -341,7 +379,8 @@ export interface PeerReply {
   attachments?: Refs
 }
 export interface PeerReplyAnswer {
-  push_outcome: 'pushed' | 'sender_gone' | 'push_failed' | 'stored' | 'pending' | null
+  push_outcome:
+    'pushed' | 'sender_gone' | 'push_failed' | 'stored' | 'pending' | 'accepted' | 'relayed' | null
   message_id?: string | null
   [k: string]: unknown
 }
@@ -352,6 +391,20 @@ export interface PeerSession {
   id: PeerName
   kind: 'instance' | 'service'
   status: 'live' | 'parked' | 'closed'
+  user: string
+  label?: string
+  harness?: string
+  registered_at?: number
+  last_seen?: number
+  [k: string]: unknown
+}
+/**
+ * A PeerSession as it is read from a peer. Newer xmsg has one more kind and two more statuses.
+ */
+export interface ListedPeerSession {
+  id: PeerName
+  kind: 'instance' | 'service' | 'subagent'
+  status: 'live' | 'parked' | 'closed' | 'registered' | 'seen'
   user: string
   label?: string
   harness?: string
@@ -502,7 +555,7 @@ export interface PeerEntry {
    * 64 hex digits, as `xmsg-attachments pin` prints them
    */
   pin: string
-  allow?: ('send' | 'reply' | 'list')[]
+  allow?: ('send' | 'reply' | 'list' | 'files')[]
 }
 export interface ReadByIndex {
   message_id: string

@@ -2,7 +2,7 @@ import type { IncomingMessage, RequestListener, ServerResponse } from 'node:http
 import { type Duplex, Readable } from 'node:stream'
 import { finished, pipeline } from 'node:stream/promises'
 import createRouter, { type HTTPMethod } from 'find-my-way'
-import type { RouteResponse } from '../../contract.js'
+import type { Method, RouteResponse } from '../../contract.js'
 import { XmsgError } from '../../wire/errors.js'
 import type { Core } from '../core.js'
 import { childSignal, type JsonObject, parseObject, refusal } from '../requests.js'
@@ -58,7 +58,7 @@ export class HttpCall<Caller> {
 }
 
 export interface Endpoint<Caller> {
-  method: 'GET' | 'POST'
+  method: Method
   path: string
   handle(call: HttpCall<Caller>): RouteResponse | Promise<RouteResponse>
 }
@@ -113,7 +113,12 @@ export function httpHandler<Caller>(
 ): RequestListener {
   const router = createRouter({ maxParamLength: 1024 })
   for (const endpoint of endpoints) {
-    router.on(endpoint.method === 'GET' ? ['GET', 'HEAD'] : 'POST', endpoint.path, () => undefined, endpoint)
+    router.on(
+      endpoint.method === 'GET' ? ['GET', 'HEAD'] : endpoint.method,
+      endpoint.path,
+      () => undefined,
+      endpoint,
+    )
   }
 
   async function answer(request: IncomingMessage, response: ServerResponse): Promise<RouteResponse> {

@@ -1,4 +1,4 @@
-import type { Admission, Item, ItemField } from '../../contract.js'
+import type { Admission, Item, ItemField, Principal } from '../../contract.js'
 import { XmsgError } from '../../wire/errors.js'
 import { check } from '../../wire/validate.js'
 import type { Wire } from '../../wire/types.js'
@@ -42,6 +42,10 @@ export class ItemFields {
     return values
   }
 
+  async prepare(values: FieldValues, sender: Principal): Promise<void> {
+    for (const field of this.#present(values)) await field.prepare?.(values[field.name], sender)
+  }
+
   admit(values: FieldValues, admission: Admission): void {
     for (const field of this.#present(values)) field.admit(values[field.name], admission)
   }
@@ -56,6 +60,31 @@ export class ItemFields {
       extras.fields[field.name] = value
     }
     return extras
+  }
+
+  /** Whether `values` are those that were stored with the item. */
+  match(values: FieldValues, item: Item, stored: Extras): boolean {
+    const described = this.#present(values).map((field) => [
+      field.name,
+      field.describe(values[field.name], item).value,
+    ])
+    return JSON.stringify(Object.fromEntries(described)) === JSON.stringify(stored.fields)
+  }
+
+  settled(stored: Extras, item: Item): void {
+    for (const field of this.#present(stored.fields)) field.settled?.(item)
+  }
+
+  removed(stored: Extras, item: Item): void {
+    for (const field of this.#present(stored.fields)) field.removed?.(item)
+  }
+
+  /** A peer's refusal, with what the plugins know of its cause. */
+  explain(values: FieldValues, refusal: XmsgError): XmsgError {
+    const causes = this.#present(values).flatMap(
+      (field) => field.explain?.(values[field.name], refusal) ?? [],
+    )
+    return new XmsgError(refusal.code, [refusal.detail, ...causes].join('. '))
   }
 
   #present(values: FieldValues): ItemField[] {

@@ -4,7 +4,7 @@ import type { Directory } from '../directory.js'
 import { type Party, principalOf } from '../parties.js'
 import type { Outcome, StoredItem } from '../store/items.js'
 import type { FieldValues, ItemFields } from './item-fields.js'
-import { contractItemOf } from './wire-forms.js'
+import { contractItemOf, crossingOf } from './wire-forms.js'
 import type { Waiters } from './waiters.js'
 
 const SESSION_QUEUE_CAP = 100
@@ -76,9 +76,7 @@ export class MessageStore {
   }
 
   #admit({ sender, values }: Draft, toNode: string | undefined): void {
-    const node = sender.node ?? toNode
-    const peer = node === undefined ? undefined : ({ direction: sender.node ? 'from' : 'to', node } as const)
-    this.fields.admit(values, { sender: principalOf(sender), peer })
+    this.fields.admit(values, { sender: principalOf(sender), peer: crossingOf(sender, toNode) })
   }
 
   /** The cap on a queue, in words, if the queue has reached it. */
@@ -117,7 +115,7 @@ export class MessageStore {
       recipient,
       text,
     }
-    const item = { ...head, extras: this.fields.commit(values, contractItemOf(head)) }
+    const item = { ...head, extras: this.fields.commit(values, contractItemOf(head, this.core.node)) }
     items.insert(item)
     return item
   }

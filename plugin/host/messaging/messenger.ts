@@ -5,12 +5,13 @@ import { checkKey } from '../../wire/validate.js'
 import type { ReplyRecord, ReplyRequest, SendRequest, SendResult } from '../../wire/types.js'
 import type { Core } from '../core.js'
 import { anonymous, type Party, principalOf, sameParty } from '../parties.js'
+import { PeerRefusal } from '../peers/answers.js'
 import type { PeerNetwork } from '../peers/network.js'
 import type { StoredItem } from '../store/items.js'
 import type { KeyName } from '../store/keys.js'
 import type { FieldValues, ItemFields } from './item-fields.js'
 import type { Draft, MessageStore } from './message-store.js'
-import { replyRecordOf, sendResultOf } from './wire-forms.js'
+import { contractItemOf, replyRecordOf, sendResultOf } from './wire-forms.js'
 
 interface Submission {
   scope: KeyName['scope']
@@ -82,6 +83,8 @@ export class Messenger {
     const name = key === undefined ? undefined : { principal: principalOf(sender).id, scope, key }
     const fingerprint = name ? hash('sha256', JSON.stringify([target, text, values])) : ''
 
+    if (!name || !keys.get(name, now())) await this.fields.prepare(values, principalOf(sender))
+
     const { item, replayed } = await writer.write(() => {
       const known = name && keys.get(name, now())
       if (known && known.fingerprint !== fingerprint) {
@@ -100,14 +103,15 @@ export class Messenger {
     try {
       return await this.network.transmit(item)
     } catch (error) {
-      // After a lost answer the peer may hold the item, so its id must stay for the retry.
-      const refused = !replayed && error instanceof XmsgError && error.code !== 'peer_unreachable'
+      // Unless this was the first try and the peer refused it, the peer may hold the item: its id must stay for the retry.
+      const refused = !replayed && error instanceof PeerRefusal
       await writer.write(() => {
         if (refused) items.remove(item.id)
+        if (refused) this.fields.removed(item.extras, contractItemOf(item, this.core.node))
         if (refused && name) keys.remove(name)
         if (!refused && scope === 'reply') items.settle(item.id, 'push_failed', item.recipient)
       })
-      throw error
+      throw error instanceof PeerRefusal ? this.fields.explain(values, error) : error
     } finally {
       this.messages.announce(item)
     }

@@ -1,7 +1,7 @@
 // A stored item, as each reader sees it.
-import type { Item } from '../../contract.js'
+import type { Crossing, Item } from '../../contract.js'
 import type { ReplyRecord, SendResult } from '../../wire/types.js'
-import { addressOf, fromNameOf, principalOf } from '../parties.js'
+import { addressOf, fromNameOf, type Party, principalOf } from '../parties.js'
 import type { StoredItem } from '../store/items.js'
 
 const HINT = 'reply with the xmsg reply tool (tools: send, reply, list, replies)'
@@ -36,12 +36,28 @@ export function replyRecordOf(reply: StoredItem): ReplyRecord {
   }
 }
 
-export function contractItemOf(item: Omit<StoredItem, 'extras'>): Item {
+/** The node at the other end, if either party is on one. */
+export function crossingOf(sender: Party, recipientNode: string | undefined): Crossing | undefined {
+  if (sender.node !== undefined) return { direction: 'from', node: sender.node }
+  return recipientNode === undefined ? undefined : { direction: 'to', node: recipientNode }
+}
+
+/** A reply's push outcome stays `pushed` for ever, so whether it has been acknowledged is told by its queue. */
+function progressOf({ outcome, queue, recipient }: Omit<StoredItem, 'extras'>): Item['outcome'] {
+  if (outcome !== 'pushed') return outcome
+  return queue === null && recipient.node === undefined ? 'delivered' : 'queued'
+}
+
+export function contractItemOf(item: Omit<StoredItem, 'extras'>, node: string): Item {
   return {
     id: item.id,
     kind: item.inReplyTo === null ? 'message' : 'reply',
     sender: principalOf(item.sender),
     recipient: principalOf(item.recipient),
     expiresAt: item.expiresAt,
+    outcome: progressOf(item),
+    senderName: fromNameOf(item.sender, node),
+    recipientName: fromNameOf(item.recipient, node),
+    peer: crossingOf(item.sender, item.recipient.node),
   }
 }

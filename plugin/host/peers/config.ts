@@ -4,7 +4,7 @@ import { messageOf, XmsgError } from '../../wire/errors.js'
 import { mismatch } from '../../wire/validate.js'
 import type { PeerEntry } from '../../wire/types.js'
 import type { FederationOptions } from '../options.js'
-import { parseObject } from '../requests.js'
+import { type JsonObject, parseObject } from '../requests.js'
 import { nodeNameOf, pinOf, readCertificate } from './pins.js'
 
 /** The fields by which xmsg sets up hubs, leaves and CA identities. */
@@ -30,7 +30,9 @@ export interface TlsIdentity {
 export interface Federation {
   node: string
   tls: TlsIdentity
+  /** As they were at the start. */
   peers: PeerConfig[]
+  readPeers(): PeerConfig[]
 }
 
 function parsePeer(nickname: string, entry: unknown): PeerConfig {
@@ -50,8 +52,21 @@ function parsePeer(nickname: string, entry: unknown): PeerConfig {
   return { nickname, name: nodeNameOf(pin), pin, origin: new URL(`https://${address}`), allow }
 }
 
-function readPeers(path: string, ownName: string): PeerConfig[] {
-  const peers = Object.entries(parseObject(readFileSync(path), 'it')).map(([nickname, entry]) =>
+/** xmsg also takes the entries wrapped as `{"peers": {…}}`. An entry that has that nickname is told by its fields. */
+function unwrapped(file: JsonObject): JsonObject {
+  const { peers, ...others } = file
+  const isWrapper =
+    typeof peers === 'object' &&
+    peers !== null &&
+    !Object.values(peers).some((value) => typeof value === 'string')
+  if (!isWrapper) return file
+  const [beside] = Object.keys(others)
+  if (beside !== undefined) throw new Error(`${beside} stands beside "peers"; every entry belongs inside it`)
+  return peers as JsonObject
+}
+
+function readPeersFile(path: string, ownName: string): PeerConfig[] {
+  const peers = Object.entries(unwrapped(parseObject(readFileSync(path), 'it'))).map(([nickname, entry]) =>
     parsePeer(nickname, entry),
   )
   const owners = new Map([[ownName, 'this node']])
@@ -81,7 +96,9 @@ export function loadFederation({ certFile, keyFile, peersFile }: FederationOptio
     return pem
   })
   const node = nodeNameOf(pinOf(certificate))
-  const peers =
-    peersFile === undefined ? [] : explained(`--peers-file ${peersFile}`, () => readPeers(peersFile, node))
-  return { node, tls: { cert: certificate.toString(), key }, peers }
+  const readPeers = (): PeerConfig[] =>
+    peersFile === undefined
+      ? []
+      : explained(`--peers-file ${peersFile}`, () => readPeersFile(peersFile, node))
+  return { node, tls: { cert: certificate.toString(), key }, peers: readPeers(), readPeers }
 }

@@ -1,9 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import { XmsgError } from '../../wire/errors.js'
 import type { Core } from '../core.js'
+import type { ItemFields } from '../messaging/item-fields.js'
+import { contractItemOf } from '../messaging/wire-forms.js'
 import { originOf } from '../parties.js'
 import type { StoredItem } from '../store/items.js'
 import type { Peer } from './peer.js'
+import type { PeerTable } from './table.js'
 
 const IN_FLIGHT_WAIT_MS = 2000
 const UUID = /^[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12}/i
@@ -14,12 +16,17 @@ export class PeerNetwork {
 
   constructor(
     private readonly core: Core,
-    readonly peers: readonly Peer[],
+    readonly table: PeerTable,
+    private readonly fields: ItemFields,
   ) {}
+
+  get peers(): readonly Peer[] {
+    return this.table.all
+  }
 
   /** The real name of the peer that `node` names; undefined for this node. */
   resolveNode(node: string | undefined): string | undefined {
-    return node === undefined || node === this.core.node ? undefined : this.#peer(node).name
+    return node === undefined || node === this.core.node ? undefined : this.table.named(node).name
   }
 
   /** Sends an item unless its peer has already taken it, and returns it as it then stands. */
@@ -33,16 +40,9 @@ export class PeerNetwork {
     return attempt
   }
 
-  #peer(node: string | undefined): Peer {
-    const peer = this.peers.find(({ config }) => config.name === node || config.nickname === node)
-    if (!peer)
-      throw new XmsgError('not_found', `no node is named ${JSON.stringify(node)} here or in the peers file`)
-    return peer
-  }
-
   async #deliver(item: StoredItem): Promise<StoredItem> {
     const { id, inReplyTo, text } = item
-    const peer = this.#peer(item.recipient.node)
+    const peer = this.table.named(item.recipient.node)
     const origin = originOf(item.sender, this.core.node)
     const common = { ...item.extras.fields, v: 2, id, created_at: item.createdAt } as const
     const settled = { ...item }
@@ -62,11 +62,12 @@ export class PeerNetwork {
         node: peer.name,
       }
     } else {
-      settled.outcome = (
-        await peer.sendReply({ ...common, in_reply_to: inReplyTo, replier: origin, text })
-      ).push_outcome
+      settled.outcome = await peer.sendReply({ ...common, in_reply_to: inReplyTo, replier: origin, text })
     }
-    await this.core.writer.write(() => this.core.items.settle(id, settled.outcome, settled.recipient))
+    await this.core.writer.write(() => {
+      this.core.items.settle(id, settled.outcome, settled.recipient)
+      this.fields.settled(item.extras, contractItemOf(settled, this.core.node))
+    })
     return settled
   }
 }

@@ -1,3 +1,4 @@
+import type { PeerRoute, RouteRequest } from '../../contract.js'
 import { XmsgError } from '../../wire/errors.js'
 import { maxLineBytes } from '../../wire/lines.js'
 import { checkQuery } from '../../wire/validate.js'
@@ -7,13 +8,14 @@ import type { Endpoint, HttpCall } from '../http/server.js'
 import type { FieldValues } from '../messaging/item-fields.js'
 import { parseAddress } from '../messaging/messenger.js'
 import type { Draft } from '../messaging/message-store.js'
-import { replyRecordOf } from '../messaging/wire-forms.js'
+import { contractItemOf, replyRecordOf } from '../messaging/wire-forms.js'
 import { fromNameOf, originOf, type Party, principalOf, remoteParty, sameParty } from '../parties.js'
 import type { StoredItem } from '../store/items.js'
 import type { PeerConfig, Permission } from './config.js'
 import { RateLimit } from './rate-limit.js'
+import { peerNodeOf } from './table.js'
 
-type PeerCall = HttpCall<PeerConfig>
+type IncomingCall = HttpCall<PeerConfig>
 
 interface Arrival {
   id: string
@@ -23,7 +25,8 @@ interface Arrival {
   given: FieldValues
 }
 
-function permit({ caller }: PeerCall, permission: Permission): void {
+function permit({ caller }: IncomingCall, permission: Permission, rate: RateLimit): void {
+  rate.take(caller.name)
   if (!caller.allow.includes(permission)) {
     throw new XmsgError('denied', `the peers file there does not allow this node to ${permission}`)
   }
@@ -38,9 +41,32 @@ function answeredParty({ sender, recipient, outcome }: StoredItem, replier: Part
   throw new XmsgError('denied', 'only the other party of a message may reply to it')
 }
 
+function pluginEndpoint(route: PeerRoute): Endpoint<PeerConfig> {
+  return {
+    method: route.method,
+    path: route.path,
+    handle: ({ request, params, query, caller }) =>
+      route.handle({
+        method: request.method as RouteRequest['method'],
+        params,
+        query,
+        headers: request.headers,
+        peer: peerNodeOf(caller),
+      }),
+  }
+}
+
 /** The /fed/v2 routes, for authenticated peers. */
-export function peerEndpoints({ core, directory, fields, messages }: HostParts): Endpoint<PeerConfig>[] {
-  const perSender = new RateLimit(20, 'a sender on a peer', core.now)
+export function peerEndpoints({
+  core,
+  directory,
+  fields,
+  messages,
+  plugins,
+}: HostParts): Endpoint<PeerConfig>[] {
+  const itemRate = new RateLimit('a peer', 60, 'messages and replies')
+  const senderRate = new RateLimit('a sender on a peer', 20, 'messages and replies')
+  const questionRate = new RateLimit('a peer', 60, 'requests for sessions and replies')
   const maxJsonBytes = maxLineBytes(core.settings.maxBodyBytes)
 
   /** Stores a peer's item once: a repeated id is answered from the record. */
@@ -51,15 +77,18 @@ export function peerEndpoints({ core, directory, fields, messages }: HostParts):
   ): Promise<StoredItem> {
     const { id, inReplyTo, text } = arrival
     const sender = remoteParty(arrival.origin, peer.name)
-    perSender.take(principalOf(sender).id)
+    senderRate.take(principalOf(sender).id)
     messages.checkText(text)
     const values = fields.normalise(arrival.given)
     const item = await core.writer.write(() => {
       const known = core.items.get(id)
       if (!known) return put({ id, sender, text, values })
-      const same = sameParty(known.sender, sender) && known.inReplyTo === inReplyTo && known.text === text
+      const same =
+        sameParty(known.sender, sender) &&
+        known.inReplyTo === inReplyTo &&
+        known.text === text &&
+        fields.match(values, contractItemOf(known, core.node), known.extras)
       if (!same) throw new XmsgError('conflict', 'this id already names another item')
-      fields.admit(values, { sender: principalOf(sender), peer: { direction: 'from', node: peer.name } })
       return known
     })
     messages.announce(item)
@@ -67,11 +96,12 @@ export function peerEndpoints({ core, directory, fields, messages }: HostParts):
   }
 
   return [
+    ...plugins.peerRoutes.map(pluginEndpoint),
     {
       method: 'POST',
       path: '/fed/v2/messages',
       async handle(call) {
-        permit(call, 'send')
+        permit(call, 'send', itemRate)
         const own = ['v', 'id', 'origin', 'to', 'body', 'thread_id', 'created_at'] as const
         const { request, given } = fields.parse('PeerMessage', await call.json(maxJsonBytes), own)
         const { id, origin, body: text } = request
@@ -100,7 +130,7 @@ export function peerEndpoints({ core, directory, fields, messages }: HostParts):
       method: 'POST',
       path: '/fed/v2/replies',
       async handle(call) {
-        permit(call, 'reply')
+        permit(call, 'reply', itemRate)
         const own = ['v', 'id', 'in_reply_to', 'replier', 'text', 'created_at'] as const
         const { request, given } = fields.parse('PeerReply', await call.json(maxJsonBytes), own)
         const { id, in_reply_to: inReplyTo, replier: origin, text } = request
@@ -117,7 +147,7 @@ export function peerEndpoints({ core, directory, fields, messages }: HostParts):
       method: 'GET',
       path: '/fed/v2/messages/:id/replies',
       async handle(call) {
-        permit(call, 'send')
+        permit(call, 'send', questionRate)
         const id = call.params.id!
         const query = checkQuery('RepliesQuery', call.query)
         if (messages.find(id).sender.node !== call.caller.name) {
@@ -136,7 +166,7 @@ export function peerEndpoints({ core, directory, fields, messages }: HostParts):
       method: 'GET',
       path: '/fed/v2/sessions',
       handle(call) {
-        permit(call, 'list')
+        permit(call, 'list', questionRate)
         checkQuery('PeerSessionsQuery', call.query)
         return { json: directory.list(core.settings.replyTtlSeconds) }
       },
