@@ -10,6 +10,8 @@ import { headOf, looksSecret } from './secrets.js'
 
 /** As many as an archive may have and still be read at the far end. */
 const MAX_ENTRIES = 100_000
+/** Opening a small file takes longer than reading it, so several are opened side by side. */
+export const FILES_AT_ONCE = 16
 /** A zip would take a backslash for a folder's end, and `C:` for a drive. U+FFFD stands for bytes that are not UTF-8. */
 const UNFIT_NAME = /[\\\ufffd]|^[a-z]:/i
 
@@ -33,6 +35,8 @@ export interface LeftOut {
 export interface FolderFile {
   /** From the folder that was sent. */
   path: string
+  /** As it was when listed: a log that still grows goes as it was then. */
+  size: number
   executable: boolean
   /** Passes the guard again, since the folder may have changed since it was listed. */
   open(): Promise<LocalFile>
@@ -103,18 +107,25 @@ export async function listFolder(folder: string, guard: PathGuard): Promise<Fold
     checkGuard(realPath, stats)
   }
 
-  const files: FolderFile[] = []
   const leftOut: LeftOut[] = []
-  for (const path of await findFiles(root, check, leftOut)) {
+  async function inspect(path: string): Promise<FolderFile | undefined> {
     const open = (): Promise<LocalFile> => openCheckedFile(join(root, path), check, { followSymlink: false })
     try {
-      const { handle, mode } = await open()
+      const { handle, mode, size } = await open()
       const head = await headOf(handle).finally(() => handle.close())
-      if (looksSecret(path, head)) leftOut.push({ path, reason: 'looks like a secret' })
-      else files.push({ path, executable: (mode & 0o100) !== 0, open })
+      if (!looksSecret(path, head)) return { path, size, executable: (mode & 0o100) !== 0, open }
+      leftOut.push({ path, reason: 'looks like a secret' })
     } catch (error) {
       leftOut.push({ path, reason: reasonOf(error) })
     }
+    return undefined
+  }
+
+  const paths = await findFiles(root, check, leftOut)
+  const files: FolderFile[] = []
+  for (let start = 0; start < paths.length; start += FILES_AT_ONCE) {
+    const batch = await Promise.all(paths.slice(start, start + FILES_AT_ONCE).map(inspect))
+    files.push(...batch.filter((file) => file !== undefined))
   }
   leftOut.sort((a, b) => REASONS.indexOf(a.reason) - REASONS.indexOf(b.reason) || (a.path < b.path ? -1 : 1))
 
