@@ -2,25 +2,55 @@
 import type { Item, Principal } from '../contract.js'
 import { toXmsgError, XmsgError } from '../wire/errors.js'
 import type { Context } from './context.js'
+import { fileAt, filesOfItem } from './item-files.js'
+import type { ItemFile } from './store/files.js'
 import type { StoredFile } from './store/stored-file.js'
+
+/** A file that a principal may read by its hash and attach: the file of an item, or one that it has staged. */
+export type HeldFile = ItemFile | StoredFile
 
 export function identified(caller: Principal | undefined): Principal {
   if (!caller) throw new XmsgError('denied', 'an anonymous caller may not list files or read them by hash')
   return caller
 }
 
-function isParty({ sender, recipient }: Item, caller: Principal | undefined): boolean {
+export function isParty({ sender, recipient }: Item, caller: Principal | undefined): boolean {
   return caller !== undefined && (caller.id === sender.id || caller.id === recipient.id)
+}
+
+function unknownItem(): XmsgError {
+  return new XmsgError('not_found', 'no message has this id, or it has expired')
 }
 
 /** A message is open to its two parties; a reply, to whoever holds its id. */
 export function readableItem({ host }: Context, caller: Principal | undefined, id: string): Item {
   const item = host.item(id)
-  if (!item) throw new XmsgError('not_found', 'no message has this id, or it has expired')
+  if (!item) throw unknownItem()
   if (item.kind === 'message' && !isParty(item, caller)) {
     throw new XmsgError('denied', 'only the sender and the recipient of a message may read its files')
   }
   return item
+}
+
+/** A live item to which the caller is an identified party. `purpose` ends the sentence that refuses anyone else. */
+export function ownItem(
+  { host }: Context,
+  caller: Principal | undefined,
+  id: string,
+  purpose: string,
+): { item: Item; party: Principal } {
+  const item = host.item(id)
+  if (!item || item.expiresAt <= host.now()) throw unknownItem()
+  if (!caller || caller.anonymous) {
+    throw new XmsgError(
+      'denied',
+      `an anonymous caller can't show that a message is its own, so may not ${purpose}`,
+    )
+  }
+  if (!isParty(item, caller)) {
+    throw new XmsgError('denied', `only the sender and the recipient of a message may ${purpose}`)
+  }
+  return { item, party: caller }
 }
 
 export function checkLive({ host }: Context, expiresAt: number): void {
@@ -28,10 +58,17 @@ export function checkLive({ host }: Context, expiresAt: number): void {
     throw new XmsgError('gone', 'the file has expired with its message; ask for it to be sent again')
 }
 
-/** The file that `caller` may attach under this hash: from its newest item that carries it, else as staged. */
-export function fileByHash({ host, store }: Context, caller: Principal, sha256: string): StoredFile {
-  const file =
-    store.files.carried(caller, sha256, host.now()) ?? store.staging.find(caller, sha256, host.now())
+/** From the caller's newest item that carries the hash, else as it staged it, else from a reply that it has read. */
+export function heldFile({ host, store }: Context, caller: Principal, sha256: string): HeldFile | undefined {
+  const now = host.now()
+  // Anyone can claim an anonymous sender's name, so having sent a file gives that name no hold on it.
+  const carried = caller.anonymous ? undefined : store.files.carried(caller, sha256, now)
+  return carried ?? store.staging.find(caller, sha256, now) ?? store.files.granted(caller, sha256, now)
+}
+
+/** As `heldFile`, but throws `not_found`. */
+export function fileByHash(context: Context, caller: Principal, sha256: string): HeldFile {
+  const file = heldFile(context, caller, sha256)
   if (file) return file
   throw new XmsgError(
     'not_found',
@@ -39,21 +76,29 @@ export function fileByHash({ host, store }: Context, caller: Principal, sha256: 
   )
 }
 
+/** For an index at which an item has no file to read: either it never had one, or that was revoked. */
+function refuseMissing(context: Context, id: string, index: number): never {
+  fileAt(filesOfItem(context, id), index)
+  throw new XmsgError(
+    'gone',
+    "the file was revoked by the message's sender or recipient, and can no longer be read",
+  )
+}
+
 /**
- * Finds a file of an item, and hands it to `use` in the same turn, before any sweep can take its bytes.
- * Reading lets an identified caller attach the file, as a party to the item already may.
+ * Finds a file of an item, and hands it to `use` in the same turn, before any sweep or revoke can take its bytes.
+ * An identified outsider who reads a reply's file is granted permission to attach it, as a party already may.
  */
 export async function withItemFile<T>(
   context: Context,
   caller: Principal | undefined,
   { id, index }: { id: string; index: number },
-  use: (file: StoredFile) => T,
+  use: (file: ItemFile) => T,
 ): Promise<T> {
   const { host, store } = context
-  const find = (): { item: Item; file: StoredFile } => {
+  const find = (): { item: Item; file: ItemFile } => {
     const item = readableItem(context, caller, id)
-    const file = store.files.at(id, index)
-    if (!file) throw new XmsgError('not_found', `the message has no file at index ${index}`)
+    const file = store.files.at(id, index) ?? refuseMissing(context, id, index)
     checkLive(context, file.expires_at)
     return { item, file }
   }
@@ -61,9 +106,9 @@ export async function withItemFile<T>(
   const { item, file } = find()
   if (!caller || isParty(item, caller)) return use(file)
   const until = Math.min(host.now() + host.limits.idempotencyTtlSeconds, item.expiresAt)
-  if ((store.staging.find(caller, file.sha256, host.now())?.expires_at ?? 0) >= until) return use(file)
+  if (store.files.grantedUntil(caller, file) >= until) return use(file)
   await host
-    .write(() => store.staging.stage(caller, find().file, until))
+    .write(() => store.files.grant(caller, find().file, until))
     .catch((error: unknown) => {
       // Files still read on a full disk; only the permission to attach is lost.
       if (toXmsgError(error).code !== 'storage_full') throw error

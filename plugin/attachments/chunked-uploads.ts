@@ -20,9 +20,9 @@ function keyOf({ principal, upload }: UploadName): string {
 
 /** Chunked uploads. The database holds all that matters, so they go on after a restart. */
 export class ChunkedUploads {
-  /** Spares a finalise from reading the upload again, unless the daemon restarted meanwhile. */
+  /** The running hash of each upload. With it a finalise need not read the bytes back, except after a restart. */
   readonly #digests = new Map<string, { name: UploadName; digest: Digest }>()
-  /** The last request on each upload: the next waits for it. */
+  /** The last request on each upload. Requests on one upload run in turn, so the next waits for this one. */
   readonly #turns = new Map<string, Promise<unknown>>()
 
   constructor(private readonly context: Context) {}

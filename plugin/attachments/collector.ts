@@ -5,6 +5,8 @@ import type { Store } from './store/index.js'
 /** The work of one turn: 4 MiB of bytes, or so many expired records. */
 const ROWS_A_TURN = 16
 const RECORDS_A_TURN = 64
+/** Overwriting goes through the WAL, for which a full disk has little room: 1 MiB. */
+const OVERWRITTEN_ROWS_A_TURN = 4
 
 /** Expires records and deletes the bytes that nothing needs, a little at a time. */
 export class Collector {
@@ -18,8 +20,8 @@ export class Collector {
   ) {}
 
   async sweep(): Promise<void> {
-    const { files, staging, uploads } = this.store
-    for (const table of [files, staging, uploads]) {
+    const { files, revoked, staging, uploads } = this.store
+    for (const table of [files, revoked, staging, uploads]) {
       await this.#repeat(() => table.expire(this.host.now(), RECORDS_A_TURN) > 0)
     }
     await this.collect()
@@ -34,6 +36,7 @@ export class Collector {
         this.#queued = false
         await this.#repeat(() => void this.store.blobs.abandonOrphans())
         await this.#repeat(() => this.store.blobs.collect(ROWS_A_TURN))
+        await this.#repeat(() => this.store.blobs.overwrite(OVERWRITTEN_ROWS_A_TURN))
       })
       .catch((error: unknown) =>
         this.host.log.warn({ cause: messageOf(error) }, 'collection failed; the next sweep tries again'),

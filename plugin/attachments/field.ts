@@ -2,13 +2,13 @@ import type { ItemField, Principal } from '../contract.js'
 import { XmsgError } from '../wire/errors.js'
 import { check } from '../wire/validate.js'
 import type { Ref } from '../wire/types.js'
-import { fileByHash } from './access.js'
+import { fileByHash, type HeldFile } from './access.js'
 import type { Context } from './context.js'
 import { namingOf } from './intake.js'
 import { checkSize } from './quotas.js'
-import { refOf, type StoredFile } from './store/stored-file.js'
+import { refOf } from './store/stored-file.js'
 
-function authorise(context: Context, sender: Principal, refs: readonly Ref[]): StoredFile[] {
+function authorise(context: Context, sender: Principal, refs: readonly Ref[]): HeldFile[] {
   return refs.map((ref, index) => {
     const file = fileByHash(context, sender, ref.sha256)
     if (file.size !== ref.size) {
@@ -55,8 +55,12 @@ export function attachmentsField(context: Context): ItemField<Ref[]> {
       }
     },
 
-    // Authorises again: a host may let a sweep run between admit and commit.
-    commit: (refs, item) => context.store.files.bind(item, authorise(context, item.sender, refs)),
+    commit(refs, item) {
+      // Authorises again: a host may let a sweep or a revoke run between admit and commit.
+      const files = authorise(context, item.sender, refs)
+      for (const file of files) if ('item' in file) context.readTimes.noteForward(file, item.sender)
+      context.store.files.bind(item, files)
+    },
 
     describe: (refs) => ({ envelopeLines: refs.map(envelopeLine), value: refs }),
   }

@@ -1,19 +1,49 @@
-import { CONTRACT_VERSION, type Host, type Plugin, type Registration, type Route } from '../contract.js'
-import { XmsgError } from '../wire/errors.js'
+import { CONTRACT_VERSION, type Action, type Host, type Plugin, type Registration } from '../contract.js'
 import { loadMigrations } from '../sql/migrations.js'
-import { check, checkQuery } from '../wire/validate.js'
-import type { AttachmentLimits } from '../wire/types.js'
-import { identified } from './access.js'
-import { attach, upload } from './actions/attach.js'
-import { downloadByHash, downloadByIndex } from './actions/download.js'
+import { XmsgError } from '../wire/errors.js'
+import { check } from '../wire/validate.js'
+import { attach } from './actions/attach.js'
+import { attachmentLimits } from './actions/attachment-limits.js'
 import { listAttachments } from './actions/list-attachments.js'
+import { messageStatus } from './actions/message-status.js'
 import { readAttachment } from './actions/read-attachment.js'
+import { revokeAttachment } from './actions/revoke-attachment.js'
+import { ChunkedUploads } from './chunked-uploads.js'
 import { Collector } from './collector.js'
 import type { Context } from './context.js'
 import { attachmentsField } from './field.js'
 import { type AttachmentsOptions, type PluginSettings, settingsFrom } from './options.js'
+import { ReadTimes } from './read-times.js'
+import { httpRoutes } from './routes.js'
+import { RunningDownloads } from './running-downloads.js'
 import { openStore } from './store/index.js'
-import { ChunkedUploads } from './chunked-uploads.js'
+
+function socketActions(context: Context, uploads: ChunkedUploads): Record<string, Action> {
+  const identified = (run: Extract<Action, { identity: 'required' }>['run']): Action => ({
+    identity: 'required',
+    run,
+  })
+  return {
+    attach: identified((fields, caller) => attach(context, uploads, fields, caller)),
+    read_attachment: identified((fields, caller) => readAttachment(context, fields, caller)),
+    list_attachments: identified((fields, caller) =>
+      listAttachments(context, caller, check('ListAttachmentsRequest', fields)),
+    ),
+    revoke_attachment: identified((fields, caller) =>
+      revokeAttachment(context, caller, check('RevokeRequest', fields)),
+    ),
+    message_status: identified((fields, caller) =>
+      messageStatus(context, caller, check('DeliveryStatusRequest', fields)),
+    ),
+    upload_status: identified(async (fields, caller) => ({
+      size: await uploads.status(caller, check('UploadRequest', fields).upload),
+    })),
+    upload_abort: identified((fields, caller) =>
+      uploads.abort(caller, check('UploadRequest', fields).upload).then(() => ({})),
+    ),
+    attachment_limits: { identity: 'none', run: (fields) => attachmentLimits(context, fields) },
+  }
+}
 
 function mount(host: Host, settings: PluginSettings): Registration {
   if (host.contract !== CONTRACT_VERSION) {
@@ -24,73 +54,26 @@ function mount(host: Host, settings: PluginSettings): Registration {
   }
   const store = openStore(host.db)
   const collector = new Collector(host, store)
-  const context: Context = { host, settings, store, collector }
+  const readTimes = new ReadTimes(host, store.files)
+  const context: Context = { host, settings, store, collector, readTimes, downloads: new RunningDownloads() }
   const uploads = new ChunkedUploads(context)
-  // What a killed daemon left half written should not count against a quota until the first sweep.
+  // Collect now, or what a killed daemon left half written would count against a quota until the first sweep.
   void collector.collect()
-
-  const limits = (request: object): AttachmentLimits => {
-    check('NoFields', request)
-    return {
-      max_attachment_bytes: settings.maxAttachmentBytes,
-      max_attachments_per_message: settings.maxAttachmentsPerMessage,
-      max_body_bytes: host.limits.maxBodyBytes,
-    }
-  }
-  const list: Route['handle'] = ({ caller, params, query }) => ({
-    json: listAttachments(context, identified(caller), {
-      ...checkQuery('ListAttachmentsQuery', query),
-      ...params,
-    }),
-  })
 
   return {
     field: attachmentsField(context),
     helloFields: { max_attachment_bytes: settings.maxAttachmentBytes },
-    actions: {
-      attach: { identity: 'required', run: (fields, caller) => attach(context, uploads, fields, caller) },
-      read_attachment: {
-        identity: 'required',
-        run: (fields, caller) => readAttachment(context, fields, caller),
-      },
-      list_attachments: {
-        identity: 'required',
-        run: (fields, caller) => listAttachments(context, caller, check('ListAttachmentsRequest', fields)),
-      },
-      upload_status: {
-        identity: 'required',
-        run: async (fields, caller) => ({
-          size: await uploads.status(caller, check('UploadRequest', fields).upload),
-        }),
-      },
-      upload_abort: {
-        identity: 'required',
-        run: (fields, caller) =>
-          uploads.abort(caller, check('UploadRequest', fields).upload).then(() => ({})),
-      },
-      attachment_limits: { identity: 'none', run: limits },
-    },
-    routes: [
-      { method: 'POST', path: '/v1/attachments', handle: (request) => upload(context, request) },
-      { method: 'GET', path: '/v1/attachments', handle: list },
-      { method: 'GET', path: '/v1/attachments/limits', handle: ({ query }) => ({ json: limits(query) }) },
-      {
-        method: 'GET',
-        path: '/v1/attachments/:sha256',
-        handle: (request) => downloadByHash(context, request),
-      },
-      { method: 'GET', path: '/v1/messages/:message_id/attachments', handle: list },
-      {
-        method: 'GET',
-        path: '/v1/messages/:message_id/attachments/:index',
-        handle: (request) => downloadByIndex(context, request),
-      },
-    ],
+    actions: socketActions(context, uploads),
+    routes: httpRoutes(context),
     async sweep() {
       uploads.forgetExpired()
       await collector.sweep()
+      await readTimes.save()
     },
-    close: () => collector.close(),
+    async close() {
+      await readTimes.save()
+      await collector.close()
+    },
   }
 }
 

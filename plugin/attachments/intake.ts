@@ -1,8 +1,10 @@
+// Takes in a file that arrives in one request: inline, streamed over HTTP, or from a path.
 import type { Principal } from '../contract.js'
 import { XmsgError } from '../wire/errors.js'
 import { normaliseMediaType } from '../wire/media-types.js'
 import { normaliseName } from '../wire/names.js'
 import type { Ref } from '../wire/types.js'
+import { heldFile } from './access.js'
 import type { Context } from './context.js'
 import { Digest, type FileFacts } from './digest.js'
 import { checkRoom, checkSize } from './quotas.js'
@@ -10,6 +12,7 @@ import { accountOf } from './store/staging.js'
 import { refOf } from './store/stored-file.js'
 
 const BYTES_A_TRANSACTION = 2 ** 20
+const MAX_LOOSE_PIECES = 256
 
 export type NameAndType = Pick<Ref, 'name' | 'media_type'>
 
@@ -42,26 +45,56 @@ export function stageBlob(
 
 export interface Incoming extends NameAndType {
   bytes: AsyncIterable<Buffer> | Iterable<Buffer>
-  /** As declared. It only lets a refusal come sooner: the bytes are counted as they arrive. */
+  /** The size that the caller declared. It only lets a refusal come sooner: bytes are counted as they arrive. */
   size?: number
   sha256?: string
+}
+
+/** Bytes that have arrived and are not written yet. */
+class Backlog {
+  size = 0
+  #pieces: Buffer[] = []
+  /** How many pieces have been added since the last were joined. */
+  #loose = 0
+
+  add(piece: Buffer): void {
+    this.#pieces.push(piece)
+    this.size += piece.length
+    // A caller can send a byte at a time, and each piece costs far more memory than a byte.
+    if (++this.#loose < MAX_LOOSE_PIECES) return
+    this.#pieces.push(Buffer.concat(this.#pieces.splice(-this.#loose)))
+    this.#loose = 0
+  }
+
+  /** Removes and returns all but the last `keep` bytes, which must lie within the last piece. */
+  take(keep = 0): Buffer[] {
+    const taken = this.#pieces
+    const last = taken.pop() ?? Buffer.alloc(0)
+    taken.push(last.subarray(0, last.length - keep))
+    this.#pieces = [last.subarray(last.length - keep)]
+    this.size = keep
+    this.#loose = 0
+    return taken
+  }
 }
 
 /** Stores a file as it arrives, and stages it. No Ref exists until every byte is on disk. */
 export async function takeIn(context: Context, caller: Principal, incoming: Incoming): Promise<Ref> {
   const { host, store, collector } = context
   const { name, media_type, size = 0 } = incoming
-  // Until its hash is known, this may be a file that the caller has staged before, which would cost nothing more.
+  // The caller may be uploading a file that it has already staged, which in the end costs no more quota. That is
+  // known only once the hash is, so until then the upload may pass a quota by the size of the caller's largest file.
   let largest: number | undefined
   const allowance = (): number => (largest ??= store.staging.largest(caller))
   checkSize(context, size)
   if (size >= BYTES_A_TRANSACTION) checkRoom(context, caller, size, allowance)
 
   const digest = new Digest()
+  const backlog = new Backlog()
+  // Set once some bytes are committed. The pin keeps the collector from taking them for an abandoned upload.
   let open: { blob: number; unpin: () => void } | undefined
   let written = 0
-  let pieces: Buffer[] = []
-  const writePieces = (): number => {
+  const append = (pieces: Buffer[]): number => {
     const blob = open?.blob ?? store.blobs.create(accountOf(caller))
     store.blobs.append(blob, written, pieces)
     return blob
@@ -72,27 +105,29 @@ export async function takeIn(context: Context, caller: Principal, incoming: Inco
     for await (const piece of incoming.bytes) {
       checkSize(context, digest.size + piece.length)
       digest.update(piece)
-      pieces.push(piece)
-      const over = digest.size - written - BYTES_A_TRANSACTION
-      if (over < 0) continue
-      // What would make a short row waits for the next transaction.
-      const cut = piece.length - (over % BYTES_A_TRANSACTION)
-      pieces[pieces.length - 1] = piece.subarray(0, cut)
+      backlog.add(piece)
+      if (backlog.size < BYTES_A_TRANSACTION) continue
+      // Only whole mebibytes are written, so that every row but a file's last is full.
+      const pieces = backlog.take(backlog.size % BYTES_A_TRANSACTION)
       const blob = await host.writeBulk(() => {
         checkRoom(context, caller, BYTES_A_TRANSACTION, allowance)
-        return writePieces()
+        return append(pieces)
       })
       open ??= { blob, unpin: store.blobs.pin(blob) }
       leavesGarbage = true
-      pieces = [piece.subarray(cut)]
-      written = digest.size - (piece.length - cut)
+      written = digest.size - backlog.size
     }
 
     const summary = digest.summary()
     if (incoming.sha256 !== undefined && incoming.sha256 !== summary.sha256)
       throw hashMismatch(summary.sha256)
+    const rest = backlog.take()
     const { ref, replaced } = await host.write(() => {
-      const staged = stageBlob(context, caller, writePieces(), { name, media_type, ...summary })
+      const blob = append(rest)
+      // Bytes that are new to the caller must fit as a copy of their own, even if the store has them for someone
+      // else. Otherwise a nearly full store would tell which files it holds.
+      if (!heldFile(context, caller, summary.sha256)) checkRoom(context, caller)
+      const staged = stageBlob(context, caller, blob, { name, media_type, ...summary })
       checkRoom(context, caller)
       return staged
     })

@@ -1,8 +1,7 @@
-import { XmsgError } from '../wire/errors.js'
-import { isContinuation, MAX_CHARACTER_BYTES, pageEnd } from '../wire/utf8.js'
-import type { ReadQuery } from '../wire/types.js'
+import { bytesToRead, checkOffset, cutPage, placeOf } from '../wire/paging.js'
+import type { Range, ReadQuery } from '../wire/types.js'
 import type { Context } from './context.js'
-import type { StoredFile } from './store/stored-file.js'
+import { refOf, type StoredFile } from './store/stored-file.js'
 
 /** At most max-body bytes of a file. A page of UTF-8 holds whole characters. */
 export function readPage(
@@ -10,14 +9,24 @@ export function readPage(
   file: StoredFile,
   { offset = 0, length = Infinity }: ReadQuery,
 ): Buffer {
-  if (offset > file.size)
-    throw new XmsgError('bad_request', `offset ${offset} is past the end of the file (${file.size} bytes)`)
+  checkOffset(offset, file.size)
   const wanted = Math.min(length, host.limits.maxBodyBytes)
-  const read = (bytes: number): Buffer =>
-    store.blobs.read(file.blob, offset, Math.min(offset + bytes, file.size))
-  if (!file.utf8) return read(wanted)
-  const text = read(Math.max(wanted + 1, MAX_CHARACTER_BYTES))
-  if (isContinuation(text[0]))
-    throw new XmsgError('bad_request', `offset ${offset} is inside a UTF-8 character; follow next`)
-  return text.subarray(0, pageEnd(text, wanted))
+  const end = Math.min(offset + (file.utf8 ? bytesToRead(wanted) : wanted), file.size)
+  return cutPage(store.blobs.read(file.blob, offset, end), {
+    offset,
+    length: wanted,
+    utf8: Boolean(file.utf8),
+  })
+}
+
+/** A page as JSON carries it: with the file's Ref, and as text if the whole file is UTF-8. */
+export function readRange(context: Context, file: StoredFile, query: ReadQuery): Omit<Range, 'status'> {
+  const page = readPage(context, file, query)
+  const encoding = file.utf8 ? 'utf-8' : 'base64'
+  return {
+    attachment: refOf(file),
+    ...placeOf(query.offset ?? 0, page.length, file.size),
+    encoding,
+    data: page.toString(encoding),
+  }
 }

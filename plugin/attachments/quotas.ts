@@ -14,7 +14,7 @@ export function checkSize({ settings }: Context, size: number): void {
 
 /**
  * Throws `storage_full` if a quota is passed, or would be by `more` bytes.
- * `allowance` gives how far a quota may be passed for now; it is asked only when one is.
+ * `allowance` gives the bytes by which a quota may be exceeded for now. It is called only when one is exceeded.
  */
 export function checkRoom(
   { settings, store }: Context,

@@ -59,8 +59,20 @@ export type PeerReplyRecords = {
   [k: string]: unknown
 }[]
 export type PeerSessions = PeerSession[]
+/**
+ * When someone other than the sender first read or forwarded the file, in epoch seconds.
+ */
+export type ReadAt = number
 export type ReadRequest = ReadByIndex | ReadByHash
 export type ReplyRecords = ReplyRecord[]
+/**
+ * Only for a message that went to another node: whether that node said that it dropped its copy.
+ */
+export type PeerRevocation = 'dropped' | 'unconfirmed'
+/**
+ * How far the message has come, such as `queued` or `delivered`; `unknown` if the host does not say.
+ */
+export type DeliveryOutcome = string
 
 /**
  * Every definition, by name.
@@ -159,6 +171,11 @@ export interface Wire {
   RepliesRequest: RepliesRequest
   RepliesQuery: RepliesQuery
   RepliesAnswer: RepliesAnswer
+  RevokeRequest: RevokeRequest
+  RevokedAttachment: RevokedAttachment
+  PeerRevocation: PeerRevocation
+  Revocation: Revocation
+  RevokeAnswer: RevokeAnswer
   AttachmentsField: AttachmentsField
   SendRequest: SendRequest
   SendBody: SendBody
@@ -167,6 +184,12 @@ export interface Wire {
   SendAnswer: SendAnswer
   MessageRequest: MessageRequest
   MessageStatus: MessageStatus
+  DeliveryStatusRequest: DeliveryStatusRequest
+  ReadAt: ReadAt
+  DeliveryOutcome: DeliveryOutcome
+  AttachmentStatus: AttachmentStatus
+  DeliveryStatus: DeliveryStatus
+  DeliveryStatusAnswer: DeliveryStatusAnswer
   UploadRequest: UploadRequest
   UploadStatusAnswer: UploadStatusAnswer
 }
@@ -485,6 +508,10 @@ export interface ListAttachmentsRequest {
    */
   limit?: number
   cursor?: string
+  /**
+   * Adds `direction`, `other_party` and `read_at` to each file.
+   */
+  details?: boolean
 }
 export interface ListAttachmentsQuery {
   /**
@@ -492,12 +519,25 @@ export interface ListAttachmentsQuery {
    */
   limit?: number
   cursor?: string
+  /**
+   * Adds `direction`, `other_party` and `read_at` to each file.
+   */
+  details?: boolean
 }
 export interface ListedAttachment {
   message_id: Ulid
   index: number
   attachment: Ref
   expires_at: number
+  /**
+   * Only with `details`, and only for a party.
+   */
+  direction?: 'sent' | 'received'
+  /**
+   * With `direction`: the recipient or the sender, as an envelope names one.
+   */
+  other_party?: string
+  read_at?: ReadAt
 }
 /**
  * The HTTP answer.
@@ -572,6 +612,10 @@ export interface ReadByHash {
  * The query of a download.
  */
 export interface ReadQuery {
+  /**
+   * Asks for a Range, as the action gives it.
+   */
+  format?: 'json'
   offset?: number
   length?: number
 }
@@ -720,6 +764,34 @@ export interface RepliesAnswer {
   replies: ReplyRecords
 }
 /**
+ * Without `index`, all of the message’s files.
+ */
+export interface RevokeRequest {
+  message_id: string
+  index?: number
+}
+export interface RevokedAttachment {
+  index: number
+  attachment: Ref
+  read_at?: ReadAt
+  /**
+   * Whether a live message that the caller sent or received still carries the same bytes.
+   */
+  still_carried: boolean
+}
+/**
+ * The HTTP answer.
+ */
+export interface Revocation {
+  attachments: RevokedAttachment[]
+  peer?: PeerRevocation
+}
+export interface RevokeAnswer {
+  status: 'ok'
+  attachments: RevokedAttachment[]
+  peer?: PeerRevocation
+}
+/**
  * The field that the plugin adds to send and reply.
  */
 export interface AttachmentsField {
@@ -778,6 +850,27 @@ export interface MessageStatus {
   threadId: string
   replies: ReplyRecord[]
   [k: string]: unknown
+}
+export interface DeliveryStatusRequest {
+  message_id: string
+}
+export interface AttachmentStatus {
+  index: number
+  attachment: Ref
+  read_at?: ReadAt
+  revoked_at?: number
+}
+/**
+ * The HTTP answer.
+ */
+export interface DeliveryStatus {
+  outcome: DeliveryOutcome
+  attachments: AttachmentStatus[]
+}
+export interface DeliveryStatusAnswer {
+  status: 'ok'
+  outcome: DeliveryOutcome
+  attachments: AttachmentStatus[]
 }
 export interface UploadRequest {
   upload: Key

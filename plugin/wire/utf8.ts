@@ -13,13 +13,6 @@ export function boundaryBefore(bytes: Uint8Array, limit: number): number {
   return end
 }
 
-/** Where a page of at most `length` bytes ends. It always advances: too short a page takes one character. */
-export function pageEnd(bytes: Uint8Array, length: number): number {
-  let end = boundaryBefore(bytes, length) || Math.min(1, bytes.length)
-  while (isContinuation(bytes[end])) end++
-  return end
-}
-
 /** The longest start of `text` that fits in `maxBytes` of UTF-8. */
 export function cutToBytes(text: string, maxBytes: number): string {
   const bytes = Buffer.from(text)

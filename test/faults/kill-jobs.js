@@ -1,7 +1,7 @@
 // The work that kill.test.js interrupts. A job is one file going to a recipient; it notes what the daemon
 // has acknowledged, so that the next daemon can be held to that.
 import assert from 'node:assert/strict'
-import { MIB, post, seededBytes } from '../support/store.js'
+import { MIB, post, revoke, seededBytes } from '../support/store.js'
 import { http, must, sha256 } from '../support/wire.js'
 import { SEED } from './support.js'
 
@@ -54,12 +54,16 @@ export class Job {
   held = 0
   uploaded = false
   messageId
+  revoked = false
 
   /** `original` is a message that a reply can answer. */
   constructor(id, draw, original) {
     const [name, kind] = Object.entries(UPLOAD_KINDS)[draw(4)]
     // One file in four is the usual one of its kind, and replaces the stored copy under earlier messages.
-    const [content, size] = draw(4) === 0 ? [name, kind.maxSize] : [`${SEED} ${id}`, 1 + draw(kind.maxSize)]
+    const isUsual = draw(4) === 0
+    // Its recipient revokes one in three of the others. Their bytes are theirs alone, so nothing else allows a read.
+    this.toRevoke = !isUsual && draw(3) === 0
+    const [content, size] = isUsual ? [name, kind.maxSize] : [`${SEED} ${id}`, 16 + draw(kind.maxSize)]
     const bytes = seededBytes(content, size)
     const ref = { name: 'file', size, media_type: 'application/octet-stream', sha256: sha256(bytes) }
     const fields = { text: id, idempotency_key: id }
@@ -76,6 +80,10 @@ export class Job {
     assert.equal(message_id, this.messageId ?? message_id, `${this.id}: a retry gave another message`)
     this.messageId = message_id
     actors.progressed()
+    if (!this.toRevoke || this.revoked) return
+    must(await revoke(actors[this.recipient], message_id))
+    this.revoked = true
+    actors.progressed()
   }
 
   /** Finishes the job after a restart. Gives true if the kill had cut off its upload. */
@@ -90,7 +98,21 @@ export class Job {
   }
 
   async readBack(actors) {
+    if (this.toRevoke) return this.#checkRevoked(actors[this.recipient])
     const bytes = await actors[this.recipient].readAll(this.messageId)
     assert.ok(bytes.equals(this.bytes), `${this.id}: the file read back differs`)
+  }
+
+  async #checkRevoked(recipient) {
+    const answers = await Promise.all([
+      recipient.read(this.messageId),
+      recipient.call('read_attachment', { sha256: this.ref.sha256 }),
+      recipient.send('alice', [this.ref]),
+    ])
+    assert.deepEqual(
+      answers.map(({ error }) => error),
+      ['gone', 'not_found', 'not_found'],
+      `${this.id}: revoked`,
+    )
   }
 }

@@ -76,7 +76,7 @@ async function loadAndKill(actors, round) {
 }
 
 t.test(`${ROUNDS} kills, seed ${SEED}`, { timeout: ROUNDS * 30_000 }, async (t) => {
-  const seen = { jobs: 0, cutUploads: 0, unansweredSends: 0 }
+  const seen = { jobs: 0, cutUploads: 0, unansweredSends: 0, revokes: 0 }
   let actors = await start(0)
   let earlier = []
   for (let round = 0; round < ROUNDS; round++) {
@@ -87,6 +87,7 @@ t.test(`${ROUNDS} kills, seed ${SEED}`, { timeout: ROUNDS * 30_000 }, async (t) 
     actors = await start(round + 1)
     seen.jobs += jobs.length
     seen.unansweredSends += jobs.filter((job) => job.uploaded && !job.messageId).length
+    seen.revokes += jobs.filter((job) => job.revoked).length
     for (const job of jobs) if (await job.resume(actors)) seen.cutUploads++
     const expected = jobs.map((job) => `${job.id} to ${job.recipient} as ${job.messageId}`).sort()
     t.strictSame(await drainQueues(actors), expected, `round ${round}: each message is delivered once`)
@@ -95,6 +96,7 @@ t.test(`${ROUNDS} kills, seed ${SEED}`, { timeout: ROUNDS * 30_000 }, async (t) 
   }
   t.comment(JSON.stringify(seen))
   t.ok(seen.cutUploads > 0, 'the kills did cut uploads off')
+  t.ok(seen.revokes > 0, 'and came after answered revokes')
   t.ok(totals(box).attachments < seen.jobs, 'the sweeps did take files')
   t.hasStrict(await box.run(['store', 'verify']), { code: 0 })
 })

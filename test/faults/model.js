@@ -7,9 +7,8 @@ export class Model {
   items = []
   #stagedUntil = new Map()
 
-  attach(person, file, until = this.now + IDEMPOTENCY_TTL) {
-    const key = `${person} ${file}`
-    this.#stagedUntil.set(key, Math.max(until, this.#stagedUntil.get(key) ?? 0))
+  attach(person, file) {
+    this.#stagedUntil.set(`${person} ${file}`, this.now + IDEMPOTENCY_TTL)
   }
 
   /** The live items to which a person is a party, newest first. */
@@ -20,12 +19,21 @@ export class Model {
   /** Whether a person may read a file by its hash, and send it. */
   holds(person, file) {
     const staged = this.#stagedUntil.get(`${person} ${file}`) > this.now
-    return staged || this.itemsOf(person).some((item) => item.files.includes(file))
+    const granted = this.items
+      .flatMap((item) => item.slots)
+      .some((slot) => slot.file === file && !slot.revoked && slot.grantedUntil[person] > this.now)
+    return staged || granted || this.carries(person, file)
+  }
+
+  /** Whether one of a person's live items still carries a file. */
+  carries(person, file) {
+    return this.itemsOf(person).some((item) => item.slots.some((slot) => slot.file === file && !slot.revoked))
   }
 
   send(from, to, files, kind = 'message') {
     if (!files.every((file) => this.holds(from, file))) return 'not_found'
-    this.items.push({ kind, parties: [from, to], files, expires: this.now + REPLY_TTL, swept: false })
+    const slots = files.map((file) => ({ file, revoked: false, revokers: new Set(), grantedUntil: {} }))
+    this.items.push({ kind, parties: [from, to], files, slots, expires: this.now + REPLY_TTL, swept: false })
     return 'ok'
   }
 
@@ -40,9 +48,24 @@ export class Model {
     if (item.swept) return 'not_found'
     if (item.kind === 'message' && !item.parties.includes(person)) return 'denied'
     if (index >= item.files.length) return 'not_found'
-    if (item.expires <= this.now) return 'gone'
-    this.attach(person, item.files[index], Math.min(this.now + IDEMPOTENCY_TTL, item.expires))
-    return item.files[index]
+    const slot = item.slots[index]
+    if (item.expires <= this.now || slot.revoked) return 'gone'
+    slot.grantedUntil[person] = Math.min(this.now + IDEMPOTENCY_TTL, item.expires)
+    return slot.file
+  }
+
+  /** Of one file, or without an index of all. Gives, for each, whether the person's items still carry its bytes. */
+  revoke(person, item, index) {
+    if (item.expires <= this.now) return 'not_found'
+    if (!item.parties.includes(person)) return 'denied'
+    if (index >= item.files.length) return 'not_found'
+    const slots = index === undefined ? item.slots : [item.slots[index]]
+    for (const slot of slots) {
+      slot.revoked = true
+      if (!slot.revokers.has(person)) this.#stagedUntil.delete(`${person} ${slot.file}`)
+      slot.revokers.add(person)
+    }
+    return slots.map(({ file }) => this.carries(person, file))
   }
 
   sweep() {

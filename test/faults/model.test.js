@@ -3,7 +3,7 @@ import fc from 'fast-check'
 import t from 'tap'
 import { verify } from '../../dist/cli/store/verify.js'
 import { clockedHost, IDEMPOTENCY_TTL, pluginRows, REPLY_TTL } from '../support/clocked.js'
-import { totals } from '../support/store.js'
+import { revoke, totals } from '../support/store.js'
 import { must, sha256 } from '../support/wire.js'
 import { Model } from './model.js'
 import { LONG, SEED } from './support.js'
@@ -27,8 +27,8 @@ const refsOf = (files) => files.map((file) => REFS[file])
 const fileIn = (answer) => answer.error ?? FILES.indexOf(answer.data)
 
 function agree(step, actual, expected) {
-  assert.equal(actual, expected, step)
-  seen.add(`${step} ${typeof actual === 'number' ? 'ok' : actual}`)
+  assert.deepEqual(actual, expected, step)
+  seen.add(`${step} ${typeof actual === 'string' ? actual : 'ok'}`)
 }
 
 async function send(model, step, person, other, files) {
@@ -58,6 +58,12 @@ const STEPS = {
     if (item)
       agree('read', fileIn(await people[person].read(item.id, index)), model.read(person, item, index))
   },
+  async revoke(model, { person, item, index, whole }) {
+    if (!item) return
+    const which = whole ? undefined : index
+    const { error, attachments } = await revoke(people[person], item.id, which)
+    agree('revoke', error ?? attachments.map((file) => file.still_carried), model.revoke(person, item, which))
+  },
   wait(model, { seconds }) {
     model.now += seconds
     box.clock.now += seconds
@@ -82,12 +88,26 @@ async function compareViews(model) {
     const { attachments } = must(await session.call('list_attachments', { limit: 1000 }))
     assert.deepEqual(
       attachments.map(({ message_id, attachment }) => [message_id, attachment]),
-      model.itemsOf(person).flatMap(({ id, files }) => refsOf(files).map((ref) => [id, ref])),
+      model
+        .itemsOf(person)
+        .flatMap(({ id, slots }) =>
+          slots.filter(({ revoked }) => !revoked).map(({ file }) => [id, REFS[file]]),
+        ),
     )
   }
 }
 
-const weights = { attach: 4, abandonUpload: 1, send: 4, forward: 2, reply: 4, read: 6, wait: 3, sweep: 1 }
+const weights = {
+  attach: 4,
+  abandonUpload: 1,
+  send: 4,
+  forward: 2,
+  reply: 4,
+  read: 6,
+  revoke: 3,
+  wait: 3,
+  sweep: 1,
+}
 const anyStep = fc.record({
   name: fc.constantFrom(...Object.entries(weights).flatMap(([name, weight]) => Array(weight).fill(name))),
   person: fc.nat(2),
@@ -96,6 +116,7 @@ const anyStep = fc.record({
   files: fc.array(fc.nat(2), { minLength: 1, maxLength: 2 }),
   back: fc.nat(3),
   index: fc.constantFrom(0, 0, 1),
+  whole: fc.boolean(),
   // Sums of these land on both sides of each expiry.
   seconds: fc.constantFrom(
     1,
@@ -131,6 +152,7 @@ t.test(`${RUNS} random stories agree with the model, seed ${SEED}`, { timeout: R
     forward: ['ok', 'not_found'],
     reply: ['ok', 'not_found', 'denied'],
     read: ['ok', 'not_found', 'denied', 'gone'],
+    revoke: ['ok', 'not_found', 'denied'],
   }
   const all = Object.entries(outcomes).flatMap(([step, codes]) => codes.map((code) => `${step} ${code}`))
   t.same([...seen].sort(), all.sort(), 'every outcome was met')

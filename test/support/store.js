@@ -40,6 +40,10 @@ export async function attachAndSend(sender, to, name, bytes) {
   return must(await sender.send(to, [await sender.attach(name, bytes)])).message_id
 }
 
+export function revoke(session, message_id, index) {
+  return session.call('revoke_attachment', { message_id, index })
+}
+
 export function download(box, messageId) {
   return http(box.sockets.http, 'GET', `/v1/messages/${messageId}/attachments/0`)
 }

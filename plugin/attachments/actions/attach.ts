@@ -2,6 +2,7 @@ import { isAbsolute } from 'node:path'
 import { decodeBase64 } from '../../wire/base64.js'
 import type { Principal, RouteRequest, RouteResponse } from '../../contract.js'
 import { XmsgError } from '../../wire/errors.js'
+import { platform } from '../../platform/index.js'
 import { openLocalFile } from '../../platform/local-file.js'
 import { check, checkQuery } from '../../wire/validate.js'
 import type { AttachPath, Ref } from '../../wire/types.js'
@@ -16,6 +17,9 @@ async function attachPath(context: Context, caller: Principal, request: AttachPa
   const naming = namingOf(request)
   if (!settings.attachPath)
     throw new XmsgError('denied', 'this daemon runs with --no-attach-path; send the bytes as data')
+  // The portable platform must open a file to check it, and closing the database file would drop SQLite's locks.
+  if (!platform().tracer)
+    throw new XmsgError('denied', 'the daemon does not read paths on this platform; send the bytes as data')
   if (!isAbsolute(request.path)) throw new XmsgError('bad_request', 'path must be absolute')
   const guard = { roots: settings.attachPathRoots, protectedPaths: host.protectedPaths }
   const { handle, size } = await openLocalFile(request.path, { guard, followSymlink: false })

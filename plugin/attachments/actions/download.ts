@@ -5,9 +5,9 @@ import type { RouteRequest, RouteResponse } from '../../contract.js'
 import { XmsgError } from '../../wire/errors.js'
 import { check, checkQuery } from '../../wire/validate.js'
 import type { ReadQuery } from '../../wire/types.js'
-import { fileByHash, identified, withItemFile } from '../access.js'
+import { fileByHash, type HeldFile, heldFile, identified, withItemFile } from '../access.js'
 import type { Context } from '../context.js'
-import { readPage } from '../pages.js'
+import { readPage, readRange } from '../pages.js'
 import type { StoredFile } from '../store/stored-file.js'
 
 /** The bytes from `start` up to `end`. */
@@ -75,12 +75,14 @@ function stream({ store }: Context, file: StoredFile, { start, end }: Span): Rea
   })
 }
 
-function download(
+/** The answer to a request for a file: a page, the whole file, a Range of it, or only headers. */
+function answerWith(
   context: Context,
   file: StoredFile,
   query: ReadQuery,
-  { method, headers }: RouteRequest,
+  { method, headers }: Pick<RouteRequest, 'method' | 'headers'>,
 ): RouteResponse {
+  if (query.format === 'json') return { json: { status: 'ok', ...readRange(context, file, query) } }
   if (query.offset !== undefined || query.length !== undefined) {
     const body = readPage(context, file, query)
     const start = query.offset ?? 0
@@ -91,8 +93,12 @@ function download(
   const known = headers['if-none-match']
   if (known === '*' || known?.includes(etag)) return { status: 304, headers: { etag } }
 
+  // HTTP defines Range for GET alone (RFC 9110, 14.2).
   const rangeApplies =
-    typeof headers.range === 'string' && file.size > 0 && (headers['if-range'] ?? etag) === etag
+    method === 'GET' &&
+    typeof headers.range === 'string' &&
+    file.size > 0 &&
+    (headers['if-range'] ?? etag) === etag
   const part = rangeApplies ? requestedSpan(headers.range as string, file.size) : undefined
   if (part === 'unsatisfiable') {
     const json = new XmsgError('bad_request', `the Range lies outside the file's ${file.size} bytes`)
@@ -106,12 +112,29 @@ function download(
   }
 }
 
+/** Serves a file that the caller may read. A revoke cuts the download if `isAllowed` is false by then. */
+export function download(
+  context: Context,
+  file: HeldFile,
+  query: ReadQuery,
+  request: Pick<RouteRequest, 'method' | 'headers' | 'caller'>,
+  isAllowed: () => boolean,
+): RouteResponse {
+  const response = answerWith(context, file, query, request)
+  const { body } = response
+  if (body instanceof Readable) context.downloads.add(file.sha256, body, isAllowed)
+  const givesBytes = request.method === 'GET' && (body !== undefined || query.format === 'json')
+  if (givesBytes && 'item' in file) context.readTimes.noteRead(file, request.caller)
+  return response
+}
+
 /** `GET /v1/messages/{id}/attachments/{index}`. */
 export function downloadByIndex(context: Context, request: RouteRequest): Promise<RouteResponse> {
   const query = checkQuery('ReadQuery', request.query)
   const { message_id: id, index } = checkQuery('ReadByIndex', request.params)
+  const isAllowed = (): boolean => context.store.files.at(id, index) !== undefined
   return withItemFile(context, request.caller, { id, index }, (file) =>
-    download(context, file, query, request),
+    download(context, file, query, request, isAllowed),
   )
 }
 
@@ -120,5 +143,6 @@ export function downloadByHash(context: Context, request: RouteRequest): RouteRe
   const caller = identified(request.caller)
   const query = checkQuery('ReadQuery', request.query)
   const { sha256 } = check('ReadByHash', { ...request.params })
-  return download(context, fileByHash(context, caller, sha256), query, request)
+  const isAllowed = (): boolean => heldFile(context, caller, sha256) !== undefined
+  return download(context, fileByHash(context, caller, sha256), query, request, isAllowed)
 }

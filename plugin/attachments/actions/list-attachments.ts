@@ -1,12 +1,29 @@
 import type { Principal } from '../../contract.js'
 import { XmsgError } from '../../wire/errors.js'
-import type { AttachmentList, ListAttachmentsRequest } from '../../wire/types.js'
-import { checkLive, readableItem } from '../access.js'
+import type { AttachmentList, ListAttachmentsRequest, ListedAttachment } from '../../wire/types.js'
+import { checkLive, isParty, readableItem } from '../access.js'
 import type { Context } from '../context.js'
+import type { ItemFile } from '../store/files.js'
 import { refOf } from '../store/stored-file.js'
 
 const DEFAULT_LIMIT = 100
 const MAX_LIMIT = 1000
+
+/** Who else is a party, and whether the file was read, is not for an outsider who holds a reply's id. */
+function detailsOf(
+  { host, readTimes }: Context,
+  caller: Principal,
+  file: ItemFile,
+): Partial<ListedAttachment> {
+  const item = host.item(file.item)
+  if (!item || !isParty(item, caller)) return {}
+  const sent = item.sender.id === caller.id
+  return {
+    direction: sent ? 'sent' : 'received',
+    other_party: sent ? item.recipientName : item.senderName,
+    read_at: readTimes.of(file),
+  }
+}
 
 export function listAttachments(
   context: Context,
@@ -21,15 +38,16 @@ export function listAttachments(
   if (id !== undefined) checkLive(context, readableItem(context, caller, id).expiresAt)
 
   const limit = Math.min(request.limit ?? DEFAULT_LIMIT, MAX_LIMIT)
-  const window = { before: Number(cursor ?? Number.MAX_SAFE_INTEGER), limit: limit + 1 }
+  const page = { before: Number(cursor ?? Number.MAX_SAFE_INTEGER), limit: limit + 1 }
   const files =
-    id === undefined ? store.files.ofParty(caller, host.now(), window) : store.files.ofItem(id, window)
+    id === undefined ? store.files.ofParty(caller, host.now(), page) : store.files.ofItem(id, page)
   return {
     attachments: files.slice(0, limit).map((file) => ({
       message_id: file.item,
       index: file.position,
       attachment: refOf(file),
       expires_at: file.expires_at,
+      ...(request.details && detailsOf(context, caller, file)),
     })),
     cursor: files.length > limit ? String(files[limit - 1]!.id) : undefined,
   }

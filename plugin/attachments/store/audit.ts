@@ -11,12 +11,20 @@ const RULES = [
      SELECT account, bytes AS counted, 0 AS held FROM att_usage
      UNION ALL SELECT '${WHOLE_STORE}', 0, size FROM att_blobs WHERE state <> 'garbage'
      UNION ALL SELECT account, 0, size FROM att_blobs WHERE state = 'open'
-     UNION ALL SELECT account, 0, iif(EXISTS (SELECT 1 FROM att_files WHERE content = c.id), 0, c.size)
-       FROM att_staged JOIN att_contents c ON c.id = content)
+     UNION ALL SELECT account, 0,
+         iif(EXISTS (SELECT 1 FROM att_parties WHERE content = c.id AND principal = s.principal), 0, c.size)
+       FROM att_staged s JOIN att_contents c ON c.id = s.content)
    GROUP BY account HAVING sum(counted) <> sum(held)`,
 
   `SELECT format('file %d of message %s has no content', position, item) FROM att_files
    WHERE content NOT IN (SELECT id FROM att_contents)`,
+
+  `SELECT format('file %d of message %s was revoked, but can still be read', position, item)
+   FROM att_revoked JOIN att_files USING (item, position)`,
+
+  `SELECT format('%s keeps access through a file that is no longer there', principal)
+   FROM (SELECT file, principal, content FROM att_parties UNION ALL SELECT file, principal, content FROM att_grants) a
+   WHERE NOT EXISTS (SELECT 1 FROM att_files f WHERE f.id = a.file AND f.content = a.content)`,
 
   `SELECT format('%s has staged a file that has no content', principal) FROM att_staged
    WHERE content NOT IN (SELECT id FROM att_contents)`,

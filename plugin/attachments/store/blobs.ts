@@ -1,8 +1,9 @@
 import { crc32 } from 'node:zlib'
+import type { Database } from 'better-sqlite3'
 import { XmsgError } from '../../wire/errors.js'
 import type { Statements } from '../../sql/statements.js'
 
-/** Small enough that a page of a file costs little to read; large enough that a row's overhead is lost in it. */
+/** Small enough that reading a page of a file is cheap, and large enough that the cost of each row hardly counts. */
 export const ROW_BYTES = 256 * 1024
 
 interface BlobRow {
@@ -18,7 +19,10 @@ export class Blobs {
   /** A reader that pages forward through a row has it read and checked only once. */
   #lastRead: { blob: number; position: number; row: BlobRow } | undefined
 
-  constructor(private readonly sql: Statements) {}
+  constructor(
+    private readonly db: Database,
+    private readonly sql: Statements,
+  ) {}
 
   /** Keeps a blob from collection until the function returned is called. */
   pin(blob: number): () => void {
@@ -84,14 +88,38 @@ export class Blobs {
     ).run(this.#pinned())
   }
 
-  /** Deletes up to `maxRows` rows of garbage; false when there was none left. */
+  /** When these bytes become garbage, or a copy that replaces them does, they are overwritten and not just freed. */
+  overwriteWhenCollected(blob: number): void {
+    this.sql('UPDATE att_blobs SET overwrite = 1 WHERE id = ?').run(blob)
+  }
+
+  /** Deletes up to `maxRows` rows of ordinary garbage; false when there was none left. */
   collect(maxRows: number): boolean {
-    const garbage = this.sql<number>(
-      `SELECT id FROM att_blobs WHERE state <> 'sealed' AND state = 'garbage'
+    return this.#deleteRows(this.#garbage({ overwrite: false, limit: maxRows }), maxRows)
+  }
+
+  /** As `collect`, for the garbage that is to be overwritten: SQLite fills the pages that it frees with zeros. */
+  overwrite(maxRows: number): boolean {
+    const garbage = this.#garbage({ overwrite: true, limit: maxRows })
+    if (garbage.length === 0) return false
+    this.db.pragma('secure_delete = ON')
+    try {
+      return this.#deleteRows(garbage, maxRows)
+    } finally {
+      this.db.pragma('secure_delete = FAST')
+    }
+  }
+
+  #garbage({ overwrite, limit }: { overwrite: boolean; limit: number }): number[] {
+    return this.sql<number>(
+      `SELECT id FROM att_blobs WHERE state <> 'sealed' AND state = 'garbage' AND overwrite = ?
        AND id NOT IN (SELECT value FROM json_each(?)) LIMIT ?`,
     )
       .pluck()
-      .all(this.#pinned(), maxRows)
+      .all(Number(overwrite), this.#pinned(), limit)
+  }
+
+  #deleteRows(garbage: readonly number[], maxRows: number): boolean {
     let budget = maxRows
     for (const blob of garbage) {
       budget -= this.sql('DELETE FROM att_rows WHERE blob = ? LIMIT ?').run(blob, budget).changes

@@ -7,6 +7,7 @@ export interface ItemFile extends StoredFile {
   item: string
   position: number
   expires_at: number
+  read_at: number | null
 }
 
 /** A page of a listing: the files with an id under `before`, in descending order. */
@@ -15,27 +16,30 @@ export interface ListingPage {
   limit: number
 }
 
-const COLUMNS = `${CONTENT_COLUMNS}, f.id, f.item, f.position, f.name, f.media_type, f.expires_at`
+const COLUMNS = `${CONTENT_COLUMNS}, f.id, f.item, f.position, f.name, f.media_type, f.expires_at, f.read_at`
 const OF_ITEMS = `SELECT ${COLUMNS} FROM att_files f JOIN att_contents c ON c.id = f.content`
 
-/** The files that items carry. */
+const WHOLE_ITEM: ListingPage = { before: Number.MAX_SAFE_INTEGER, limit: Number.MAX_SAFE_INTEGER }
+
+/** The files that items carry, and who may have them through those items. */
 export class Files {
   constructor(private readonly sql: Statements) {}
 
-  bind({ id, sender, recipient, expiresAt }: Item, files: readonly StoredFile[]): void {
-    const parties = new Set([sender, recipient].filter((party) => !party.anonymous).map((party) => party.id))
-    for (const [position, { content, name, media_type }] of [...files.entries()].reverse()) {
-      const file = this.sql(
-        'INSERT INTO att_files (item, position, content, name, media_type, expires_at) VALUES (?, ?, ?, ?, ?, ?)',
-      ).run(id, position, content, name, media_type, expiresAt).lastInsertRowid
-      for (const party of parties) {
-        this.sql('INSERT INTO att_parties (file, principal, content) VALUES (?, ?, ?)').run(
-          file,
-          party,
-          content,
-        )
-      }
-    }
+  /** Last file first, so that a listing by descending id shows an item's files in their order. */
+  bind(item: Item, files: readonly StoredFile[]): void {
+    for (const [position, file] of [...files.entries()].reverse()) this.add(item, position, file)
+  }
+
+  add(
+    { id, sender, recipient, expiresAt }: Item,
+    position: number,
+    { content, name, media_type }: Pick<StoredFile, 'content' | 'name' | 'media_type'>,
+  ): void {
+    const file = this.sql(
+      'INSERT INTO att_files (item, position, content, name, media_type, expires_at) VALUES (?, ?, ?, ?, ?, ?)',
+    ).run(id, position, content, name, media_type, expiresAt).lastInsertRowid
+    const addParty = this.sql('INSERT INTO att_parties (file, principal, content) VALUES (?, ?, ?)')
+    for (const party of new Set([sender.id, recipient.id])) addParty.run(file, party, content)
   }
 
   /** Also an expired file, until it is swept. */
@@ -43,7 +47,7 @@ export class Files {
     return this.sql<ItemFile>(`${OF_ITEMS} WHERE f.item = ? AND f.position = ?`).get(item, position)
   }
 
-  ofItem(item: string, { before, limit }: ListingPage): ItemFile[] {
+  ofItem(item: string, { before, limit } = WHOLE_ITEM): ItemFile[] {
     return this.sql<ItemFile>(`${OF_ITEMS} WHERE f.item = ? AND +f.id < ? ORDER BY f.position LIMIT ?`).all(
       item,
       before,
@@ -65,6 +69,43 @@ export class Files {
        CROSS JOIN att_files f ON f.id = p.file
        WHERE c.sha256 = ? AND p.principal = ? AND f.expires_at > ? ORDER BY p.file DESC LIMIT 1`,
     ).get(sha256, principal.id, now)
+  }
+
+  /** From a live reply whose file `principal` was granted. */
+  granted(principal: Principal, sha256: string, now: number): ItemFile | undefined {
+    return this.sql<ItemFile>(
+      `SELECT ${COLUMNS} FROM att_contents c CROSS JOIN att_grants g INDEXED BY att_grants_by_content ON g.content = c.id
+       CROSS JOIN att_files f ON f.id = g.file
+       WHERE c.sha256 = ? AND g.principal = ? AND g.expires_at > ? ORDER BY g.expires_at DESC LIMIT 1`,
+    ).get(sha256, principal.id, now)
+  }
+
+  /** 0 if `principal` was never granted the file. */
+  grantedUntil(principal: Principal, { id }: ItemFile): number {
+    const select = this.sql<number>('SELECT expires_at FROM att_grants WHERE file = ? AND principal = ?')
+    return select.pluck().get(id, principal.id) ?? 0
+  }
+
+  /** Lets an outsider attach a reply's file until `expiresAt`, unless the file is removed before. */
+  grant(principal: Principal, { id, content }: ItemFile, expiresAt: number): void {
+    this.sql(
+      `INSERT INTO att_grants (file, principal, content, expires_at) VALUES (?, ?, ?, ?)
+       ON CONFLICT DO UPDATE SET expires_at = max(expires_at, excluded.expires_at)`,
+    ).run(id, principal.id, content, expiresAt)
+  }
+
+  /** Keeps an earlier time, if the file has one. */
+  markRead({ item, position }: Pick<ItemFile, 'item' | 'position'>, time: number): void {
+    this.sql('UPDATE att_files SET read_at = ? WHERE item = ? AND position = ? AND read_at IS NULL').run(
+      time,
+      item,
+      position,
+    )
+  }
+
+  /** Triggers remove its parties and grants, and its content if nothing else names that. */
+  remove({ id }: ItemFile): void {
+    this.sql('DELETE FROM att_files WHERE id = ?').run(id)
   }
 
   /** Removes a batch of expired files; returns how many. */

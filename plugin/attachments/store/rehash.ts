@@ -32,7 +32,7 @@ export class Rehasher {
 
   constructor(db: Database) {
     const sql = (this.#sql = statements(db))
-    const blobs = new Blobs(sql)
+    const blobs = new Blobs(db, sql)
     // The blob is looked up anew in each snapshot: another upload of the same bytes takes its place.
     this.#readAt = db.transaction(({ id, sha256, size }: ContentRow, start: number) => {
       const blob = sql<number>('SELECT blob FROM att_contents WHERE id = ? AND +sha256 = ?')

@@ -16,8 +16,8 @@ export class Staging {
   constructor(private readonly sql: Statements) {}
 
   /**
-   * Makes an open blob the store's one copy of its content. An earlier copy gives way, which repairs a damaged
-   * file without anyone having to know that it was.
+   * Makes an open blob the store's one copy of its content. It replaces any earlier copy, so uploading a damaged
+   * file again repairs it.
    */
   seal(blob: number, { sha256, size, utf8 }: FileFacts): { content: number; replaced: boolean } {
     this.sql(`UPDATE att_blobs SET state = 'sealed' WHERE id = ?`).run(blob)
@@ -36,38 +36,39 @@ export class Staging {
     file: Pick<StoredFile, 'content' | 'name' | 'media_type' | 'size'>,
     expiresAt: number,
   ): void {
+    // It costs nothing while one of the principal's own items carries the content.
     this.sql(
-      `INSERT INTO att_staged (content, principal, account, name, media_type, charge, expires_at)
-       VALUES (?, ?, ?, ?, ?, iif(EXISTS (SELECT 1 FROM att_files WHERE content = ?), 0, ?), ?)
+      `INSERT INTO att_staged (content, principal, account, name, media_type, size, charge, expires_at)
+       VALUES (:content, :principal, :account, :name, :media_type, :size,
+         iif(EXISTS (SELECT 1 FROM att_parties WHERE content = :content AND principal = :principal), 0, :size), :expiresAt)
        ON CONFLICT DO UPDATE SET name = excluded.name, media_type = excluded.media_type,
          expires_at = max(expires_at, excluded.expires_at)`,
-    ).run(
-      file.content,
-      principal.id,
-      accountOf(principal),
-      file.name,
-      file.media_type,
-      file.content,
-      file.size,
-      expiresAt,
-    )
+    ).run({ ...file, principal: principal.id, account: accountOf(principal), expiresAt })
   }
 
-  find(principal: Principal, sha256: string, now: number): (StoredFile & { expires_at: number }) | undefined {
-    return this.sql<StoredFile & { expires_at: number }>(
-      `SELECT ${CONTENT_COLUMNS}, s.name, s.media_type, s.expires_at
+  find(principal: Principal, sha256: string, now: number): StoredFile | undefined {
+    return this.sql<StoredFile>(
+      `SELECT ${CONTENT_COLUMNS}, s.name, s.media_type
        FROM att_contents c JOIN att_staged s ON s.content = c.id
        WHERE c.sha256 = ? AND s.principal = ? AND s.expires_at > ?`,
     ).get(sha256, principal.id, now)
   }
 
-  /** Reads every staging, so it is for when a quota is already passed. */
+  remove(principal: Principal, sha256: string): void {
+    this.sql(
+      'DELETE FROM att_staged WHERE content = (SELECT id FROM att_contents WHERE sha256 = ?) AND principal = ?',
+    ).run(sha256, principal.id)
+  }
+
+  /**
+   * The size of the largest file that `principal` has staged, or 0 if none reaches 1 MiB. Smaller uploads are
+   * hashed before any byte is stored and never need this, so the index leaves them out.
+   */
   largest(principal: Principal): number {
-    return this.sql<number>(
-      `SELECT coalesce(max(c.size), 0) FROM att_staged s JOIN att_contents c ON c.id = s.content WHERE s.principal = ?`,
+    const select = this.sql<number | null>(
+      'SELECT max(size) FROM att_staged WHERE principal = ? AND size >= 1048576',
     )
-      .pluck()
-      .get(principal.id)!
+    return select.pluck().get(principal.id) ?? 0
   }
 
   usage(account: string): number {

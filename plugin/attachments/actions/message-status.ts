@@ -1,0 +1,24 @@
+import type { Principal } from '../../contract.js'
+import type { DeliveryStatus, DeliveryStatusRequest } from '../../wire/types.js'
+import { ownItem } from '../access.js'
+import type { Context } from '../context.js'
+import { filesOfItem, isRevoked } from '../item-files.js'
+import { refOf } from '../store/stored-file.js'
+
+/** `message_status`, and `GET /v1/messages/{id}/status`. */
+export function messageStatus(
+  context: Context,
+  caller: Principal | undefined,
+  { message_id: id }: DeliveryStatusRequest,
+): DeliveryStatus {
+  const { item } = ownItem(context, caller, id, 'see its status')
+  return {
+    outcome: item.outcome ?? 'unknown',
+    attachments: filesOfItem(context, id).map((file) => ({
+      index: file.position,
+      attachment: refOf(file),
+      read_at: context.readTimes.of(file),
+      revoked_at: isRevoked(file) ? file.revoked_at : undefined,
+    })),
+  }
+}

@@ -1,0 +1,47 @@
+import type { Item, Principal } from '../../contract.js'
+import type { Revocation, RevokeRequest } from '../../wire/types.js'
+import { ownItem } from '../access.js'
+import type { Context } from '../context.js'
+import { fileAt, filesOfItem, isRevoked, type SentFile } from '../item-files.js'
+import type { RevokedFile } from '../store/revoked.js'
+import { refOf } from '../store/stored-file.js'
+
+/** Inside a write: removes the file from its item, which ends all that the item allowed. Cut its downloads next. */
+export function takeBack({ host, store, readTimes }: Context, file: SentFile): RevokedFile {
+  if (isRevoked(file)) return file
+  const revoked = { ...file, read_at: readTimes.of(file) ?? null, revoked_at: host.now() }
+  store.blobs.overwriteWhenCollected(file.blob)
+  store.files.remove(file)
+  store.revoked.add(revoked)
+  return revoked
+}
+
+/** Inside a write. A repeated revoke leaves the staging alone: the caller may have uploaded the bytes anew. */
+function unstageOnce({ store }: Context, caller: Principal, item: Item, file: RevokedFile): void {
+  const party = caller.id === item.sender.id ? 'sender' : 'recipient'
+  if (store.revoked.noteRevoker(file, party)) store.staging.remove(caller, file.sha256)
+}
+
+/** `revoke_attachment`, and `DELETE /v1/messages/{id}/attachments[/{index}]`. */
+export async function revokeAttachment(
+  context: Context,
+  caller: Principal | undefined,
+  { message_id: id, index }: RevokeRequest,
+): Promise<Revocation> {
+  const { host, store, downloads } = context
+  const attachments = await host.write(() => {
+    const { item, party } = ownItem(context, caller, id, 'revoke its files')
+    const files = filesOfItem(context, id)
+    const chosen = index === undefined ? files : [fileAt(files, index)]
+    const revoked = chosen.map((file) => takeBack(context, file))
+    for (const file of revoked) unstageOnce(context, party, item, file)
+    return revoked.map((file) => ({
+      index: file.position,
+      attachment: refOf(file),
+      read_at: file.read_at ?? undefined,
+      still_carried: store.files.carried(party, file.sha256, host.now()) !== undefined,
+    }))
+  })
+  for (const { attachment } of attachments) downloads.cutRevoked(attachment.sha256)
+  return { attachments }
+}

@@ -1,0 +1,54 @@
+// The plugin's HTTP routes. Each parses its request, and calls the same code as the socket action.
+import type { Route } from '../contract.js'
+import { check, checkQuery } from '../wire/validate.js'
+import { identified } from './access.js'
+import { upload } from './actions/attach.js'
+import { attachmentLimits } from './actions/attachment-limits.js'
+import { downloadByHash, downloadByIndex } from './actions/download.js'
+import { listAttachments } from './actions/list-attachments.js'
+import { messageStatus } from './actions/message-status.js'
+import { revokeAttachment } from './actions/revoke-attachment.js'
+import type { Context } from './context.js'
+
+const MESSAGE = '/v1/messages/:message_id'
+
+/** Only those whose method the host can route. */
+export function httpRoutes(context: Context): Route[] {
+  const list: Route['handle'] = ({ caller, params, query }) => ({
+    json: listAttachments(context, identified(caller), {
+      ...checkQuery('ListAttachmentsQuery', query),
+      ...params,
+    }),
+  })
+  const revoke: Route['handle'] = async ({ caller, params, query }) => {
+    // `?index=0` must not be taken for a request to revoke every file.
+    check('NoFields', { ...query })
+    return { json: await revokeAttachment(context, caller, checkQuery('RevokeRequest', params)) }
+  }
+  const status: Route['handle'] = ({ caller, params, query }) => {
+    check('NoFields', { ...query })
+    return { json: messageStatus(context, caller, checkQuery('DeliveryStatusRequest', params)) }
+  }
+
+  const routes: Route[] = [
+    { method: 'POST', path: '/v1/attachments', handle: (request) => upload(context, request) },
+    { method: 'GET', path: '/v1/attachments', handle: list },
+    {
+      method: 'GET',
+      path: '/v1/attachments/limits',
+      handle: ({ query }) => ({ json: attachmentLimits(context, query) }),
+    },
+    { method: 'GET', path: '/v1/attachments/:sha256', handle: (request) => downloadByHash(context, request) },
+    { method: 'GET', path: `${MESSAGE}/attachments`, handle: list },
+    {
+      method: 'GET',
+      path: `${MESSAGE}/attachments/:index`,
+      handle: (request) => downloadByIndex(context, request),
+    },
+    { method: 'DELETE', path: `${MESSAGE}/attachments`, handle: revoke },
+    { method: 'DELETE', path: `${MESSAGE}/attachments/:index`, handle: revoke },
+    { method: 'GET', path: `${MESSAGE}/status`, handle: status },
+  ]
+  const methods = context.host.methods ?? ['GET', 'POST']
+  return routes.filter(({ method }) => methods.includes(method))
+}

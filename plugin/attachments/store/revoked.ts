@@ -1,0 +1,40 @@
+import type { Statements } from '../../sql/statements.js'
+import type { Ref } from '../../wire/types.js'
+
+/** What is remembered of a revoked file until its item expires. */
+export interface RevokedFile extends Ref {
+  item: string
+  position: number
+  read_at: number | null
+  revoked_at: number
+  expires_at: number
+}
+
+const SELECT = `SELECT item, position, name, size, media_type, sha256, read_at, revoked_at, expires_at FROM att_revoked`
+
+/** The files that were taken back. */
+export class RevokedFiles {
+  constructor(private readonly sql: Statements) {}
+
+  add(file: RevokedFile): void {
+    this.sql(
+      `INSERT INTO att_revoked (item, position, name, size, media_type, sha256, read_at, revoked_at, expires_at)
+       VALUES (:item, :position, :name, :size, :media_type, :sha256, :read_at, :revoked_at, :expires_at)`,
+    ).run(file)
+  }
+
+  /** Records that a party has revoked the file. False if that party had done so before. */
+  noteRevoker({ item, position }: RevokedFile, party: 'sender' | 'recipient'): boolean {
+    const update = `UPDATE att_revoked SET by_${party} = 1 WHERE item = ? AND position = ? AND NOT by_${party}`
+    return this.sql(update).run(item, position).changes > 0
+  }
+
+  ofItem(item: string): RevokedFile[] {
+    return this.sql<RevokedFile>(`${SELECT} WHERE item = ? ORDER BY position`).all(item)
+  }
+
+  /** Removes a batch of expired records; returns how many. */
+  expire(now: number, limit: number): number {
+    return this.sql('DELETE FROM att_revoked WHERE expires_at <= ? LIMIT ?').run(now, limit).changes
+  }
+}
