@@ -21,7 +21,7 @@ export interface Place {
 }
 
 /** A failure such as a full backlog or a sandbox's refusal counts as a daemon: the client then reports that cause. */
-async function isListening(path: string): Promise<boolean> {
+export async function isListening(path: string): Promise<boolean> {
   const probe = connect(path)
   try {
     await once(probe, 'connect')

@@ -34,7 +34,10 @@ async function notifyCodex(threadId: string, stop: AbortSignal): Promise<void> {
  * The way to wake the program that the MCP client names, if there is one. Variables don't decide it: a program
  * that was started from Claude Code's shell has that window's socket too.
  */
-export function notifierFor(clientName: string | undefined, threadId: string | undefined): Notify | undefined {
+export function notifierFor(
+  clientName: string | undefined,
+  threadId: string | undefined,
+): Notify | undefined {
   const program = programOf(clientName)
   if (program === 'claude-code') return notifyClaudeCode
   if (program === 'codex' && threadId) return (stop) => notifyCodex(threadId, stop)
