@@ -8,7 +8,7 @@ import { SETTINGS_FILE, settingsPath } from './settings-file.js'
 
 /** Identity files, session files and the settings file, under whichever state or config folder they lie. */
 const PRIVATE_FILE = new RegExp(
-  `/${IDENTITIES_FOLDER}(/|$)|/${SESSIONS_FOLDER}/[\\w-]+/(\\.|[0-9a-f]{64}\\.(bin|json)$)|/${SETTINGS_FILE}$`,
+  `/${IDENTITIES_FOLDER}(/|$)|/${SESSIONS_FOLDER}/(([\\w-]+/)?\\.|[\\w-]+/[0-9a-f]{64}\\.(bin|json)$)|/${SETTINGS_FILE}$`,
 )
 
 /** Any guard also closes /proc, /sys, the settings file, identity files and session files. */
