@@ -174,8 +174,10 @@ t.test("after a revoke and a sweep, the daemon's files hold nothing of a 3 MiB f
   t.ok(samplesOnDisk(box.dbPath, secret) > 6000, 'the search finds a file that is there')
 
   must(await revoke(alice, id))
+  t.hasStrict(totals(box), { attachments: 2, revoked: 1, overwrite_bytes: secret.length })
   await box.sweep()
+  t.hasStrict(totals(box), { revoked: 1, overwrite_bytes: 0 })
   t.equal(walBytes(box), 0)
   t.equal(samplesOnDisk(box.dbPath, secret), 0)
-  t.hasStrict(verify(box.dbPath), { ok: true, files: 2 })
+  t.hasStrict(verify(box.dbPath), { ok: true, files: 2, revoked: 1 })
 })

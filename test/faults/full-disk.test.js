@@ -4,7 +4,16 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import t from 'tap'
 import { sandbox, until } from '../support/daemon.js'
-import { MIB, needs, post, postAndSend, seededBytes, storeCommand } from '../support/store.js'
+import {
+  attachAndSend,
+  MIB,
+  needs,
+  post,
+  postAndSend,
+  revoke,
+  seededBytes,
+  storeCommand,
+} from '../support/store.js'
 import { must, openHarness } from '../support/wire.js'
 import { clockAhead } from './support.js'
 
@@ -70,6 +79,8 @@ t.test(
     for (const answer of await Promise.all(writes.map((write) => write())))
       t.match(answer, { error: 'storage_full', detail: /disk/ })
     t.ok((await bob.readAll(oldId)).equals(old), 'the old file reads')
+    const { attachments } = must(await bob.call('message_status', { message_id: oldId }))
+    t.type(attachments[0].read_at, 'number', 'and the read is noted')
     t.hasStrict(await disk.store('verify'), { code: 0, files: 2 })
     const before = disk.list()
     t.match(await disk.store('backup', join(disk.folder, 'copy.db')), { code: 1, stderr: /storage_full/ })
@@ -122,3 +133,16 @@ t.test(
     t.equal(await upload(), 200)
   },
 )
+
+t.test('on a disk that the store has filled, a revoked file is still overwritten', NAMESPACES, async (t) => {
+  const disk = await smallDisk(t)
+  await disk.serve('--gc-interval=0.05', '--max-body=8MiB')
+  const [alice] = await (await openHarness(disk.box.sockets)).joinAll('alice', 'bob')
+  const id = await attachAndSend(alice, 'bob', 'secret', seededBytes('secret', 6 * MIB))
+  for (let n = 0, refusals = 0; refusals < 10; n++)
+    refusals = (await post(disk.box, seededBytes(n, MIB))).status === 507 ? refusals + 1 : 0
+
+  must(await revoke(alice, id))
+  await until('the space to come back', () => disk.used() < DISK_BYTES - 6 * MIB)
+  t.hasStrict(await disk.store('stats'), { revoked: 1, overwrite_bytes: 0 })
+})

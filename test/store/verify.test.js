@@ -19,7 +19,7 @@ import {
 } from '../support/store.js'
 import { must, sha256, startRequest } from '../support/wire.js'
 
-const CLEAN = { ok: true, damaged: [], problems: [] }
+const CLEAN = { ok: true, revoked: 0, damaged: [], problems: [] }
 
 t.test('damage', async (t) => {
   const box = await clockedHost(t)
@@ -96,6 +96,15 @@ t.test('damage', async (t) => {
       ['DELETE FROM att_rows WHERE length(data) = 15', 'has lost bytes'],
       ['DROP TRIGGER att_staging_removed; DELETE FROM att_staged', 'nothing names the content'],
       [`INSERT INTO att_blobs (id, state, account, size) VALUES (99, 'sealed', '', 0)`, 'names the blob 99'],
+      [
+        `INSERT INTO att_revoked (item, position, name, size, media_type, sha256, revoked_at, expires_at)
+         VALUES ('${first}', 0, '', 0, '', '', 0, 0)`,
+        `file 0 of message ${first} was revoked, but can still be read`,
+      ],
+      [
+        `INSERT INTO att_grants VALUES (99, 'eve', 1, 0)`,
+        'eve keeps access through a file that is no longer there',
+      ],
       ['DELETE FROM att_blobs WHERE size = 11', 'the rows of the missing blob'],
     ]) {
       const { ok, problems } = after(sql)

@@ -50,6 +50,10 @@ export function isCorruption(error: unknown): boolean {
   return systemCode(error)?.startsWith('SQLITE_CORRUPT') === true
 }
 
+export function countRevoked(db: Database): number {
+  return db.prepare<[], number>('SELECT count(*) FROM att_revoked').pluck().get()!
+}
+
 /** Whatever is wrong with the records and the quota totals. */
 export function audit(db: Database): string[] {
   return RULES.flatMap((rule) => {

@@ -8,7 +8,11 @@ export interface Totals {
   /** Messages and replies that carry files, and how many they carry in all. */
   messages: number
   attachments: number
-  /** What a copy for each message that carries a file, or else for each principal that staged it, would add. */
+  /** Files that were revoked from messages that have not been swept yet. They are not among `attachments`. */
+  revoked: number
+  /** Bytes of revoked files that are still stored, because something else holds them or no sweep has run since. */
+  overwrite_bytes: number
+  /** The extra bytes that it would take to keep a copy for every attachment, and of an unsent file for every stager. */
   saved_bytes: number
   unfinished_bytes: number
   garbage_bytes: number
@@ -27,6 +31,8 @@ const TOTALS = `
   SELECT * FROM
     (SELECT count(*) AS files, total(size) AS bytes FROM att_contents),
     (SELECT count(DISTINCT item) AS messages, count(*) AS attachments FROM att_files),
+    (SELECT count(*) AS revoked FROM att_revoked),
+    (SELECT total(size) AS overwrite_bytes FROM att_blobs WHERE overwrite),
     (SELECT total(size * (coalesce(
        nullif((SELECT count(*) FROM att_files WHERE content = c.id), 0),
        (SELECT count(*) FROM att_staged WHERE content = c.id)) - 1)) AS saved_bytes FROM att_contents c),

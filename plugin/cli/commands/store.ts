@@ -10,10 +10,17 @@ interface Flags extends Partial<Quotas> {
   dbPath?: string
   json?: boolean
   everyPage?: boolean
+  from?: string
+  to?: string
 }
 
 function databaseOf({ dbPath }: Flags): string {
   return resolve(dbPath || defaultDbPath())
+}
+
+async function runList(flags: Flags): Promise<void> {
+  const { listStore } = await import('../store/ls.js')
+  await listStore(databaseOf(flags), flags)
 }
 
 async function runStats(flags: Flags): Promise<void> {
@@ -45,6 +52,11 @@ export function define(program: Command): void {
       .description(description)
       .addOption(dbPathFlag())
       .option('--json', 'print one JSON value')
+
+  subcommand('ls', 'list the stored files, newest first, with their senders and recipients')
+    .option('--from <label>', 'only what this sender has sent or staged')
+    .option('--to <label>', 'only what was sent to this recipient')
+    .action(runList)
 
   const stats = subcommand(
     'stats',

@@ -8,20 +8,26 @@ export function knownSchemas(): Migrations[] {
   return ['host', 'att'].map(loadMigrations)
 }
 
-/** Runs `read` on a database whose tables are those of this release. */
-export function withCurrentSchema<T>(path: string, read: (db: Database) => T): T {
+/** Opens, read-only, a database whose tables are those of this release. */
+export function openCurrentSchema(path: string): Database {
   const known = knownSchemas()
   const { db, versions } = openReadOnly(path, known)
+  for (const { prefix, scripts } of known) {
+    const version = versions.get(prefix) ?? 0
+    if (version === scripts.length) continue
+    db.close()
+    throw new XmsgError(
+      'conflict',
+      `${path} has an older schema, or was only ever served with --no-attachments (${prefix} version ${version}; ` +
+        `this release reads ${scripts.length}); start \`serve\` on it once`,
+    )
+  }
+  return db
+}
+
+export function withCurrentSchema<T>(path: string, read: (db: Database) => T): T {
+  const db = openCurrentSchema(path)
   try {
-    for (const { prefix, scripts } of known) {
-      const version = versions.get(prefix) ?? 0
-      if (version === scripts.length) continue
-      throw new XmsgError(
-        'conflict',
-        `${path} has an older schema, or was only ever served with --no-attachments (${prefix} version ${version}; ` +
-          `this release reads ${scripts.length}); start \`serve\` on it once`,
-      )
-    }
     return read(db)
   } finally {
     db.close()

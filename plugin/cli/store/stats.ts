@@ -2,11 +2,10 @@ import { realpathSync, statfsSync } from 'node:fs'
 import { type Quotas, settingsFrom } from '../../attachments/options.js'
 import { type Holder, readStats, type Totals } from '../../attachments/store/stats.js'
 import { sizeOnDisk } from '../../host/database/read-only.js'
-import { SessionTable } from '../../host/store/sessions.js'
-import { statements } from '../../sql/statements.js'
 import { table } from '../caller.js'
 import { formatSize } from '../values.js'
 import { withCurrentSchema } from './database.js'
+import { PartyFinder } from './parties.js'
 
 interface Stats extends Totals {
   room_bytes: number
@@ -25,10 +24,7 @@ export function stats(path: string, quotas: Partial<Quotas>): Stats {
   const { maxStoreBytes, maxStagedBytes, maxOpenUploads } = settingsFrom(quotas)
   return withCurrentSchema(path, (db) => {
     const { totals, holders } = readStats(db, Math.floor(Date.now() / 1000))
-    const sessions = new SessionTable(statements(db))
-    // A session's principal ends with its id.
-    const labelOf = (principal: string): string | undefined =>
-      sessions.get(principal.split(':').at(-1)!)?.label ?? undefined
+    const parties = new PartyFinder(db)
     const disk = statfsSync(path)
     return {
       ...totals,
@@ -42,7 +38,7 @@ export function stats(path: string, quotas: Partial<Quotas>): Stats {
       },
       principals: holders.map((holder) => ({
         ...holder,
-        label: labelOf(holder.principal),
+        label: parties.ofPrincipal(holder.principal).label,
         room_bytes: room(maxStagedBytes, holder.staged_bytes),
         room_uploads: room(maxOpenUploads, holder.open_uploads),
       })),
@@ -54,6 +50,7 @@ export function describeStats({ limits, principals, ...all }: Stats): string {
   const summary = table([
     ['Files', `${all.files}, ${formatSize(all.bytes)}`],
     ['Messages with files', `${all.messages}, carrying ${all.attachments}`],
+    ['Revoked', `${all.revoked}; still to be overwritten: ${formatSize(all.overwrite_bytes)}`],
     ['Saved by storing once', formatSize(all.saved_bytes)],
     ['Unfinished uploads', formatSize(all.unfinished_bytes)],
     ['Awaiting collection', formatSize(all.garbage_bytes)],

@@ -1,0 +1,52 @@
+// Everything that the store holds, for an operator.
+import type { Database } from 'better-sqlite3'
+import type { Ref } from '../../wire/types.js'
+
+/** Each batch is a snapshot of its own, so a reader that is slow, such as a pager, never holds up the daemon's WAL. */
+const ROWS_A_BATCH = 500
+
+export interface ListedFile extends Ref {
+  expires_at: number
+  read_at: number | null
+}
+
+/** A file of a message or a reply. */
+export interface ListedItemFile extends ListedFile {
+  item: string
+  position: number
+  state: 'unread' | 'read'
+}
+
+/** A file that someone has staged, and that none of their messages carries. */
+export interface ListedStaging extends ListedFile {
+  principal: string
+  state: 'unsent'
+}
+
+/** Runs a query again and again, each time for the rows after the last one that it gave. */
+function* batchesOf<Row>(db: Database, query: string, start: object): Generator<Row[], void> {
+  const select = db.prepare<[object], Row & object>(`${query} LIMIT ${ROWS_A_BATCH}`)
+  for (let rows = select.all(start); rows.length > 0; rows = select.all(rows.at(-1)!)) yield rows
+}
+
+/** The files of items, newest first, and then the unsent ones. */
+export function* storedFiles(db: Database): Generator<(ListedItemFile | ListedStaging)[], void> {
+  yield* batchesOf<ListedItemFile>(
+    db,
+    `SELECT f.id, f.item, f.position, f.name, c.size, f.media_type, c.sha256, f.expires_at, f.read_at,
+       iif(f.read_at IS NULL, 'unread', 'read') AS state
+     FROM att_files f CROSS JOIN att_contents c ON c.id = f.content
+     WHERE f.id < :id ORDER BY f.id DESC`,
+    { id: Number.MAX_SAFE_INTEGER },
+  )
+  yield* batchesOf<ListedStaging>(
+    db,
+    `SELECT s.content, s.principal, s.name, c.size, s.media_type, c.sha256, s.expires_at, NULL AS read_at,
+       'unsent' AS state
+     FROM att_staged s CROSS JOIN att_contents c ON c.id = s.content
+     WHERE (s.content, s.principal) < (:content, :principal)
+       AND NOT EXISTS (SELECT 1 FROM att_parties WHERE content = s.content AND principal = s.principal)
+     ORDER BY s.content DESC, s.principal DESC`,
+    { content: Number.MAX_SAFE_INTEGER, principal: '' },
+  )
+}

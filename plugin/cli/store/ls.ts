@@ -1,0 +1,127 @@
+import { Readable } from 'node:stream'
+import { pipeline } from 'node:stream/promises'
+import type { Database } from 'better-sqlite3'
+import { type ListedItemFile, type ListedStaging, storedFiles } from '../../attachments/store/listing.js'
+import type { Party } from '../../host/parties.js'
+import { systemCode } from '../../wire/errors.js'
+import type { Ref } from '../../wire/types.js'
+import { printable } from '../terminal.js'
+import { formatSize } from '../values.js'
+import { openCurrentSchema } from './database.js'
+import { type ItemParties, PartyFinder } from './parties.js'
+
+export interface ListOptions {
+  from?: string
+  to?: string
+  json?: boolean
+}
+
+interface Entry {
+  message_id?: string
+  index?: number
+  from: string
+  to?: string
+  state: string
+  read_at?: number
+  expires_at: number
+  attachment: Ref
+}
+
+/** Fixed, since the first rows are printed before the longest cell is known. A longer cell pushes the rest along. */
+const COLUMNS = { MESSAGE: 26, INDEX: 5, FROM: 16, TO: 16, SIZE: 10, EXPIRES: 17, STATE: 8, NAME: 0 }
+const WIDTHS = Object.values(COLUMNS)
+
+/** Anyone can claim any `from`, so an anonymous caller is marked. */
+function nameOf({ kind, name, label, node }: Party): string {
+  return `${label ?? name}${node ? `@${node}` : ''}${kind === 'anonymous' ? ' (anon)' : ''}`
+}
+
+/** `wanted` is a label or an id, with or without `@NODE`. */
+function isCalled(party: Party | undefined, wanted: string | undefined): boolean {
+  if (wanted === undefined) return true
+  if (party === undefined) return false
+  const [name, node = party.node] = wanted.split('@')
+  // An id is unique, and the database does not record the name of its own node.
+  if (party.kind === 'instance' && name === party.name) return true
+  return (name === party.label || name === party.name) && node === party.node
+}
+
+function entryOf(file: ListedItemFile | ListedStaging, sender: Party, recipient: Party | undefined): Entry {
+  const { state, read_at, expires_at, name, size, media_type, sha256 } = file
+  return {
+    ...('item' in file && { message_id: file.item, index: file.position }),
+    from: nameOf(sender),
+    to: recipient && nameOf(recipient),
+    state,
+    read_at: read_at ?? undefined,
+    expires_at,
+    attachment: { name, size, media_type, sha256 },
+  }
+}
+
+/** In batches, none of them empty. */
+function* entriesOf(db: Database, { from, to }: ListOptions): Generator<Entry[], void> {
+  const finder = new PartyFinder(db)
+  for (const files of storedFiles(db)) {
+    const entries = files.flatMap((file) => {
+      const { sender, recipient }: Partial<ItemParties> =
+        'item' in file ? (finder.ofItem(file.item) ?? {}) : { sender: finder.ofPrincipal(file.principal) }
+      return sender && isCalled(sender, from) && isCalled(recipient, to)
+        ? entryOf(file, sender, recipient)
+        : []
+    })
+    if (entries.length > 0) yield entries
+  }
+}
+
+function lineOf(cells: string[]): string {
+  // `printable` lets tabs and line ends through, with which a name could forge a row.
+  const safe = (cell: string): string => printable(cell).replace(/[\t\n]/g, ' ')
+  return `${cells.map((cell, column) => safe(cell).padEnd(WIDTHS[column]!)).join('  ')}\n`
+}
+
+function rowOf({ message_id = '-', index, from, to = '-', attachment, expires_at, state }: Entry): string {
+  const expires = `${new Date(expires_at * 1000).toISOString().slice(0, 16)}Z`
+  return lineOf([
+    message_id,
+    `${index ?? '-'}`,
+    from,
+    to,
+    formatSize(attachment.size),
+    expires,
+    state,
+    attachment.name,
+  ])
+}
+
+function* asTable(batches: Iterable<Entry[]>): Generator<string, void> {
+  let head = lineOf(Object.keys(COLUMNS))
+  for (const entries of batches) {
+    yield head + entries.map(rowOf).join('')
+    head = ''
+  }
+  if (head) yield 'no files\n'
+}
+
+function* asJson(batches: Iterable<Entry[]>): Generator<string, void> {
+  let separator = ''
+  yield '{"files":['
+  for (const entries of batches) {
+    yield separator + printable(JSON.stringify(entries).slice(1, -1))
+    separator = ','
+  }
+  yield ']}\n'
+}
+
+/** Prints as it reads, and no faster than the output is taken. A reader that has seen enough, like `head`, ends it. */
+export async function listStore(path: string, options: ListOptions): Promise<void> {
+  const db = openCurrentSchema(path)
+  try {
+    const text = (options.json ? asJson : asTable)(entriesOf(db, options))
+    await pipeline(Readable.from(text, { highWaterMark: 1 }), process.stdout, { end: false })
+  } catch (error) {
+    if (systemCode(error) !== 'EPIPE') throw error
+  } finally {
+    db.close()
+  }
+}
