@@ -77,7 +77,8 @@ export function serveFlags(): Option[] {
     flag('--agent-sock <path>', 'default: $XDG_RUNTIME_DIR/xmsg/agent.sock'),
     flag('--register-sock <path>', 'default: $XDG_RUNTIME_DIR/xmsg/register.sock'),
     flag('--http-sock <path>', 'default: $XDG_RUNTIME_DIR/xmsg/http.sock'),
-    flag('--listen <ip:port>', 'also serve HTTP on TCP, to anonymous callers', address),
+    flag('--listen <ip:port>', 'also serve HTTP on TCP, to holders of tokens and anonymous callers', address),
+    flag('--no-anonymous', 'refuse callers on TCP who have no token'),
     dbPathFlag(),
     flag('--max-body <size>', 'the longest text (default: 64KiB)', byteSize(1, CEILINGS.maxBodyBytes)),
     flag('--reply-ttl <time>', 'how long messages and their files last (default: 7d)', wholeSeconds),
@@ -93,7 +94,7 @@ export function serveFlags(): Option[] {
     ),
     flag(
       '--stall-timeout <time>',
-      'how long an HTTP transfer may stand still (default: 60s)',
+      'how long a transfer or a half-sent frame may stand still (default: 60s)',
       seconds(0.01, CEILINGS.stallTimeoutSeconds),
     ),
     flag('--svc-exe <name=path>', 'the executable that may register a service (repeatable)', services),

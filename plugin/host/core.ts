@@ -1,9 +1,11 @@
 import type { Logger } from '../contract.js'
 import type { Writer } from './database/writer.js'
+import type { Load } from './load/index.js'
 import type { HostSettings } from './options.js'
 import type { ItemTable } from './store/items.js'
 import type { KeyTable } from './store/keys.js'
 import type { SessionTable } from './store/sessions.js'
+import type { TokenTable } from './store/tokens.js'
 
 /** What every part of the host stands on. */
 export interface Core {
@@ -13,10 +15,14 @@ export interface Core {
   settings: HostSettings
   now: () => number
   log: Logger
+  /** For lines that any caller can cause at will. */
+  refusalLog: Logger
+  load: Load
   writer: Writer
   sessions: SessionTable
   items: ItemTable
   keys: KeyTable
+  tokens: TokenTable
   /** The daemon's own files and folders, which must never be sent. */
   protectedPaths: readonly string[]
   /** Aborts when the daemon begins to stop. */

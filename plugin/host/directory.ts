@@ -2,8 +2,9 @@ import { hash, randomBytes, randomUUID } from 'node:crypto'
 import { messageOf, XmsgError } from '../wire/errors.js'
 import type { PeerSession, Reclaim } from '../wire/types.js'
 import type { Core } from './core.js'
+import { MAX_INACTIVE_LISTED, MAX_LIVE_SESSIONS } from './limits.js'
 import { cleanLabel, type Party } from './parties.js'
-import type { SessionRow } from './store/sessions.js'
+import type { Expiry, SessionFilter, SessionRow } from './store/sessions.js'
 
 export interface InstanceRequest {
   harness: string
@@ -12,14 +13,26 @@ export interface InstanceRequest {
   shared?: boolean
 }
 
+/** Why a session is live. */
+interface Presence {
+  connections: number
+  /** Whether its connections let others join them. */
+  shared: boolean
+  tokensInUse: number
+  label: string | null
+}
+
+/** Of several sessions with one label, the refusal names so many. */
+const MAX_NAMED = 10
+
 function partyOf({ kind, id, label }: SessionRow): Party {
   return { kind, name: id, label: label ?? undefined }
 }
 
 /** The sessions and services of this node: registering them, and finding them by name. */
 export class Directory {
-  /** The sessions that are connected. */
-  readonly #live = new Map<string, { holders: number; shared: boolean }>()
+  readonly #live = new Map<string, Presence>()
+  readonly #releaseListeners: ((session: string) => void)[] = []
 
   constructor(private readonly core: Core) {}
 
@@ -49,29 +62,52 @@ export class Directory {
     return this.#join(this.core.sessions.get(name), false, row)
   }
 
-  /** The session is parked once its last holder has left. */
+  /** Ends one connection's hold. The session is parked once nothing holds it. */
   leave({ name }: Party): void {
-    const live = this.#live.get(name)
-    if (live && --live.holders > 0) return
-    this.#live.delete(name)
-    this.#touch(name)
+    this.#live.get(name)!.connections--
+    this.#parkUnlessHeld(name)
   }
 
-  /** Ends an address for good. */
-  release({ name }: Party): Promise<void> {
-    return this.core.writer.write(() => this.core.sessions.release(name))
+  /** A token in use makes its session live, but never stands in the way of a reclaim. */
+  enterByToken(id: string): void {
+    this.#presenceOf(id, this.core.sessions.get(id)?.label ?? null).tokensInUse++
+  }
+
+  leaveByToken(id: string): void {
+    this.#live.get(id)!.tokensInUse--
+    this.#parkUnlessHeld(id)
+  }
+
+  /** Ends an address for good, and its tokens with it. */
+  async release({ name }: Party): Promise<void> {
+    const { writer, sessions, tokens } = this.core
+    await writer.write(() => {
+      sessions.release(name)
+      tokens.removeAllOf(name)
+    })
+    for (const listener of this.#releaseListeners) listener(name)
+  }
+
+  onRelease(listener: (session: string) => void): void {
+    this.#releaseListeners.push(listener)
   }
 
   async relabel(party: Party, text: string): Promise<Party> {
     const label = cleanLabel(text)
     await this.core.writer.write(() => this.core.sessions.relabel(party.name, label))
+    this.#presenceOf(party.name, label ?? null)
     return { ...party, label }
+  }
+
+  /** The party that has this id, unless it has expired or was released. */
+  find(id: string): Party | undefined {
+    const row = this.core.sessions.get(id)
+    return row && this.#isKnown(row) && !row.released ? partyOf(row) : undefined
   }
 
   /** Whether items can still be queued for a local party. */
   accepts({ name }: Party): boolean {
-    const row = this.core.sessions.get(name)
-    return row !== undefined && this.#isKnown(row) && !row.released
+    return this.find(name) !== undefined
   }
 
   /** The recipient that an id, a service's name or a label names. */
@@ -83,21 +119,20 @@ export class Directory {
     return partyOf(row)
   }
 
-  /** The live sessions, and the others that were seen in the last `seconds`. */
-  list(seconds?: number): PeerSession[] {
-    const { sessions, now, user } = this.core
-    const live = [...this.#live.keys()].flatMap((id) => sessions.get(id) ?? [])
-    const others = seconds === undefined ? [] : sessions.seenSince(now() - seconds)
-    return [...live, ...others.filter((row) => !this.#live.has(row.id) && this.#isKnown(row))].map((row) => ({
-      id: row.id,
-      kind: row.kind,
-      status: row.released ? 'closed' : this.#live.has(row.id) ? 'live' : 'parked',
-      user,
-      label: row.label ?? undefined,
-      harness: row.harness,
-      registered_at: row.registered_at,
-      last_seen: this.#live.has(row.id) ? now() : row.last_seen,
-    }))
+  live(): PeerSession[] {
+    return [...this.#live.keys()]
+      .flatMap((id) => this.core.sessions.get(id) ?? [])
+      .map((row) => this.#listed(row))
+  }
+
+  /** The parked and released sessions that were seen in the last `seconds`, the latest first, up to a limit. */
+  inactive(seconds: number, filter: SessionFilter = {}): PeerSession[] {
+    const { sessions, now } = this.core
+    return sessions
+      .seenSince(now() - seconds, this.#expiry(), filter, MAX_INACTIVE_LISTED + this.#live.size)
+      .map((row) => this.#listed(row))
+      .filter(({ status }) => status !== 'live')
+      .slice(0, MAX_INACTIVE_LISTED)
   }
 
   /** Records that the live sessions are still here, so that neither a purge nor a crash ages them. */
@@ -105,22 +140,48 @@ export class Directory {
     for (const id of this.#live.keys()) this.core.sessions.touch(id, this.core.now())
   }
 
-  #isKnown(row: SessionRow): boolean {
-    return this.#live.has(row.id) || row.last_seen + this.core.settings.replyTtlSeconds > this.core.now()
+  #listed(row: SessionRow): PeerSession {
+    const isLive = this.#live.has(row.id)
+    return {
+      id: row.id,
+      kind: row.kind,
+      status: row.released ? 'closed' : isLive ? 'live' : 'parked',
+      user: this.core.user,
+      label: row.label ?? undefined,
+      harness: row.harness,
+      registered_at: row.registered_at,
+      last_seen: isLive ? this.core.now() : row.last_seen,
+    }
   }
 
+  #expiry(): Expiry {
+    const now = this.core.now()
+    return { seenBy: now - this.core.settings.replyTtlSeconds, now }
+  }
+
+  #isKnown({ id }: SessionRow): boolean {
+    return this.#live.has(id) || !this.core.sessions.hasExpired(id, this.#expiry())
+  }
+
+  /** A label names its one live session, else its newest parked one, else a released one. */
   #labelled(label: string): SessionRow | undefined {
-    const rows = this.core.sessions.labelled(label).filter((row) => this.#isKnown(row))
-    const open = rows.filter((row) => !row.released)
-    const live = open.filter((row) => this.#live.has(row.id))
+    const { sessions, node } = this.core
+    const live: SessionRow[] = []
+    for (const [id, presence] of this.#live) {
+      const row = presence.label === label && live.length < MAX_NAMED ? sessions.get(id) : undefined
+      if (row && !row.released) live.push(row)
+    }
     if (live.length > 1) {
-      const addresses = live.map((row) => `${row.id}@${this.core.node}`).join(', ')
+      const addresses = live.map((row) => `${row.id}@${node}`).join(', ')
       throw new XmsgError(
         'ambiguous',
         `several live sessions are labelled ${JSON.stringify(label)}; use one of ${addresses}`,
       )
     }
-    return live[0] ?? open[0] ?? rows[0]
+    const expiry = this.#expiry()
+    return (
+      live[0] ?? sessions.newestLabelled(label, false, expiry) ?? sessions.newestLabelled(label, true, expiry)
+    )
   }
 
   #reclaimable({ id, secret }: Reclaim, shared: boolean): SessionRow {
@@ -132,7 +193,7 @@ export class Directory {
       )
     }
     const live = this.#live.get(row.id)
-    if (live && !(live.shared && shared))
+    if (live?.connections && !(live.shared && shared))
       throw new XmsgError('live_elsewhere', 'this session is still connected elsewhere')
     return row
   }
@@ -145,8 +206,16 @@ export class Directory {
     const { writer, sessions, now } = this.core
     const row = { ...fields, released: 0, registered_at: earlier?.registered_at ?? now(), last_seen: now() }
     const party = partyOf(row)
+    if (this.#live.size >= MAX_LIVE_SESSIONS && !this.#live.has(row.id)) {
+      throw new XmsgError(
+        'service_unavailable',
+        `the daemon has reached its limit of ${MAX_LIVE_SESSIONS} live sessions`,
+      )
+    }
     // Live before the write, so that a rival reclaim is refused meanwhile.
-    this.#live.set(row.id, { holders: (this.#live.get(row.id)?.holders ?? 0) + 1, shared })
+    const presence = this.#presenceOf(row.id, row.label)
+    presence.connections++
+    presence.shared = shared
     try {
       // A return that changes nothing needs no write to succeed, so that files can be read on a full disk.
       if (earlier?.secret_hash === row.secret_hash && earlier.label === row.label) this.#touch(row.id)
@@ -156,6 +225,21 @@ export class Directory {
       this.leave(party)
       throw error
     }
+  }
+
+  /** Makes the session live if it is not, and notes its label. */
+  #presenceOf(id: string, label: string | null): Presence {
+    const presence = this.#live.get(id) ?? { connections: 0, shared: false, tokensInUse: 0, label }
+    presence.label = label
+    this.#live.set(id, presence)
+    return presence
+  }
+
+  #parkUnlessHeld(id: string): void {
+    const { connections, tokensInUse } = this.#live.get(id)!
+    if (connections + tokensInUse > 0) return
+    this.#live.delete(id)
+    this.#touch(id)
   }
 
   #touch(id: string): void {

@@ -10,7 +10,7 @@ export interface ListenAddress {
 export interface HostSettings extends Limits {
   svcQueueCap: number
   gcIntervalSeconds: number
-  /** How long an HTTP upload or download may make no progress. */
+  /** How long a transfer, an unfinished frame or an unread answer may make no progress. */
   stallTimeoutSeconds: number
 }
 
@@ -25,8 +25,10 @@ export interface HostOptions extends Partial<HostSettings> {
   plugins?: Plugin[]
   dbPath?: string
   sockets?: Partial<SocketPaths>
-  /** Serves the HTTP routes on TCP too, to anonymous callers. */
+  /** Serves the HTTP routes on TCP too. */
   listen?: ListenAddress
+  /** Whether TCP takes callers without a token. True by default. */
+  anonymous?: boolean
   /** For each service name, the executable that may register under it. */
   services?: Record<string, string>
   federation?: FederationOptions

@@ -1,7 +1,9 @@
 import type { PeerRoute, Registration, Route } from '../contract.js'
-import { ProcessRegistry } from './processes.js'
 import type { Core } from './core.js'
 import { Directory } from './directory.js'
+import { Credentials } from './identity/credentials.js'
+import { ProcessRegistry } from './identity/processes.js'
+import { Tokens } from './identity/tokens.js'
 import { ItemFields } from './messaging/item-fields.js'
 import { Mailbox, type Offers } from './messaging/mailbox.js'
 import { Messenger } from './messaging/messenger.js'
@@ -16,7 +18,10 @@ import type { PeerTable } from './peers/table.js'
 export interface HostParts {
   core: Core
   processes: ProcessRegistry
+  credentials: Credentials
+  tokens: Tokens
   directory: Directory
+  waiters: Waiters
   fields: ItemFields
   messages: MessageStore
   messenger: Messenger
@@ -42,10 +47,14 @@ export function assemble(
   const messages = new MessageStore(core, directory, fields, waiters)
   const network = new PeerNetwork(core, peers, fields)
   const operations = operationsOf(registrations)
+  const openMailbox: HostParts['openMailbox'] = ({ repeats }) => new Mailbox(core, waiters, offers, repeats)
   return {
     core,
     processes: new ProcessRegistry(),
+    credentials: new Credentials(directory),
+    tokens: new Tokens(core, directory, () => openMailbox({ repeats: true })),
     directory,
+    waiters,
     fields,
     messages,
     network,
@@ -62,6 +71,6 @@ export function assemble(
         registrations.flatMap(({ helloFields = {} }) => Object.entries(helloFields)),
       ),
     },
-    openMailbox: ({ repeats }) => new Mailbox(core, waiters, offers, repeats),
+    openMailbox,
   }
 }

@@ -1,8 +1,15 @@
-// What sockets and HTTP share in reading a request and refusing it.
-import type { Logger } from '../contract.js'
-import { messageOf, toXmsgError, XmsgError } from '../wire/errors.js'
+// What sockets and HTTP share in reading a request and waiting on its behalf.
+import { messageOf, XmsgError } from '../wire/errors.js'
 
 export type JsonObject = Record<string, unknown>
+
+/** How a request of any transport waits. */
+export interface RequestTiming {
+  /** For a long poll. The signal aborts when nobody is left to answer. */
+  waiting(): AbortSignal
+  /** To be awaited just before a large answer is made, so that few are in memory at once. */
+  turn(): Promise<void>
+}
 
 const utf8 = new TextDecoder('utf-8', { fatal: true })
 
@@ -17,16 +24,6 @@ export function parseObject(bytes: Uint8Array, what: string): JsonObject {
     throw new XmsgError('bad_request', `${what} must be a JSON object`)
   }
   return value as JsonObject
-}
-
-/** The error to answer with. The operator hears of what is not the caller's fault. */
-export function refusal(thrown: unknown, log: Logger): XmsgError {
-  const error = toXmsgError(thrown)
-  if (error.code === 'internal') log.error({ err: error.cause ?? error }, 'a request failed')
-  else if (error.code === 'storage_full' || error.code === 'integrity')
-    log.warn({ code: error.code }, error.detail)
-  else log.debug({ code: error.code }, error.detail)
-  return error
 }
 
 /** A signal that aborts with `parent` or on `abort()`, and leaves no listener on the parent afterwards. */

@@ -2,7 +2,7 @@ import { setMaxListeners } from 'node:events'
 import { hostname, userInfo } from 'node:os'
 import { join, resolve } from 'node:path'
 import { CONTRACT_VERSION, type Plugin, type Registration } from '../contract.js'
-import { XmsgError } from '../wire/errors.js'
+import { messageOf, XmsgError } from '../wire/errors.js'
 import {
   defaultDbPath,
   defaultStateDir,
@@ -14,12 +14,14 @@ import {
 import { loadMigrations } from '../sql/migrations.js'
 import { settle } from '../wire/options.js'
 import { statements } from '../sql/statements.js'
+import { withRateLimit } from './activity-log.js'
 import type { Core } from './core.js'
 import { assemble } from './parts.js'
 import { openDatabase } from './database/open.js'
 import { Writer } from './database/writer.js'
 import { lend } from './lending.js'
 import { Listeners } from './listeners.js'
+import { createLoad } from './load/index.js'
 import { createLog } from './log.js'
 import { CEILINGS, DEFAULTS, type HostOptions, type ListenAddress } from './options.js'
 import { loadFederation } from './peers/config.js'
@@ -28,21 +30,24 @@ import { checkSocketPath } from './sockets/socket-files.js'
 import { ItemTable } from './store/items.js'
 import { KeyTable } from './store/keys.js'
 import { SessionTable } from './store/sessions.js'
+import { TokenTable } from './store/tokens.js'
 import { Sweeper } from './sweeper.js'
 
 export interface RunningHost {
   node: string
   sockets: SocketPaths
-  /** Where it listens on TCP, for anonymous callers and for peers. */
+  /** Where it listens on TCP, for callers and for peers. */
   listen?: ListenAddress
   peerListen?: ListenAddress
   /** Runs a sweep now, as the purge timer does. */
   sweep(): Promise<void>
   /** Reads the peers file again. A bad one is logged and changes nothing, and the answer is then false. */
   reloadPeers(): boolean
+  /** How long it has had no connection, and no plugin has been busy when asked. 0 while it has either. */
+  idleSeconds(): number
   /** Drains for up to 5 s, checkpoints the WAL and closes the database. */
   stop(): Promise<void>
-  /** Resolves once the host has stopped: with the cause, if it stopped itself because a sync failed. */
+  /** Resolves once the host has stopped: with the cause, if it stopped itself after a failed sync or a lost socket. */
   stopped: Promise<XmsgError | undefined>
 }
 
@@ -64,7 +69,7 @@ function protectedPathsOf(dbPath: string, keyFile: string | undefined): string[]
 
 /** Starts the daemon, and resolves once it listens. A wrong option is `bad_request`. */
 export async function startHost(options: HostOptions = {}): Promise<RunningHost> {
-  const { plugins = [], log = createLog('info'), clock = () => Date.now() / 1000 } = options
+  const { plugins = [], anonymous = true, log = createLog('info'), clock = () => Date.now() / 1000 } = options
   const settings = settle(DEFAULTS, options, CEILINGS)
   const federation = options.federation && loadFederation(options.federation)
   const given = socketPaths(options.sockets)
@@ -82,23 +87,30 @@ export async function startHost(options: HostOptions = {}): Promise<RunningHost>
   setMaxListeners(0, stopping.signal)
   let failure: XmsgError | undefined
   const stopped = new Promise((begin) => stopping.signal.addEventListener('abort', begin)).then(async () => {
-    for (const close of closers.reverse()) await close()
+    for (const close of closers.reverse()) {
+      try {
+        await close()
+      } catch (error) {
+        log.error({ cause: messageOf(error) }, 'a part of the daemon failed as it closed')
+      }
+    }
     return failure
   })
   const stop = async (): Promise<void> => {
     stopping.abort()
     await stopped
   }
+  const fail = (error: XmsgError): void => {
+    log.error({}, error.detail)
+    failure ??= error
+    stopping.abort()
+  }
 
   try {
     const migrations = [loadMigrations('host'), ...plugins.map((plugin) => plugin.migrations)]
     const database = await openDatabase(options.dbPath ?? defaultDbPath(), migrations)
     closers.push(() => database.close())
-    const writer = await Writer.open(database, log, (error) => {
-      log.error({}, error.detail)
-      failure = error
-      stopping.abort()
-    })
+    const writer = await Writer.open(database, log, fail)
     closers.push(() => writer.close())
 
     const sql = statements(database.db)
@@ -109,10 +121,13 @@ export async function startHost(options: HostOptions = {}): Promise<RunningHost>
       settings,
       now: () => Math.floor(clock()),
       log,
+      refusalLog: withRateLimit(log),
+      load: createLoad(settings.maxBodyBytes),
       writer,
       sessions: new SessionTable(sql),
       items: new ItemTable(sql),
       keys: new KeyTable(sql),
+      tokens: new TokenTable(sql),
       protectedPaths: protectedPathsOf(database.path, options.federation?.keyFile),
       stopping: stopping.signal,
     }
@@ -127,18 +142,24 @@ export async function startHost(options: HostOptions = {}): Promise<RunningHost>
     }
     const parts = assemble(core, registrations, peers, options.services ?? {})
     const sweeper = new Sweeper(parts, registrations)
-    const listeners = new Listeners(parts)
+    const listeners = new Listeners(parts, fail)
     closers.push(
       () => peers.close(),
+      () => parts.tokens.close(),
       () => Promise.all([sweeper.stop(), listeners.close()]),
     )
 
-    const listen = options.listen && (await listeners.openTcp(options.listen))
+    const listen = options.listen && (await listeners.openTcp(options.listen, { anonymous }))
     const peerAddress = options.federation?.listen
     const peerListen = federation && peerAddress && (await listeners.openToPeers(federation, peerAddress))
     await listeners.openSockets(sockets)
     sweeper.start()
     log.info({ node: core.node, database: database.path }, 'listening')
+    let lastBusy = -Infinity
+    const idleSeconds = (): number => {
+      if (registrations.some((registration) => registration.busy?.())) lastBusy = performance.now()
+      return Math.min(listeners.idleSeconds, Math.floor(performance.now() - lastBusy) / 1000)
+    }
     return {
       node: core.node,
       sockets,
@@ -146,6 +167,7 @@ export async function startHost(options: HostOptions = {}): Promise<RunningHost>
       peerListen,
       sweep: () => sweeper.sweep(),
       reloadPeers: () => peers.reload(log),
+      idleSeconds,
       stop,
       stopped,
     }

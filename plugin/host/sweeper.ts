@@ -49,11 +49,13 @@ export class Sweeper {
   }
 
   async #purge(): Promise<void> {
-    const { writer, items, keys, sessions, settings, now, stopping } = this.parts.core
-    const batch = (): number => {
-      this.parts.directory.touchLive()
-      return items.purge(now()) + keys.purge(now()) + sessions.purge(now() - settings.replyTtlSeconds - 1)
-    }
+    const { writer, items, keys, sessions, tokens, settings, now, stopping } = this.parts.core
+    // One time for the whole sweep, so that the sessions noted as live at its start can't expire during it.
+    const time = now()
+    await writer.writeBulk(() => this.parts.directory.touchLive())
+    const expiry = { seenBy: time - settings.replyTtlSeconds - 1, now: time }
+    const batch = (): number =>
+      items.purge(time) + keys.purge(time) + tokens.purge(time) + sessions.purge(expiry)
     while (!stopping.aborted && (await writer.writeBulk(batch)) > 0);
   }
 }

@@ -132,6 +132,11 @@ export interface Wire {
   HarnessAckRequest: HarnessAckRequest
   HarnessSubagentRequest: HarnessSubagentRequest
   HarnessDelivery: HarnessDelivery
+  SelfAnswer: SelfAnswer
+  QueueRequest: QueueRequest
+  WatchResult: WatchResult
+  WatchAnswer: WatchAnswer
+  DaemonInfo: DaemonInfo
   ListAttachmentsRequest: ListAttachmentsRequest
   ListAttachmentsQuery: ListAttachmentsQuery
   ListedAttachment: ListedAttachment
@@ -190,6 +195,11 @@ export interface Wire {
   AttachmentStatus: AttachmentStatus
   DeliveryStatus: DeliveryStatus
   DeliveryStatusAnswer: DeliveryStatusAnswer
+  CreateTokenRequest: CreateTokenRequest
+  CreateTokenAnswer: CreateTokenAnswer
+  TokenRecord: TokenRecord
+  ListTokensAnswer: ListTokensAnswer
+  RevokeTokenRequest: RevokeTokenRequest
   UploadRequest: UploadRequest
   UploadStatusAnswer: UploadStatusAnswer
 }
@@ -355,6 +365,10 @@ export interface Frame {
   action: string
   schema_version?: 2
   as_agent?: string | null
+  /**
+   * From the answer to a hello. Only on agent.sock.
+   */
+  credential?: string
   [k: string]: unknown
 }
 /**
@@ -501,6 +515,54 @@ export interface HarnessDelivery {
   envelope: string
   attachments?: Refs
 }
+/**
+ * The answer of GET /v1/self.
+ */
+export interface SelfAnswer {
+  address: string
+  label?: string
+}
+/**
+ * The fields of `watch`, and the query of GET /v1/watch and GET /v1/inbox.
+ */
+export interface QueueRequest {
+  wait?: Wait
+  /**
+   * Ids of messages to pass over: a list, or one string with commas.
+   */
+  skip?: string[] | string
+}
+/**
+ * The answer of GET /v1/watch: what is queued from senders who are not anonymous, oldest first, skipped or not.
+ */
+export interface WatchResult {
+  message_ids: Ulid[]
+}
+export interface WatchAnswer {
+  status: 'ok'
+  message_ids: Ulid[]
+}
+/**
+ * The answer of GET /v1/info, and with `status` of `daemon_info`. Later releases may add fields.
+ */
+export interface DaemonInfo {
+  version: string
+  node: string
+  actions: string[]
+  /**
+   * Each as METHOD PATH, with parameters as `:name`.
+   */
+  routes: string[]
+  /**
+   * Whether a caller on the sockets can be known by its process, without a credential.
+   */
+  traces_callers: boolean
+  /**
+   * The files and folders that must never be sent. Not given on TCP, or to a token.
+   */
+  protected_paths?: string[]
+  [k: string]: unknown
+}
 export interface ListAttachmentsRequest {
   message_id?: string
   /**
@@ -556,6 +618,10 @@ export interface ListRequest {
   node?: string
   kind?: 'instance' | 'service'
   status?: 'live' | 'inactive'
+  /**
+   * Asks for `queued` and `nickname` in the answer.
+   */
+  details?: boolean
   within?: number
 }
 export interface Recipient {
@@ -568,11 +634,19 @@ export interface Recipient {
   user: string
   registered_at?: number
   last_seen?: number
+  /**
+   * Unacknowledged messages. Only with `details`, and only on this node.
+   */
+  queued?: number
 }
 export interface NodeStatus {
   node: string
   status: 'ok' | 'unreachable' | 'timeout'
   detail?: string
+  /**
+   * A peer's name in the peers file. Only with `details`.
+   */
+  nickname?: string
 }
 /**
  * The HTTP answer.
@@ -638,6 +712,10 @@ export interface SessionHello {
   cwd?: string | null
   reclaim?: Reclaim | null
   shared?: boolean
+  /**
+   * Asks for a credential, with which one process can hold many sessions.
+   */
+  credential?: boolean
   env?: Environment
 }
 export interface SessionWelcome {
@@ -645,6 +723,10 @@ export interface SessionWelcome {
   sessionId: string
   address: string
   reclaim: string
+  /**
+   * Only when the hello asked for it. It lasts as long as this connection.
+   */
+  credential?: string
 }
 export interface ServiceHello {
   harness: 'svc'
@@ -871,6 +953,36 @@ export interface DeliveryStatusAnswer {
   status: 'ok'
   outcome: DeliveryOutcome
   attachments: AttachmentStatus[]
+}
+export interface CreateTokenRequest {
+  /**
+   * Seconds for which the token lasts. Without it, until it is revoked or its address released.
+   */
+  ttl?: number
+}
+export interface CreateTokenAnswer {
+  status: 'ok'
+  id: Ulid
+  /**
+   * a secret that begins xmsg_
+   */
+  token: string
+  address: string
+  expires_at?: number
+}
+export interface TokenRecord {
+  id: Ulid
+  address: string
+  created_at: number
+  expires_at?: number
+  last_used_at?: number
+}
+export interface ListTokensAnswer {
+  status: 'ok'
+  tokens: TokenRecord[]
+}
+export interface RevokeTokenRequest {
+  id: string
 }
 export interface UploadRequest {
   upload: Key

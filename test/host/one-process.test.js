@@ -125,11 +125,22 @@ t.test('a service gets each message once a connection, and speaks only for its o
 const unshare = ['unshare', '--user', '--map-root-user', '--pid', '--fork', '--kill-child', '--mount-proc']
 const namespaces = needs(...unshare, 'true')
 
-t.test("a caller outside the daemon's PID namespace is told why it is denied", namespaces, async (t) => {
-  const hidden = sandbox(t)
-  const daemon = await hidden.serve([], { under: unshare })
-  const denied = { error: 'denied', detail: /PID namespace/ }
-  t.match(await (await openLines(hidden.sockets.agent)).ask({ action: 'list' }), denied)
-  t.match((await http(hidden.sockets.http, 'GET', '/v1/recipients')).json, denied)
-  await daemon.stop('SIGKILL')
-})
+t.test(
+  "a caller outside the daemon's PID namespace is told why it is denied, and can use a credential",
+  namespaces,
+  async (t) => {
+    const hidden = sandbox(t)
+    const daemon = await hidden.serve([], { under: unshare })
+    const denied = { error: 'denied', detail: /PID namespace/ }
+    const agent = await openLines(hidden.sockets.agent)
+    const send = { action: 'send', to: 'outside', text: 'x' }
+    t.match(await agent.ask(send), denied)
+    t.match((await openSession(hidden.sockets, 'outside')).welcome, denied)
+    const { credential, address } = must(
+      (await openSession(hidden.sockets, 'outside', { credential: true })).welcome,
+    )
+    t.equal((await agent.ask({ ...send, credential })).address, address)
+    t.match((await http(hidden.sockets.http, 'GET', '/v1/recipients')).json, denied)
+    await daemon.stop('SIGKILL')
+  },
+)

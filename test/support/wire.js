@@ -148,3 +148,6 @@ export async function http(
     json: isJson ? JSON.parse(bytes) : undefined,
   }
 }
+
+/** The options of `http` that send a token or a credential. */
+export const bearer = (secret) => ({ headers: { authorization: `Bearer ${secret}` } })

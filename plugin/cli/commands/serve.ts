@@ -10,6 +10,7 @@ interface Flags extends Partial<Quotas> {
   registerSock?: string
   httpSock?: string
   listen?: ListenAddress
+  anonymous: boolean
   dbPath?: string
   maxBody?: number
   replyTtl?: number
@@ -29,7 +30,7 @@ interface Flags extends Partial<Quotas> {
 }
 
 /** Commander takes a switch's variable as set whatever its value, which would make `=0` mean yes. */
-function isOn(command: Command, name: 'attachPath' | 'attachments', variable: string): boolean {
+function isOn(command: Command, name: 'anonymous' | 'attachPath' | 'attachments', variable: string): boolean {
   if (command.getOptionValueSource(name) !== 'env') return command.getOptionValue(name) as boolean
   const value = process.env[variable] ?? ''
   if (!/^(1|true|yes|0|false|no|)$/i.test(value)) command.error(`error: ${variable} must be 1 or 0`)
@@ -67,6 +68,7 @@ async function serve(flags: Flags, command: Command): Promise<void> {
     dbPath: flags.dbPath || undefined,
     sockets: { agent: flags.agentSock, register: flags.registerSock, http: flags.httpSock },
     listen: flags.listen,
+    anonymous: isOn(command, 'anonymous', 'XMSG_NO_ANONYMOUS'),
     maxBodyBytes: flags.maxBody,
     replyTtlSeconds: flags.replyTtl,
     idempotencyTtlSeconds: flags.idempotencyTtl,

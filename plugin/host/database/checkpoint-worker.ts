@@ -9,6 +9,7 @@ export type CheckpointFailure = { code: string | undefined; message: string }
 // The short timeout outlasts the daemon's own reads, and gives up on a backup's.
 const db = new Sqlite(workerData as string, { timeout: 50 })
 db.pragma('synchronous = NORMAL')
+db.pragma('checkpoint_fullfsync = ON')
 
 parentPort?.on('message', (mode: CheckpointMode | 'close') => {
   if (mode === 'close') {

@@ -16,6 +16,8 @@ const PRAGMAS = [
   'journal_mode = WAL',
   // Commits do not sync; the Writer syncs the WAL once for all who wait.
   'synchronous = NORMAL',
+  // On macOS a plain sync stops at the drive's cache. Elsewhere this changes nothing.
+  'checkpoint_fullfsync = ON',
   'wal_autocheckpoint = 0',
   'journal_size_limit = 67108864',
   'temp_store = MEMORY',

@@ -1,60 +1,22 @@
 import type { IncomingMessage, RequestListener, ServerResponse } from 'node:http'
-import { type Duplex, Readable } from 'node:stream'
-import { finished, pipeline } from 'node:stream/promises'
+import type { Socket } from 'node:net'
+import type { Duplex } from 'node:stream'
 import createRouter, { type HTTPMethod } from 'find-my-way'
 import type { Method, RouteResponse } from '../../contract.js'
-import { XmsgError } from '../../wire/errors.js'
+import { messageOf, XmsgError } from '../../wire/errors.js'
 import type { Core } from '../core.js'
-import { childSignal, type JsonObject, parseObject, refusal } from '../requests.js'
+import { MAX_PIPELINED_REQUESTS } from '../limits.js'
+import type { Holding } from '../load/buffer-budget.js'
+import { HttpResponder } from './responder.js'
 
-/** How long the unread rest of a request is taken in, so that a client that writes first gets to read its answer. */
-const DRAIN_MS = 10_000
+/** Roughly what Node keeps for a request that waits behind another, beside its URL and headers. */
+const REQUEST_OVERHEAD_BYTES = 4096
 
-/** A request, with whoever its listener found the caller to be. */
-export class HttpCall<Caller> {
-  constructor(
-    private readonly core: Core,
-    readonly request: IncomingMessage,
-    private readonly response: ServerResponse,
-    readonly caller: Caller,
-    readonly params: Record<string, string>,
-    readonly query: object,
-  ) {}
-
-  /** Leaving it early does not close the connection. */
-  async *body(): AsyncGenerator<Buffer> {
-    try {
-      yield* this.request.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>
-    } catch (cause) {
-      throw new XmsgError('bad_request', 'the request was cut off before its body ended', { cause })
-    }
-  }
-
-  async json(maxBytes: number): Promise<JsonObject> {
-    const chunks: Buffer[] = []
-    let size = 0
-    for await (const chunk of this.body()) {
-      size += chunk.length
-      if (size > maxBytes) {
-        throw new XmsgError(
-          'payload_too_large',
-          `the JSON body is longer than --max-body allows (${maxBytes} bytes)`,
-        )
-      }
-      chunks.push(chunk)
-    }
-    return parseObject(Buffer.concat(chunks), 'the body')
-  }
-
-  /** For a long poll, whose silence is no stall. The signal aborts when nobody is left to answer. */
-  waiting(): AbortSignal {
-    const { signal, abort } = childSignal(this.core.stopping)
-    this.response.once('close', abort).setTimeout(0)
-    this.response.once('finish', () =>
-      this.request.socket.setTimeout(this.core.settings.stallTimeoutSeconds * 1000),
-    )
-    return signal
-  }
+/** A request that has found its route, with whoever its listener found the caller to be. */
+export type HttpCall<Caller> = HttpResponder & {
+  caller: Caller
+  params: Record<string, string>
+  query: object
 }
 
 export interface Endpoint<Caller> {
@@ -63,84 +25,110 @@ export interface Endpoint<Caller> {
   handle(call: HttpCall<Caller>): RouteResponse | Promise<RouteResponse>
 }
 
-async function respond(
-  request: IncomingMessage,
-  response: ServerResponse,
-  answer: RouteResponse,
-): Promise<void> {
-  const { status = 200, headers = {}, json } = answer
-  const body = json ? Buffer.from(JSON.stringify(json)) : answer.body
-  if (body instanceof Readable) {
-    try {
-      response.writeHead(status, headers)
-      await pipeline(body, response)
-    } finally {
-      body.destroy()
-    }
-    return
-  }
-  response.writeHead(status, {
-    ...(json && { 'content-type': 'application/json' }),
-    ...(body && { 'content-length': body.length }),
-    ...headers,
-  })
-  if (request.complete) return void response.end(body)
-  // Ending now could close the connection under a client that is still writing.
-  if (body) response.write(body)
-  const cutOff = setTimeout(() => request.socket.destroy(), DRAIN_MS)
-  await finished(request.resume()).finally(() => clearTimeout(cutOff))
-  response.end()
+/** A whole response that refuses, for a connection that Node's HTTP server can't or won't serve. */
+export function rawRefusal(error: XmsgError): string {
+  const body = JSON.stringify(error)
+  const headers = `content-type: application/json\r\ncontent-length: ${Buffer.byteLength(body)}\r\nconnection: close`
+  return `HTTP/1.1 ${error.httpStatus} Refused\r\n${headers}\r\n\r\n${body}`
 }
 
 /** Node would answer a request that it can't parse with a bare 400. curl sends one for an unencoded file name. */
 export function refuseUnparsable(error: NodeJS.ErrnoException, socket: Duplex): void {
   if (socket.writable && error.code?.startsWith('HPE_') && error.code !== 'HPE_INVALID_EOF_STATE') {
     const advice = error.code === 'HPE_INVALID_URL' ? '; percent-encode what is not ASCII' : ''
-    const body = JSON.stringify(
-      new XmsgError('bad_request', `the request is not valid HTTP (${error.message})${advice}`),
+    socket.write(
+      rawRefusal(new XmsgError('bad_request', `the request is not valid HTTP (${error.message})${advice}`)),
     )
-    const headers = `content-type: application/json\r\ncontent-length: ${Buffer.byteLength(body)}\r\nconnection: close`
-    socket.write(`HTTP/1.1 400 Bad Request\r\n${headers}\r\n\r\n${body}`)
   }
   socket.destroy()
+}
+
+function routerOf<Caller>(endpoints: readonly Endpoint<Caller>[]): ReturnType<typeof createRouter> {
+  const router = createRouter({ maxParamLength: 1024 })
+  for (const endpoint of endpoints) {
+    const { method, path } = endpoint
+    try {
+      router.on(method === 'GET' ? ['GET', 'HEAD'] : method, path, () => undefined, endpoint)
+    } catch (cause) {
+      throw new XmsgError('bad_request', `cannot mount ${method} ${path}: ${messageOf(cause)}`, { cause })
+    }
+  }
+  return router
+}
+
+/** Runs the requests of one connection one at a time. Node would start all that a client pipelines at once. */
+class RequestQueue {
+  readonly holding: Holding
+  #waiting = 0
+
+  constructor(
+    private readonly core: Core,
+    private readonly socket: Socket,
+  ) {
+    this.holding = core.load.buffers.open((why) => this.#cut(why.detail))
+    socket.once('close', () => this.holding.close())
+  }
+
+  add(request: IncomingMessage, response: ServerResponse, start: () => void): void {
+    if (this.socket.destroyed) return
+    response.once('finish', () => this.holding.progressed())
+    // Node gives a response the socket once the responses before it have ended.
+    if (response.socket) return start()
+    if (++this.#waiting > MAX_PIPELINED_REQUESTS) {
+      return this.#cut(`over ${MAX_PIPELINED_REQUESTS} requests were pipelined`)
+    }
+    const bodyBytes = Math.min(Number(request.headers['content-length'] ?? 0), request.readableHighWaterMark)
+    const headBytes = request.rawHeaders.reduce((sum, text) => sum + text.length, request.url?.length ?? 0)
+    const giveBack = this.holding.add(REQUEST_OVERHEAD_BYTES + headBytes + bodyBytes)
+    response.once('socket', () =>
+      setImmediate(() => {
+        this.#waiting--
+        giveBack()
+        if (!this.socket.destroyed) start()
+      }),
+    )
+  }
+
+  #cut(why: string): void {
+    this.core.refusalLog.warn({}, `cut a connection: ${why}`)
+    this.socket.destroy()
+  }
 }
 
 /** Serves endpoints to the callers that `identify` lets in; it refuses the others by throwing. */
 export function httpHandler<Caller>(
   core: Core,
   endpoints: readonly Endpoint<Caller>[],
-  identify: (request: IncomingMessage) => Caller,
+  identify: (request: IncomingMessage, response: ServerResponse) => Caller,
 ): RequestListener {
-  const router = createRouter({ maxParamLength: 1024 })
-  for (const endpoint of endpoints) {
-    router.on(
-      endpoint.method === 'GET' ? ['GET', 'HEAD'] : endpoint.method,
-      endpoint.path,
-      () => undefined,
-      endpoint,
-    )
-  }
+  const router = routerOf(endpoints)
+  const queues = new WeakMap<Socket, RequestQueue>()
 
-  async function answer(request: IncomingMessage, response: ServerResponse): Promise<RouteResponse> {
+  async function serve(request: IncomingMessage, response: ServerResponse, holding: Holding): Promise<void> {
+    const responder = new HttpResponder(core, request, response, holding)
+    let route: string | undefined
     try {
-      const caller = identify(request)
       const match = router.find(request.method as HTTPMethod, request.url ?? '/')
-      if (!match) throw new XmsgError('not_found', `no route answers ${request.method} on this path`)
+      const endpoint = match?.store as Endpoint<Caller> | undefined
+      route = endpoint && `${endpoint.method} ${endpoint.path}`
+      const caller = identify(request, response)
+      if (!match || !endpoint)
+        throw new XmsgError('not_found', `no route answers ${request.method} on this path`)
       const params = match.params as Record<string, string>
-      const call = new HttpCall(core, request, response, caller, params, match.searchParams)
-      return await (match.store as Endpoint<Caller>).handle(call)
+      const call = Object.assign(responder, { caller, params, query: match.searchParams })
+      await responder.respond(await endpoint.handle(call))
     } catch (thrown) {
-      const error = refusal(thrown, core.log)
-      return { status: error.httpStatus, json: error }
+      await responder.refuse(thrown, route)
     }
   }
 
   return (request, response) => {
-    answer(request, response)
-      .then((result) => respond(request, response, result))
-      .catch((error: unknown) => {
-        if (error instanceof XmsgError) refusal(error, core.log)
-        response.destroy()
-      })
+    const queue = queues.get(request.socket) ?? new RequestQueue(core, request.socket)
+    queues.set(request.socket, queue)
+    queue.add(
+      request,
+      response,
+      () => void serve(request, response, queue.holding).catch(() => response.destroy()),
+    )
   }
 }

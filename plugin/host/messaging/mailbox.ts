@@ -1,16 +1,20 @@
 import type { Core } from '../core.js'
 import type { StoredItem } from '../store/items.js'
-import type { Waiters } from './waiters.js'
+import { Waiters } from './waiters.js'
 
 export const DEFAULT_POLL_SECONDS = 30
 
-/** The ids of items that were offered and not acknowledged; each stays with the connection that got it. */
+/** The ids of items that were offered and not acknowledged. Each stays with the mailbox that got it. */
 export type Offers = Set<string>
 
-/** One connection's view of the queues of the sessions that it holds. */
+const ANY_SESSION = ''
+
+/** One connection's view, or one token's, of the queues of the sessions that it holds. */
 export class Mailbox {
-  /** In the order of their turns, each with the ids offered here. */
-  readonly #sessions = new Map<string, Set<string>>()
+  readonly #sessions = new Map<string, { offered: Set<string>; stopListening: () => void }>()
+  /** The sessions whose queues may not be empty, in the order of their turns. A poll looks at no others. */
+  readonly #turns = new Set<string>()
+  readonly #polls = new Waiters()
 
   constructor(
     private readonly core: Core,
@@ -21,15 +25,23 @@ export class Mailbox {
   ) {}
 
   add(session: string): void {
-    this.#sessions.set(session, new Set())
-    this.waiters.notify(session)
+    const changed = (): void => {
+      this.#turns.add(session)
+      this.#polls.notify(ANY_SESSION)
+    }
+    this.#sessions.set(session, { offered: new Set(), stopListening: this.waiters.listen(session, changed) })
+    changed()
   }
 
   /** What was offered here goes back to the session's other holders. */
   remove(session: string): void {
-    for (const id of this.#sessions.get(session) ?? []) this.offers.delete(id)
+    const held = this.#sessions.get(session)
+    if (!held) return
+    held.stopListening()
     this.#sessions.delete(session)
-    this.waiters.notify(session)
+    this.#turns.delete(session)
+    for (const id of held.offered) this.offers.delete(id)
+    if (held.offered.size > 0) this.waiters.notify(session)
   }
 
   async poll(
@@ -37,33 +49,38 @@ export class Mailbox {
     signal: AbortSignal,
     skip?: readonly string[],
   ): Promise<StoredItem | undefined> {
-    const item = await this.waiters.wait(
-      () => this.#offer(new Set(skip)),
-      (topic) => this.#sessions.has(topic),
-      seconds,
-      signal,
-    )
-    if (item) await this.core.writer.synced()
+    const skipped = new Set(skip)
+    const id = await this.#polls.wait(ANY_SESSION, () => this.#offer(skipped), seconds, signal)
+    if (id === undefined) return undefined
+    const item = this.core.items.get(id)
+    await this.core.writer.synced()
     return item
   }
 
   /** False when the session has nothing queued under that id. */
   async acknowledge(session: string, id: string): Promise<boolean> {
     const found = await this.core.writer.write(() => this.core.items.acknowledge(session, id))
-    if (this.#sessions.get(session)?.delete(id)) this.offers.delete(id)
+    if (this.#sessions.get(session)?.offered.delete(id)) this.offers.delete(id)
     return found
   }
 
-  #offer(skip: ReadonlySet<string>): StoredItem | undefined {
-    for (const [session, offered] of this.#sessions) {
-      const queued = this.core.items.queued(session, this.core.now()).filter((id) => !skip.has(id))
-      const again = this.repeats ? queued.find((id) => offered.has(id)) : undefined
-      const id = again ?? queued.find((id) => !this.offers.has(id))
+  #offer(skip: ReadonlySet<string>): string | undefined {
+    for (const session of this.#turns) {
+      const { offered } = this.#sessions.get(session)!
+      const queued = this.core.items.queued(session, this.core.now())
+      // An offer ends too when its item expires, or another holder acknowledges it.
+      for (const id of offered) if (!queued.includes(id) && offered.delete(id)) this.offers.delete(id)
+      if (queued.length === 0) this.#turns.delete(session)
+
+      const wanted = queued.filter((id) => !skip.has(id))
+      const again = this.repeats ? wanted.find((id) => offered.has(id)) : undefined
+      const id = again ?? wanted.find((id) => !this.offers.has(id))
       if (id === undefined) continue
       this.offers.add(id)
-      this.#sessions.delete(session)
-      this.#sessions.set(session, offered.add(id))
-      return this.core.items.get(id)
+      offered.add(id)
+      this.#turns.delete(session)
+      this.#turns.add(session)
+      return id
     }
     return undefined
   }

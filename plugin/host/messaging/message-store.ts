@@ -1,13 +1,13 @@
 import { XmsgError } from '../../wire/errors.js'
 import type { Core } from '../core.js'
 import type { Directory } from '../directory.js'
+import { MAX_QUEUED_PER_SESSION } from '../limits.js'
 import { type Party, principalOf } from '../parties.js'
+import type { RequestTiming } from '../requests.js'
 import type { Outcome, StoredItem } from '../store/items.js'
 import type { FieldValues, ItemFields } from './item-fields.js'
 import { contractItemOf, crossingOf } from './wire-forms.js'
 import type { Waiters } from './waiters.js'
-
-const SESSION_QUEUE_CAP = 100
 
 export interface Draft {
   id: string
@@ -63,16 +63,20 @@ export class MessageStore {
     if (inReplyTo !== null) this.waiters.notify(inReplyTo)
   }
 
-  /** The replies after `after`, waiting for the first of them if there is none yet. */
-  async replies(id: string, { after = 0, wait = 0 }, signal: AbortSignal): Promise<StoredItem[]> {
+  /** As many of the replies after `after` as fit one answer, waiting for the first if there is none yet. */
+  async replies(id: string, { after = 0, wait = 0 }, timing: RequestTiming): Promise<StoredItem[]> {
+    const { items, writer } = this.core
     this.find(id)
-    const look = (): StoredItem[] | undefined => {
-      const found = this.core.items.repliesTo(id, after)
-      return found.length > 0 ? found : undefined
+    const lastIfNew = (): number | undefined => {
+      const last = items.nextReplySeq(id) - 1
+      return last > after ? last : undefined
     }
-    const replies = await this.waiters.wait(look, (topic) => topic === id, wait, signal)
-    await this.core.writer.synced()
-    return replies ?? []
+    const last = await this.waiters.wait(id, lastIfNew, wait, timing.waiting())
+    if (last === undefined) return []
+    // The texts are read only after all waiting, so that many callers can't hold a copy each.
+    await writer.synced()
+    await timing.turn()
+    return items.repliesTo(id, { after, last })
   }
 
   #admit({ sender, values }: Draft, toNode: string | undefined): void {
@@ -82,7 +86,7 @@ export class MessageStore {
   /** The cap on a queue, in words, if the queue has reached it. */
   #reachedCap({ kind, name }: Party): string | undefined {
     const { items, now, settings } = this.core
-    const cap = kind === 'service' ? settings.svcQueueCap : SESSION_QUEUE_CAP
+    const cap = kind === 'service' ? settings.svcQueueCap : MAX_QUEUED_PER_SESSION
     if (items.queued(name, now()).length < cap) return undefined
     return kind === 'service' ? `${cap} messages (--svc-queue-cap)` : `${cap} messages`
   }

@@ -3,6 +3,7 @@ import { ulid } from 'ulid'
 import { XmsgError } from '../../wire/errors.js'
 import { checkKey } from '../../wire/validate.js'
 import type { ReplyRecord, ReplyRequest, SendRequest, SendResult } from '../../wire/types.js'
+import { logSent } from '../activity-log.js'
 import type { Core } from '../core.js'
 import { anonymous, type Party, principalOf, sameParty } from '../parties.js'
 import { PeerRefusal } from '../peers/answers.js'
@@ -97,11 +98,14 @@ export class Messenger {
     })
 
     if (item.recipient.node === undefined) {
+      if (!replayed) logSent(this.core.log, item)
       this.messages.announce(item)
       return item
     }
     try {
-      return await this.network.transmit(item)
+      const settled = await this.network.transmit(item)
+      if (!replayed || settled.outcome !== item.outcome) logSent(this.core.log, settled)
+      return settled
     } catch (error) {
       // Unless this was the first try and the peer refused it, the peer may hold the item: its id must stay for the retry.
       const refused = !replayed && error instanceof PeerRefusal

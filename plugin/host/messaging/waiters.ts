@@ -1,17 +1,29 @@
-const MAX_WAIT_SECONDS = 60
+import { MAX_WAIT_SECONDS } from '../limits.js'
 
-/** Long polls: each looks again whenever a topic that it cares about changes. */
+/** Tells listeners when a topic changes. A topic is a session with a queue, or a message with replies. */
 export class Waiters {
-  readonly #listeners = new Set<(topic: string) => void>()
+  readonly #listeners = new Map<string, Set<() => void>>()
 
   notify(topic: string): void {
-    for (const listener of this.#listeners) listener(topic)
+    for (const listener of this.#listeners.get(topic) ?? []) listener()
   }
 
-  /** What `look` finds within `seconds`; undefined at the deadline, or once `signal` aborts. */
+  /** Returns the way to stop listening. */
+  listen(topic: string, listener: () => void): () => void {
+    const listeners = this.#listeners.get(topic) ?? new Set()
+    this.#listeners.set(topic, listeners.add(listener))
+    return () => {
+      if (listeners.delete(listener) && listeners.size === 0) this.#listeners.delete(topic)
+    }
+  }
+
+  /**
+   * A long poll: calls `look` now, and again whenever `topic` changes, until it finds something. Gives undefined
+   * after `seconds`, or once `signal` aborts.
+   */
   async wait<T>(
+    topic: string,
     look: () => T | undefined,
-    caresAbout: (topic: string) => boolean,
     seconds: number,
     signal: AbortSignal,
   ): Promise<T | undefined> {
@@ -24,14 +36,14 @@ export class Waiters {
         const wake = (): void => {
           clearTimeout(timer)
           signal.removeEventListener('abort', wake)
-          this.#listeners.delete(listener)
+          stopListening()
           resolve()
         }
-        const listener = (topic: string): void => (caresAbout(topic) ? wake() : undefined)
         const timer = setTimeout(wake, left)
+        const stopListening = this.listen(topic, wake)
         signal.addEventListener('abort', wake)
-        this.#listeners.add(listener)
       })
+      if (signal.aborted) return undefined
     }
   }
 }

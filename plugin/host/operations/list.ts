@@ -10,12 +10,13 @@ interface NodeListing {
   sessions: PeerSession[]
 }
 
-async function askPeer(peer: Peer): Promise<NodeListing> {
+async function askPeer(peer: Peer, details: boolean): Promise<NodeListing> {
+  const named = { node: peer.name, nickname: details ? peer.config.nickname : undefined }
   try {
-    return { status: { node: peer.name, status: 'ok' }, sessions: await peer.sessions() }
+    return { status: { ...named, status: 'ok' }, sessions: await peer.sessions() }
   } catch (error) {
     const status = error instanceof PeerTimeout ? 'timeout' : 'unreachable'
-    return { status: { node: peer.name, status, detail: messageOf(error) }, sessions: [] }
+    return { status: { ...named, status, detail: messageOf(error) }, sessions: [] }
   }
 }
 
@@ -42,15 +43,16 @@ export async function list({ core, directory, network }: HostParts, call: Call):
   const inactive = query.status === 'inactive'
   if (query.within !== undefined && !inactive)
     throw new XmsgError('bad_request', 'within needs status "inactive"')
-  const within = query.within ?? 86_400
+  const { within = 86_400, details = false } = query
 
   const only = network.resolveNode(query.node)
   const peers = network.peers.filter((peer) => query.node === undefined || peer.name === only)
-  const listings = await Promise.all(peers.map(askPeer))
+  const listings = await Promise.all(peers.map((peer) => askPeer(peer, details)))
+  await call.turn()
   if (only === undefined) {
     listings.unshift({
       status: { node: core.node, status: 'ok' },
-      sessions: directory.list(inactive ? within : undefined),
+      sessions: inactive ? directory.inactive(within, query) : directory.live(),
     })
   }
 
@@ -60,7 +62,11 @@ export async function list({ core, directory, network }: HostParts, call: Call):
     (query.name === undefined || query.name === label || query.name === id)
   return {
     recipients: listings.flatMap(({ status, sessions }) =>
-      sessions.filter(matches).map((session) => recipientOf(session, status.node)),
+      sessions.filter(matches).map((session) => ({
+        ...recipientOf(session, status.node),
+        queued:
+          details && status.node === core.node ? core.items.queued(session.id, core.now()).length : undefined,
+      })),
     ),
     nodes: listings.map(({ status }) => status),
   }

@@ -22,13 +22,13 @@ export async function reply({ fields, messenger }: HostParts, call: Call): Promi
 
 export async function replies({ messages }: HostParts, call: Call): Promise<{ replies: ReplyRecord[] }> {
   const request = call.check('RepliesRequest')
-  return { replies: (await messages.replies(request.message_id, request, call.waiting())).map(replyRecordOf) }
+  return { replies: (await messages.replies(request.message_id, request, call)).map(replyRecordOf) }
 }
 
 export async function describeMessage({ core, messages }: HostParts, call: Call): Promise<MessageStatus> {
   const { message_id: id } = call.check('MessageRequest')
+  const found = await messages.replies(id, {}, call)
   const item = messages.find(id)
-  const found = core.items.repliesTo(id, 0)
   await core.writer.synced()
   const pushed = item.queue === null ? 'delivered' : 'queued'
   return {

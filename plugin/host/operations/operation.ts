@@ -1,10 +1,11 @@
 import type { Wire } from '../../wire/types.js'
+import type { Mailbox } from '../messaging/mailbox.js'
 import type { Party } from '../parties.js'
 import type { HostParts } from '../parts.js'
-import type { JsonObject } from '../requests.js'
+import type { JsonObject, RequestTiming } from '../requests.js'
 
 /** A request for an operation, in the same form whichever transport it came by. */
-export interface Call {
+export interface Call extends RequestTiming {
   /** The operation's own fields, not validated yet: those of a frame, or of a route's path and its query or body. */
   fields: JsonObject
   /** Validates `fields` against a schema. Numbers in a query arrive as text, so the transport supplies this. */
@@ -15,8 +16,10 @@ export interface Call {
   anonymous?: { from: string | undefined }
   /** Whether `as_agent` named one of the caller's subagents. */
   bySubagent: boolean
-  /** For an operation that waits. The signal aborts when nobody is left to answer. */
-  waiting(): AbortSignal
+  /** Whether it came over a Unix socket, and without a token. */
+  isLocal: boolean
+  /** The mailbox that the caller's token keeps between requests. */
+  mailbox?: Mailbox
 }
 
 /** How an operation is reached over HTTP. */
@@ -38,6 +41,6 @@ export interface Operation {
   /** Its name in a frame. Absent for an operation that is only a route. */
   action?: string
   route?: OperationRoute
-  /** Gives the answer without `status`, or throws an XmsgError. */
-  run(parts: HostParts, call: Call): object | Promise<object>
+  /** Gives the answer without `status`, or throws an XmsgError. Over HTTP, no answer is a 204. */
+  run(parts: HostParts, call: Call): object | Promise<object | undefined>
 }

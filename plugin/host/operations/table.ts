@@ -1,9 +1,13 @@
 // The one table of operations. The transports in sockets/ and http/ only turn a request into a Call, and back.
 import type { Registration } from '../../contract.js'
+import { XmsgError } from '../../wire/errors.js'
 import { principalOf } from '../parties.js'
+import { acknowledge, nextDelivery, self, watch } from './inbox.js'
+import { daemonInfo } from './info.js'
 import { list } from './list.js'
 import { describeMessage, replies, reply, send, subagentInbox } from './messages.js'
 import type { Operation } from './operation.js'
+import { createToken, listTokens, revokeToken } from './tokens.js'
 
 const OWN_OPERATIONS: readonly Operation[] = [
   {
@@ -24,7 +28,27 @@ const OWN_OPERATIONS: readonly Operation[] = [
   { route: { method: 'GET', path: '/v1/messages/:message_id' }, run: describeMessage },
   { action: 'list', route: { method: 'GET', path: '/v1/recipients' }, run: list },
   { action: 'inbox', run: subagentInbox },
+  { route: { method: 'GET', path: '/v1/self' }, run: self },
+  { route: { method: 'GET', path: '/v1/inbox' }, run: nextDelivery },
+  { route: { method: 'POST', path: '/v1/inbox/:message_id/ack' }, run: acknowledge },
+  { action: 'watch', route: { method: 'GET', path: '/v1/watch' }, run: watch },
+  { action: 'create_token', run: createToken },
+  { action: 'list_tokens', run: listTokens },
+  { action: 'revoke_token', run: revokeToken },
+  { action: 'daemon_info', route: { method: 'GET', path: '/v1/info' }, run: daemonInfo },
   { route: { method: 'GET', path: '/healthz' }, run: () => ({ status: 'ok' }) },
+]
+
+/** The sockets answer these themselves, since they concern the connection. */
+const CONNECTION_ACTIONS = [
+  'mcp_start',
+  'register',
+  'detach',
+  'release',
+  'continues',
+  'poll',
+  'ack',
+  'subagent',
 ]
 
 function pluginOperations({ actions = {} }: Registration): Operation[] {
@@ -37,5 +61,14 @@ function pluginOperations({ actions = {} }: Registration): Operation[] {
 
 /** The host's own operations, and the actions that plugins add. */
 export function operationsOf(registrations: readonly Registration[]): Operation[] {
-  return [...registrations.flatMap(pluginOperations), ...OWN_OPERATIONS]
+  const operations = [...OWN_OPERATIONS, ...registrations.flatMap(pluginOperations)]
+  const names = [...CONNECTION_ACTIONS, ...operations.flatMap(({ action }) => action ?? [])]
+  const repeated = names.find((name, index) => names.indexOf(name) !== index)
+  if (repeated !== undefined) {
+    throw new XmsgError(
+      'bad_request',
+      `a plugin registers the action ${repeated}, which the host or another plugin has`,
+    )
+  }
+  return operations
 }

@@ -3,6 +3,7 @@ import { XmsgError } from '../../wire/errors.js'
 import { maxLineBytes } from '../../wire/lines.js'
 import { checkQuery } from '../../wire/validate.js'
 import type { Origin } from '../../wire/types.js'
+import { logSent } from '../activity-log.js'
 import type { HostParts } from '../parts.js'
 import type { Endpoint, HttpCall } from '../http/server.js'
 import type { FieldValues } from '../messaging/item-fields.js'
@@ -80,8 +81,10 @@ export function peerEndpoints({
     senderRate.take(principalOf(sender).id)
     messages.checkText(text)
     const values = fields.normalise(arrival.given)
+    let isNew = false
     const item = await core.writer.write(() => {
       const known = core.items.get(id)
+      isNew = !known
       if (!known) return put({ id, sender, text, values })
       const same =
         sameParty(known.sender, sender) &&
@@ -91,6 +94,7 @@ export function peerEndpoints({
       if (!same) throw new XmsgError('conflict', 'this id already names another item')
       return known
     })
+    if (isNew) logSent(core.log, item)
     messages.announce(item)
     return item
   }
@@ -153,7 +157,7 @@ export function peerEndpoints({
         if (messages.find(id).sender.node !== call.caller.name) {
           throw new XmsgError('denied', 'only the peer that sent a message may read its replies')
         }
-        const replies = await messages.replies(id, query, call.waiting())
+        const replies = await messages.replies(id, query, call)
         return {
           json: replies.map((reply) => ({
             ...replyRecordOf(reply),
@@ -168,7 +172,7 @@ export function peerEndpoints({
       handle(call) {
         permit(call, 'list', questionRate)
         checkQuery('PeerSessionsQuery', call.query)
-        return { json: directory.list(core.settings.replyTtlSeconds) }
+        return { json: [...directory.live(), ...directory.inactive(core.settings.replyTtlSeconds)] }
       },
     },
   ]

@@ -1,23 +1,44 @@
 import { setMaxListeners } from 'node:events'
 import type { Socket } from 'node:net'
+import { setImmediate as nextTurn } from 'node:timers/promises'
 import { XmsgError } from '../../wire/errors.js'
 import { maxLineBytes, readLines } from '../../wire/lines.js'
-import { type CallingProcess, callingProcess } from '../processes.js'
+import { refusal } from '../activity-log.js'
 import type { Core } from '../core.js'
-import { childSignal, parseObject, refusal } from '../requests.js'
-import type { Protocol } from './protocol.js'
+import { type CallingProcess, callingProcess } from '../identity/processes.js'
+import { MAX_UNANSWERED_BYTES, MAX_UNANSWERED_FRAMES } from '../limits.js'
+import type { Holding } from '../load/buffer-budget.js'
+import { childSignal, parseObject } from '../requests.js'
+import type { Pacing, Protocol } from './protocol.js'
 
-/** Reading pauses while so many frames are unanswered, which bounds what one connection can hold in memory. */
-const MAX_UNANSWERED = 64
-/** How long a refused client may go on writing, so that it gets to read why. */
+/** After so many lines of one connection, the others get their turn. */
+const LINES_A_TURN = 8
+/** Roughly what the daemon spends on a frame that is being answered, and on a piece of a line, beside their bytes. */
+const FRAME_OVERHEAD_BYTES = 4096
+const PIECE_OVERHEAD_BYTES = 512
+/** How long a refused client may go on writing before it is cut, so that it gets to read why. */
 const LINGER_MS = 2000
 
-/** One JSON object a line, each way. */
-export class FrameConnection {
+export function errorLine(error: XmsgError, echo: object = {}): string {
+  return `${JSON.stringify({ status: 'error', ...error.toJSON(), ...echo })}\n`
+}
+
+/** A connection to agent.sock or register.sock: one JSON object a line, each way. */
+export class FrameConnection implements Pacing {
   readonly #waits: ReturnType<typeof childSignal>
+  readonly #holding: Holding
   readonly #unanswered = new Set<Promise<void>>()
-  #last: Promise<void> = Promise.resolve()
+  #unansweredBytes = 0
+  /** Tells the reading loop, if it has paused, that a frame was answered. */
+  #onAnswered: (() => void) | undefined
+  /** Resolves when the next frame may start. */
+  #nextMayStart: Promise<void> = Promise.resolve()
+  /** Resolves when all that was written so far has been handed to the system. */
+  #written: Promise<unknown> = Promise.resolve()
+  #lastTurn: Promise<void> = Promise.resolve()
+  #awaitsRestOfLine = false
   #closing = false
+  #wasCut = false
 
   constructor(
     private readonly socket: Socket,
@@ -25,15 +46,26 @@ export class FrameConnection {
   ) {
     this.#waits = childSignal(core.stopping)
     setMaxListeners(0, this.#waits.signal)
+    this.#holding = core.load.buffers.open((why) => this.#cut(why))
     socket.on('error', () => socket.destroy()).on('close', this.#waits.abort)
+    socket.setTimeout(core.settings.stallTimeoutSeconds * 1000).on('timeout', () => this.#cutIfStalled())
   }
 
-  /** Aborts when nobody is left to wait for. */
   get signal(): AbortSignal {
     return this.#waits.signal
   }
 
-  /** Hangs up once the frames in hand are answered. */
+  async turn(): Promise<void> {
+    await (this.#lastTurn = this.#lastTurn.then(async () => {
+      // The frame that had the turn before writes its answer first, and the client has to read that.
+      await nextTurn()
+      await this.#written
+      await this.core.load.turn()
+    }))
+    if (this.socket.destroyed) throw new XmsgError('unavailable', 'the connection has closed')
+  }
+
+  /** Takes no more frames, and hangs up once those already taken are answered. */
   close(): void {
     if (this.#closing) return
     this.#closing = true
@@ -41,24 +73,17 @@ export class FrameConnection {
     void Promise.all(this.#unanswered).then(() => this.#end())
   }
 
+  /** Answers frames until the connection ends. `open` gives the protocol for the process that is calling. */
   async serve(open: (caller: CallingProcess) => Protocol): Promise<void> {
     const caller = callingProcess(this.socket)
     const protocol = caller instanceof XmsgError ? this.#refusing(caller) : open(caller)
-    const input = this.socket.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>
-    let fault: XmsgError | undefined
-    try {
-      for await (const line of readLines(input, maxLineBytes(this.core.settings.maxBodyBytes))) {
-        if (this.#closing || line.every((byte) => byte <= 0x20)) continue
-        this.#accept(line, protocol)
-        if (this.#unanswered.size >= MAX_UNANSWERED) await Promise.race(this.#unanswered)
-      }
-    } catch (error) {
-      if (error instanceof XmsgError) fault = error
-    }
+    // A line that is too long is refused after the answers before it. Any other failure means that the client is gone.
+    const fault = await this.#readFrames(protocol).catch((error: unknown) => error)
     if (protocol.leavesAtEnd) this.#waits.abort()
     await Promise.all(this.#unanswered)
     protocol.close?.()
-    if (fault) await this.#write({ status: 'error', ...fault.toJSON() })
+    if (fault instanceof XmsgError) await this.#write(errorLine(refusal(fault, this.core.refusalLog)))
+    this.#holding.close()
     this.#end()
   }
 
@@ -71,37 +96,115 @@ export class FrameConnection {
     }
   }
 
+  async #readFrames(protocol: Protocol): Promise<void> {
+    let count = 0
+    for await (const line of readLines(this.#input(), maxLineBytes(this.core.settings.maxBodyBytes))) {
+      if (this.#wasCut) return
+      if (!this.#closing && line.some((byte) => byte > 0x20)) this.#accept(line, protocol)
+      if (++count % LINES_A_TURN === 0) await nextTurn()
+      while (this.#unanswered.size > 0 && this.#isBehind()) {
+        await new Promise<void>((resume) => (this.#onAnswered = resume))
+      }
+    }
+  }
+
+  /** While this holds, reading pauses. So a client that writes and does not read holds up only itself. */
+  #isBehind(): boolean {
+    return (
+      this.#unanswered.size >= MAX_UNANSWERED_FRAMES ||
+      this.#unansweredBytes >= MAX_UNANSWERED_BYTES ||
+      this.socket.writableNeedDrain
+    )
+  }
+
+  /** The socket's bytes, each counted as held until the line that it belongs to has ended. */
+  async *#input(): AsyncGenerator<Buffer> {
+    let held: (() => void)[] = []
+    for await (const chunk of this.socket.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
+      this.#awaitsRestOfLine = false
+      const lineEnd = chunk.lastIndexOf(0x0a)
+      const giveBack = this.#holding.add(chunk.length + PIECE_OVERHEAD_BYTES)
+      yield chunk
+      if (lineEnd >= 0) {
+        for (const giveBackEarlier of held) giveBackEarlier()
+        held = []
+      }
+      this.#awaitsRestOfLine = lineEnd < chunk.length - 1
+      if (this.#awaitsRestOfLine) held.push(giveBack)
+      else giveBack()
+    }
+    this.#awaitsRestOfLine = false
+  }
+
   #accept(line: Buffer, protocol: Protocol): void {
-    // Whether a frame holds up the next is decided at its turn: the hello before it may have changed the protocol.
-    const turn = this.#last.then(() => ({ alone: !protocol.concurrent, done: this.#answer(line, protocol) }))
-    this.#last = turn.then(({ alone, done }) => (alone ? done : undefined))
-    const answered = turn.then(({ done }) => done)
-    this.#unanswered.add(answered)
-    void answered.then(() => this.#unanswered.delete(answered))
+    const giveBack = this.#holding.add(line.length + FRAME_OVERHEAD_BYTES)
+    // Whether the next frame must wait for this one's answer is decided only as this one starts, because the
+    // frame before it may have been the hello that picked the protocol.
+    const started = this.#nextMayStart.then(() => ({
+      runsAlone: !protocol.concurrent,
+      answered: this.#answer(line, protocol),
+    }))
+    this.#nextMayStart = started.then(({ runsAlone, answered }) => (runsAlone ? answered : undefined))
+    const finished: Promise<void> = started
+      .then(({ answered }) => answered)
+      .then(() => {
+        this.#unanswered.delete(finished)
+        this.#unansweredBytes -= line.length
+        giveBack()
+        this.#holding.progressed()
+        this.#onAnswered?.()
+      })
+    this.#unanswered.add(finished)
+    this.#unansweredBytes += line.length
   }
 
   async #answer(line: Buffer, protocol: Protocol): Promise<void> {
-    let echo = {}
-    let answer: object
-    try {
-      const frame = parseObject(line, 'the frame')
-      // Parsing takes any depth of nesting, but writing JSON does not.
-      if (protocol.concurrent && typeof frame.request_id !== 'object') echo = { request_id: frame.request_id }
-      answer = await protocol.answer(frame)
-    } catch (error) {
-      answer = { status: 'error', ...refusal(error, this.core.log).toJSON() }
-    }
-    await this.#write({ ...answer, ...echo })
+    if (!this.#wasCut) await this.#write(await this.#answerLine(line, protocol))
   }
 
-  /** Resolves when the line has left, so a client that does not read holds up only itself. */
-  #write(answer: object): Promise<unknown> {
-    return new Promise((resolve) => this.socket.write(`${JSON.stringify(answer)}\n`, resolve))
+  /** Never rejects: whatever goes wrong, even in writing the answer as JSON, is answered as an error. */
+  async #answerLine(line: Buffer, protocol: Protocol): Promise<string> {
+    let echo = {}
+    let action: string | undefined
+    try {
+      const frame = parseObject(line, 'the frame')
+      if (typeof frame.action === 'string' && /^[a-z_]{1,32}$/.test(frame.action)) action = frame.action
+      // An object could be nested too deeply to be written back.
+      if (protocol.concurrent && typeof frame.request_id !== 'object') echo = { request_id: frame.request_id }
+      return `${JSON.stringify({ ...(await protocol.answer(frame)), ...echo })}\n`
+    } catch (error) {
+      return errorLine(refusal(error, this.core.refusalLog, action), echo)
+    }
+  }
+
+  /** Resolves when the line has been handed to the system, or the connection has closed. */
+  #write(line: string): Promise<unknown> {
+    const written = new Promise((resolve) => this.socket.write(line, resolve))
+    // What the system could not take at once is held twice: as the string, and as its bytes.
+    const giveBack = this.#holding.add(this.socket.writableLength > 0 ? 2 * line.length : 0)
+    return (this.#written = written.then(giveBack))
+  }
+
+  /** A connection that is merely idle, or waits for a message, is never cut. */
+  #cutIfStalled(): void {
+    if (!this.#awaitsRestOfLine && this.socket.writableLength === 0) return
+    const detail = 'a frame was left unfinished, or an answer unread, for longer than --stall-timeout'
+    this.#cut(new XmsgError('bad_request', detail))
+  }
+
+  #cut(why: XmsgError): void {
+    this.#wasCut = true
+    this.core.refusalLog.warn({}, `cut a connection: ${why.detail}`)
+    // Otherwise the client would take this for the answer to a frame that may have been carried out.
+    if (this.#unanswered.size === 0) this.socket.write(errorLine(why))
+    this.socket.destroy()
   }
 
   #end(): void {
+    if (this.socket.destroyed) return
     this.socket.end().resume()
-    if (this.core.stopping.aborted) this.socket.destroySoon()
-    else setTimeout(() => this.socket.destroy(), LINGER_MS).unref()
+    if (this.core.stopping.aborted) return this.socket.destroySoon()
+    const timer = setTimeout(() => this.socket.destroy(), LINGER_MS).unref()
+    this.socket.once('close', () => clearTimeout(timer))
   }
 }

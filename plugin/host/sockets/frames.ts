@@ -4,6 +4,7 @@ import { check } from '../../wire/validate.js'
 import type { Party } from '../parties.js'
 import type { HostParts } from '../parts.js'
 import type { JsonObject } from '../requests.js'
+import type { Pacing } from './protocol.js'
 
 export const OK = { status: 'ok' } as const
 
@@ -33,13 +34,13 @@ interface FrameCall {
   fields: JsonObject
   caller: () => Party
   bySubagent?: boolean
-  signal: AbortSignal
+  connection: Pacing
 }
 
 /** Runs the operation that a frame names. */
 export async function runAction(
   parts: HostParts,
-  { action, fields, caller, bySubagent = false, signal }: FrameCall,
+  { action, fields, caller, bySubagent = false, connection }: FrameCall,
 ): Promise<object> {
   const operation = parts.actions.get(action)
   if (!operation) throw unknownAction(action)
@@ -48,7 +49,9 @@ export async function runAction(
     check: (name) => check(name, fields),
     caller,
     bySubagent,
-    waiting: () => signal,
+    isLocal: true,
+    waiting: () => connection.signal,
+    turn: () => connection.turn(),
   })
   return { ...OK, ...answer }
 }

@@ -1,12 +1,13 @@
 import { XmsgError } from '../../wire/errors.js'
 import { check } from '../../wire/validate.js'
 import type { HostParts } from '../parts.js'
+import { MAX_SUBAGENTS_PER_SESSION } from '../limits.js'
 import { DEFAULT_POLL_SECONDS, type Mailbox } from '../messaging/mailbox.js'
 import { envelopeOf } from '../messaging/wire-forms.js'
 import { addressOf, fromNameOf, type Party } from '../parties.js'
 import type { JsonObject } from '../requests.js'
 import { actingAs, OK, openFrame, runAction } from './frames.js'
-import type { Hello, Protocol, Welcomed } from './protocol.js'
+import type { Hello, Pacing, Protocol, Welcomed } from './protocol.js'
 
 interface HarnessSession {
   /** The harness's own id for the session. */
@@ -29,7 +30,7 @@ class Harness implements Protocol {
   constructor(
     private readonly parts: HostParts,
     private readonly harness: string,
-    private readonly signal: AbortSignal,
+    private readonly connection: Pacing,
     private readonly unmark: () => void,
   ) {
     this.#mailbox = parts.openMailbox({ repeats: true })
@@ -72,7 +73,11 @@ class Harness implements Protocol {
       }
       case 'subagent': {
         const { event, agent_id } = check('HarnessSubagentRequest', fields)
-        if (event === 'start') this.#find(session).subagents.add(agent_id)
+        if (event === 'start') {
+          const { subagents } = this.#find(session)
+          const [oldest] = subagents.add(agent_id)
+          if (subagents.size > MAX_SUBAGENTS_PER_SESSION) subagents.delete(oldest!)
+        }
         const roots = session === undefined ? [...this.#held.values()] : [this.#find(session)]
         if (event === 'end') for (const { subagents } of roots) subagents.delete(agent_id)
         return OK
@@ -84,7 +89,7 @@ class Harness implements Protocol {
       return asAgent === session ? party : actingAs(party, asAgent, subagents)
     }
     const bySubagent = asAgent !== undefined && held?.subagents.has(asAgent) === true
-    return runAction(this.parts, { action, fields, caller, bySubagent, signal: this.signal })
+    return runAction(this.parts, { action, fields, caller, bySubagent, connection: this.connection })
   }
 
   #find(session: string | undefined): HarnessSession {
@@ -136,7 +141,7 @@ class Harness implements Protocol {
     const { wait = DEFAULT_POLL_SECONDS } = check('HarnessPollRequest', fields)
     if (this.#polling) throw new XmsgError('conflict', 'a poll is already pending on this connection')
     this.#polling = true
-    const item = await this.#mailbox.poll(wait, this.signal).finally(() => (this.#polling = false))
+    const item = await this.#mailbox.poll(wait, this.connection.signal).finally(() => (this.#polling = false))
     const held = [...this.#held.values()].find(({ party }) => party.name === item?.queue)
     if (!item || !held) return { action: 'timeout' }
     return {
@@ -152,10 +157,10 @@ class Harness implements Protocol {
   }
 }
 
-export function openHarness({ parts, process, signal, frame }: Hello): Welcomed {
+export function openHarness({ parts, process, connection, frame }: Hello): Welcomed {
   const { harness } = check('HarnessHello', frame)
   return {
     welcome: { ...OK, node: parts.core.node },
-    protocol: new Harness(parts, harness, signal, parts.processes.addHarness(process)),
+    protocol: new Harness(parts, harness, connection, parts.processes.addHarness(process)),
   }
 }

@@ -5,17 +5,28 @@ import { OK, openFrame, unknownAction } from './frames.js'
 import type { Hello, Welcomed } from './protocol.js'
 import { registerProcess } from './registered-process.js'
 
-/** `pi`: the process is one session. All but its queue goes over agent.sock and http.sock. */
+/** `pi`: the connection holds one session. All but its queue goes over agent.sock and http.sock. */
 export async function openOneSession(hello: Hello): Promise<Welcomed> {
-  const { core, directory } = hello.parts
-  const { harness, sessionName: label, reclaim, shared } = check('SessionHello', hello.frame)
+  const { core, credentials, directory } = hello.parts
+  const {
+    harness,
+    sessionName: label,
+    reclaim,
+    shared,
+    credential = false,
+  } = check('SessionHello', hello.frame)
   let secret = ''
   const join = async (): Promise<Party> => {
     const joined = await directory.joinInstance({ harness, label, reclaim, shared })
     secret = joined.secret
     return joined.party
   }
-  const registered = await registerProcess(hello, join, { repeats: true })
+  const registered = await registerProcess(hello, join, { repeats: true, mayShare: credential })
+  const issued = credential ? credentials.issue(registered.party) : undefined
+  const close = (): void => {
+    issued?.withdraw()
+    registered.leave()
+  }
 
   async function answer(frame: JsonObject): Promise<object> {
     const { action, fields } = openFrame(frame)
@@ -24,7 +35,7 @@ export async function openOneSession(hello: Hello): Promise<Welcomed> {
     if (action !== 'release') throw unknownAction(action)
     check('ReleaseRequest', fields)
     await directory.release(registered.party)
-    registered.leave()
+    close()
     return OK
   }
 
@@ -34,7 +45,8 @@ export async function openOneSession(hello: Hello): Promise<Welcomed> {
       sessionId: registered.party.name,
       address: addressOf(registered.party, core.node),
       reclaim: secret,
+      credential: issued?.credential,
     },
-    protocol: { answer, close: registered.leave },
+    protocol: { answer, close },
   }
 }

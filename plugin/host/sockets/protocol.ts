@@ -1,5 +1,5 @@
 import type { HostParts } from '../parts.js'
-import type { CallingProcess } from '../processes.js'
+import type { CallingProcess } from '../identity/processes.js'
 import type { JsonObject } from '../requests.js'
 
 /** Answers the frames of one connection. */
@@ -13,12 +13,19 @@ export interface Protocol {
   close?(): void
 }
 
+/** What an operation needs of the connection that it was asked on. */
+export interface Pacing {
+  /** Aborts when nobody is left to wait for. */
+  readonly signal: AbortSignal
+  /** Waits until a large answer may be made. Throws if the connection has closed by then. */
+  turn(): Promise<void>
+}
+
 /** The first frame on register.sock, with who sent it. */
 export interface Hello {
   parts: HostParts
   process: CallingProcess
-  /** Aborts when the connection ends. */
-  signal: AbortSignal
+  connection: Pacing
   frame: JsonObject
 }
 

@@ -1,5 +1,5 @@
 import { XmsgError } from '../../wire/errors.js'
-import type { CallingProcess } from '../processes.js'
+import type { CallingProcess } from '../identity/processes.js'
 import type { HostParts } from '../parts.js'
 import type { FrameConnection } from './connection.js'
 import { openHarness } from './harness.js'
@@ -43,7 +43,7 @@ export function registerProtocol(
       if (chosen) return chosen.answer(frame)
       clearTimeout(timer)
       try {
-        const { welcome, protocol } = await open({ parts, process, signal: connection.signal, frame })
+        const { welcome, protocol } = await open({ parts, process, connection, frame })
         chosen = protocol
         return welcome
       } catch (error) {

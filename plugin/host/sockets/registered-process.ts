@@ -1,8 +1,8 @@
 import { XmsgError } from '../../wire/errors.js'
 import { check } from '../../wire/validate.js'
+import { deliveryOf } from '../messaging/delivery.js'
 import { DEFAULT_POLL_SECONDS } from '../messaging/mailbox.js'
-import { envelopeOf } from '../messaging/wire-forms.js'
-import { fromNameOf, type Party } from '../parties.js'
+import type { Party } from '../parties.js'
 import type { JsonObject } from '../requests.js'
 import type { StoredItem } from '../store/items.js'
 import { OK } from './frames.js'
@@ -18,34 +18,25 @@ export interface RegisteredProcess {
 }
 
 export async function registerProcess(
-  { parts, process, signal }: Hello,
+  { parts, process, connection }: Hello,
   join: () => Promise<Party>,
-  { repeats }: { repeats: boolean },
+  { repeats, mayShare }: { repeats: boolean; mayShare: boolean },
 ): Promise<RegisteredProcess> {
   const { node } = parts.core
-  const { party, unclaim } = await parts.processes.claim(process, join)
+  const { party, unclaim } = await parts.processes.claim(process, join, { mayShare })
   const mailbox = parts.openMailbox({ repeats })
   mailbox.add(party.name)
   let held = true
   const checkHeld = (): void => {
-    if (!held) throw new XmsgError('gone', 'this session was released')
+    if (!held || !parts.directory.accepts(party)) throw new XmsgError('gone', 'this session was released')
   }
   return {
     party,
     async poll(fields, more) {
       checkHeld()
       const { waitSecs = DEFAULT_POLL_SECONDS, skip } = check('PollRequest', fields)
-      const item = await mailbox.poll(waitSecs, signal, skip)
-      if (!item) return { action: 'timeout' }
-      return {
-        action: 'deliver',
-        messageId: item.id,
-        fromName: fromNameOf(item.sender, node),
-        text: item.text,
-        envelope: envelopeOf(item, node),
-        ...more?.(item),
-        ...item.extras.fields,
-      }
+      const item = await mailbox.poll(waitSecs, connection.signal, skip)
+      return item ? { ...deliveryOf(item, node), ...more?.(item) } : { action: 'timeout' }
     },
     async ack(fields) {
       checkHeld()

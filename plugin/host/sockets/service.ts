@@ -11,10 +11,17 @@ import { registerProcess } from './registered-process.js'
 
 async function checkExecutable({ parts, process }: Hello, name: string): Promise<void> {
   if (name === 'xmsg') throw new XmsgError('bad_request', 'the service name xmsg is reserved')
+  const { tracer } = platform()
+  if (!tracer)
+    throw new XmsgError(
+      'bad_request',
+      "this daemon can't check a caller's executable, so it takes no services",
+    )
+  if (process.invisible) throw process.invisible
   const trusted = parts.services.get(name)
   if (trusted === undefined) throw new XmsgError('bad_request', `no --svc-exe names the service ${name}`)
   const expected = await realpath(trusted).catch(() => undefined)
-  const actual = await platform().tracer?.executableOf(process.pid)
+  const actual = await tracer.executableOf(process.pid!)
   if (actual === undefined || actual !== expected) {
     throw new XmsgError(
       'bad_request',
@@ -24,12 +31,12 @@ async function checkExecutable({ parts, process }: Hello, name: string): Promise
 }
 
 /** A service spells two fields of `reply` in camel case, and is answered with the reply's own id alone. */
-async function reply({ parts, signal }: Hello, party: Party, given: JsonObject): Promise<string | null> {
+async function reply({ parts, connection }: Hello, party: Party, given: JsonObject): Promise<string | null> {
   const { messageId, idempotencyKey, ...rest } = check('ServiceReplySpelling', given)
   const misspelt = ['message_id', 'idempotency_key'].find((name) => name in rest)
   if (misspelt) throw new XmsgError('bad_request', `unknown field ${misspelt}`)
   const fields = { ...rest, message_id: messageId, idempotency_key: idempotencyKey }
-  const answer = await runAction(parts, { action: 'reply', fields, caller: () => party, signal })
+  const answer = await runAction(parts, { action: 'reply', fields, caller: () => party, connection })
   return (answer as ReplyAnswer).reply.pushedMessageId
 }
 
@@ -39,7 +46,10 @@ export async function openService(hello: Hello): Promise<Welcomed> {
   const { node, settings } = core
   const { name } = check('ServiceHello', hello.frame)
   await checkExecutable(hello, name)
-  const registered = await registerProcess(hello, () => directory.joinService(name), { repeats: false })
+  const registered = await registerProcess(hello, () => directory.joinService(name), {
+    repeats: false,
+    mayShare: false,
+  })
 
   async function answer(frame: JsonObject): Promise<object> {
     const { action, fields } = openFrame(frame)

@@ -1,5 +1,6 @@
 import type { Statements } from '../../sql/statements.js'
 import type { ReplyRecord, SendResult } from '../../wire/types.js'
+import { MAX_REPLIES_PER_ANSWER, MAX_REPLY_BYTES_PER_ANSWER } from '../limits.js'
 import type { Party } from '../parties.js'
 
 /** What plugins add to an item. */
@@ -51,10 +52,19 @@ export class ItemTable {
     return row && parse(row)
   }
 
-  repliesTo(id: string, after: number): StoredItem[] {
-    return this.sql<Row>(`${SELECT} WHERE in_reply_to = ? AND reply_seq > ? ORDER BY reply_seq`)
-      .all(id, after)
-      .map(parse)
+  /** The first of the replies in a range of `seq`: as many as fit one answer, and at least one. */
+  repliesTo(id: string, { after, last }: { after: number; last: number }): StoredItem[] {
+    const replies: StoredItem[] = []
+    let bytes = 0
+    const rows = this.sql<Row>(
+      `${SELECT} WHERE in_reply_to = ? AND reply_seq > ? AND reply_seq <= ? ORDER BY reply_seq LIMIT ?`,
+    ).iterate(id, after, last, MAX_REPLIES_PER_ANSWER)
+    for (const row of rows) {
+      bytes += Buffer.byteLength(JSON.stringify(row.text) + row.extras)
+      if (bytes > MAX_REPLY_BYTES_PER_ANSWER && replies.length > 0) break
+      replies.push(parse(row))
+    }
+    return replies
   }
 
   nextReplySeq(id: string): number {
@@ -66,6 +76,16 @@ export class ItemTable {
   /** The ids of a session's unexpired items, oldest first. */
   queued(session: string, now: number): string[] {
     return this.sql<string>('SELECT id FROM host_items WHERE queue = ? AND +expires_at > ? ORDER BY position')
+      .pluck()
+      .all(session, now)
+  }
+
+  /** As `queued`, without those of anonymous senders. */
+  queuedByIdentified(session: string, now: number): string[] {
+    return this.sql<string>(
+      `SELECT id FROM host_items WHERE queue = ? AND +expires_at > ? AND sender ->> 'kind' != 'anonymous'
+       ORDER BY position`,
+    )
       .pluck()
       .all(session, now)
   }

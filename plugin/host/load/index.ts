@@ -1,0 +1,26 @@
+import { setImmediate as nextTurn } from 'node:timers/promises'
+import { maxLineBytes } from '../../wire/lines.js'
+import { MAX_BUFFERED_BYTES, MAX_TRANSFERS } from '../limits.js'
+import { BufferBudget } from './buffer-budget.js'
+import { TransferSlots } from './transfer-slots.js'
+
+/** What all connections share, so that together they can't hold more than the limits allow. */
+export interface Load {
+  buffers: BufferBudget
+  transfers: Record<keyof typeof MAX_TRANSFERS, TransferSlots>
+  /** Resolves for one caller in each turn of the event loop, so that large answers are made one at a time. */
+  turn(): Promise<void>
+}
+
+export function createLoad(maxBodyBytes: number): Load {
+  let lastTurn = Promise.resolve()
+  return {
+    buffers: new BufferBudget(Math.max(MAX_BUFFERED_BYTES, 4 * maxLineBytes(maxBodyBytes))),
+    transfers: {
+      identified: new TransferSlots(MAX_TRANSFERS.identified),
+      anonymous: new TransferSlots(MAX_TRANSFERS.anonymous),
+      peers: new TransferSlots(MAX_TRANSFERS.peers),
+    },
+    turn: () => (lastTurn = lastTurn.then(() => nextTurn())),
+  }
+}

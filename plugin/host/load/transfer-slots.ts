@@ -1,0 +1,71 @@
+import { XmsgError } from '../../wire/errors.js'
+
+/** While others wait for a slot, a transfer must move so many bytes in so long, unless the daemon is what is slow. */
+const MIN_PROGRESS_BYTES = 32 * 2 ** 10
+const PATIENCE_MS = 3000
+const CHECK_INTERVAL_MS = 250
+
+export interface Transfer {
+  /** Bytes read and written so far. */
+  moved(): number
+  /** Whether the next move is the caller's: to send more, or to read what was sent. */
+  waitsForCaller(): boolean
+  cut(why: XmsgError): void
+}
+
+/** Lets only so many transfers run at once, since each holds a piece of its file in memory. */
+export class TransferSlots {
+  /** With where each stood, and when, at its last progress. */
+  readonly #running = new Map<Transfer, { moved: number; time: number }>()
+  readonly #waiting = new Map<Transfer, () => void>()
+  #timer: NodeJS.Timeout | undefined
+
+  constructor(private readonly slots: number) {}
+
+  /** Resolves when the transfer may start, or when it has left without starting. */
+  enter(transfer: Transfer): Promise<void> {
+    return new Promise((start) => {
+      this.#waiting.set(transfer, start)
+      this.#fill()
+    })
+  }
+
+  leave(transfer: Transfer): void {
+    this.#waiting.get(transfer)?.()
+    this.#waiting.delete(transfer)
+    this.#running.delete(transfer)
+    this.#fill()
+  }
+
+  #fill(): void {
+    for (const [transfer, start] of this.#waiting) {
+      if (this.#running.size >= this.slots) {
+        this.#timer ??= setInterval(() => this.#cutStalled(), CHECK_INTERVAL_MS)
+        return
+      }
+      this.#waiting.delete(transfer)
+      this.#running.set(transfer, { moved: transfer.moved(), time: performance.now() })
+      start()
+    }
+    clearInterval(this.#timer)
+    this.#timer = undefined
+  }
+
+  #cutStalled(): void {
+    const time = performance.now()
+    let wanted = this.#waiting.size
+    for (const [transfer, last] of this.#running) {
+      const moved = transfer.moved()
+      if (moved - last.moved >= MIN_PROGRESS_BYTES || !transfer.waitsForCaller()) {
+        this.#running.set(transfer, { moved, time })
+      } else if (time - last.time >= PATIENCE_MS && wanted-- > 0) {
+        transfer.cut(
+          new XmsgError(
+            'service_unavailable',
+            `this transfer stood still while over ${this.slots} wanted to run`,
+          ),
+        )
+      }
+    }
+  }
+}
