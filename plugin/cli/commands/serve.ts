@@ -1,9 +1,13 @@
 import { setFlagsFromString } from 'node:v8'
 import type { Command } from 'commander'
 import type { Quotas } from '../../attachments/options.js'
+import type { Logger } from '../../contract.js'
 import type { FederationOptions, ListenAddress } from '../../host/options.js'
-import { XmsgError } from '../../wire/errors.js'
-import { serveFlags } from '../daemon-flags.js'
+import type { HostOptions, RunningHost } from '../../host/index.js'
+import { defaultDbPath, namesSockets } from '../../platform/locations.js'
+import { messageOf, XmsgError } from '../../wire/errors.js'
+import { flag, serveFlags } from '../daemon-flags.js'
+import { seconds } from '../values.js'
 
 interface Flags extends Partial<Quotas> {
   agentSock?: string
@@ -27,6 +31,8 @@ interface Flags extends Partial<Quotas> {
   peersFile?: string
   fedListen?: ListenAddress
   logLevel: string
+  onDemand?: boolean
+  idleTimeout: number
 }
 
 /** Commander takes a switch's variable as set whatever its value, which would make `=0` mean yes. */
@@ -52,18 +58,36 @@ function formatAddress({ host, port }: ListenAddress): string {
   return `${host.includes(':') ? `[${host}]` : host}:${port}`
 }
 
+/** Starts the host, in place of a daemon that was started on demand if need be, and lets clients find it. */
+async function start(flags: Flags, options: HostOptions & { log: Logger }): Promise<RunningHost> {
+  const [{ startHost }, { offerToGiveWay, stopWhenIdle, takeOver }, { recordSockets }] = await Promise.all([
+    import('../../host/index.js'),
+    import('../on-demand.js'),
+    import('../../platform/find-daemon.js'),
+  ])
+  const { log, dbPath = defaultDbPath() } = options
+  const warn = (message: string) => (error: unknown) => log.warn({ cause: messageOf(error) }, message)
+  const host = await (flags.onDemand ? startHost(options) : takeOver(dbPath, () => startHost(options)))
+  if (flags.onDemand) {
+    void stopWhenIdle(host, flags.idleTimeout, log)
+    await offerToGiveWay(host, dbPath, log).catch(warn('`serve` will not be able to take over'))
+  }
+  if (!namesSockets(options.sockets))
+    await recordSockets(host.sockets).catch(warn('clients without XDG_RUNTIME_DIR may not find this daemon'))
+  return host
+}
+
 async function serve(flags: Flags, command: Command): Promise<void> {
   // The daemon's heap is so small that the buffers of a transfer would set off a full collection every 30 MiB or so.
   setFlagsFromString('--heap-growing-percent=400')
   const stopRequested = new Promise((resolve) => process.on('SIGTERM', resolve).on('SIGINT', resolve))
-  const [{ startHost }, { createLog }, { attachments }] = await Promise.all([
-    import('../../host/index.js'),
+  const [{ createLog }, { attachments }] = await Promise.all([
     import('../../host/log.js'),
     import('../../index.js'),
   ])
   const attachPath = isOn(command, 'attachPath', 'XMSG_NO_ATTACH_PATH')
   const plugin = attachments({ ...flags, attachPath, attachPathRoots: flags.attachPathRoot })
-  const host = await startHost({
+  const host = await start(flags, {
     plugins: isOn(command, 'attachments', 'XMSG_NO_ATTACHMENTS') ? [plugin] : [],
     dbPath: flags.dbPath || undefined,
     sockets: { agent: flags.agentSock, register: flags.registerSock, http: flags.httpSock },
@@ -83,6 +107,8 @@ async function serve(flags: Flags, command: Command): Promise<void> {
     throw error
   })
 
+  if (flags.peersFile) process.on('SIGHUP', () => host.reloadPeers())
+
   // One write, with the HTTP socket last: whoever has read that line has them all.
   const lines = [
     host.listen && `XMSG_LISTEN=${formatAddress(host.listen)}`,
@@ -101,4 +127,12 @@ async function serve(flags: Flags, command: Command): Promise<void> {
 export function define(program: Command): void {
   const command = program.command('serve').description('run the daemon').action(serve)
   for (const option of serveFlags()) command.addOption(option)
+  command
+    .option('--on-demand', 'end when idle, and give way to another `serve`, as `mcp --start-daemon` asks')
+    .addOption(
+      flag('--idle-timeout <time>', 'with --on-demand, how long to stay unused', seconds(0.01)).default(
+        600,
+        '10m',
+      ),
+    )
 }
