@@ -1,7 +1,15 @@
 // A caller on the daemon's own machine, of any kind.
 import type { Socket } from 'node:net'
 import type { ConformanceActorKind } from './types.js'
-import { checkFrame, checkPage, decodePage, schemaOf, type Actor, type LastExchange } from './answers.js'
+import {
+  accepted,
+  checkFrame,
+  checkPage,
+  decodePage,
+  schemaOf,
+  type Actor,
+  type LastExchange,
+} from './answers.js'
 import type { CallerProcess, CallerProcesses } from './caller-processes.js'
 import type { DaemonUnderTest } from './daemon-under-test.js'
 import { callHttp, type HttpAnswer, type HttpCall } from './http.js'
@@ -13,9 +21,11 @@ import { connected, LOOPBACK } from './waiting.js'
 
 type Kind = Exclude<ConformanceActorKind, 'peer'>
 type Transport = 'agent' | 'register' | 'http' | 'tcp'
+/** What an actor's calls carry to say who it is. An actor without one is known by its process, if at all. */
+type Proof = 'credential' | 'token'
 
 /** How each kind registers, if at all, and where its calls go. */
-const KINDS: Record<Kind, { protocol?: HelloKind; transport: Transport }> = {
+const KINDS: Record<Kind, { protocol?: HelloKind; transport: Transport; proof?: Proof }> = {
   agent: { protocol: 'pi', transport: 'agent' },
   http: { protocol: 'pi', transport: 'http' },
   harness: { protocol: 'opencode', transport: 'register' },
@@ -23,6 +33,8 @@ const KINDS: Record<Kind, { protocol?: HelloKind; transport: Transport }> = {
   anonymous: { transport: 'http' },
   tcp: { transport: 'tcp' },
   unregistered: { transport: 'agent' },
+  credential: { protocol: 'pi', transport: 'agent', proof: 'credential' },
+  token: { protocol: 'pi', transport: 'tcp', proof: 'token' },
 }
 
 let actorsMade = 0
@@ -30,6 +42,7 @@ let actorsMade = 0
 export class LocalActor implements Actor {
   readonly facts: Fields
   readonly #transport: Transport
+  readonly #proof: Proof | undefined
   readonly #label: string
   #session: RegisteredSession | undefined
   /** Without one, the runner itself connects: no daemon knows its process. */
@@ -44,27 +57,33 @@ export class LocalActor implements Actor {
     readonly callers: CallerProcesses,
     readonly exchange: LastExchange,
   ) {
-    const { protocol, transport } = KINDS[kind]
+    const { protocol, transport, proof } = KINDS[kind]
     // No two runs share a principal, so none sees what another has staged.
     this.#label = protocol === 'svc' ? daemon.takeServiceName() : `${name}-${++actorsMade}`
     this.#transport = transport
+    this.#proof = proof
     this.facts = { label: this.#label }
     if (protocol) {
       this.#session = new RegisteredSession(protocol, this.#label)
-      this.#caller = callers.take(protocol)
+      this.#caller = proof ? callers.shared() : callers.take(protocol)
     }
   }
 
   async enter(hello: Fields = {}): Promise<void> {
     await this.#hangUp()
-    if (this.#session)
-      Object.assign(this.facts, await this.#session.open(await this.#lines('register'), hello))
+    if (!this.#session) return
+    const changes = { ...(this.#proof && { credential: true }), ...hello }
+    Object.assign(this.facts, await this.#session.open(await this.#lines('register'), changes))
+    // A token is made once: it must outlast its maker's connection, and a restart.
+    if (this.#proof !== 'token' || this.facts.token) return
+    const { id, token } = accepted(await this.#frame('agent', 'create_token', {}))
+    Object.assign(this.facts, { token, token_id: id })
   }
 
   async leave(): Promise<void> {
     const session = this.#session
     const reusable = session?.lines && session.protocol !== 'svc'
-    if (reusable && !(await this.act('release', {})).error) {
+    if (reusable && !(await this.act('release', {})).error && !this.#proof) {
       this.callers.giveBack(session.protocol, this.#caller!)
       this.#caller = undefined
     }
@@ -72,14 +91,16 @@ export class LocalActor implements Actor {
 
   abandon(): void {
     for (const socket of this.#sockets) socket.destroy()
-    this.#caller?.end()
+    if (!this.#proof) this.#caller?.end()
   }
 
   async act(action: string, fields: Fields, via?: 'agent' | 'http'): Promise<Fields> {
     const transport = via ?? this.#transport
     switch (action) {
       case 'receive':
-        return this.#registered().receive(fields)
+        return this.#proof === 'token'
+          ? this.#receiveOverHttp(transport, fields)
+          : this.#registered().receive(fields)
       case 'release':
         return this.#registered()
           .release()
@@ -106,6 +127,7 @@ export class LocalActor implements Actor {
   async #frame(transport: Transport, action: string, fields: Fields): Promise<Fields> {
     const frame = {
       action,
+      ...(this.#proof && { credential: this.facts.credential }),
       ...fields,
       ...(Buffer.isBuffer(fields.data) && { data: fields.data.toString('base64') }),
     }
@@ -128,7 +150,33 @@ export class LocalActor implements Actor {
 
   async #http(transport: Transport, call: HttpCall): Promise<HttpAnswer> {
     const tcp = transport === 'tcp'
-    return callHttp(await this.#connect(tcp ? 'tcp' : 'http'), tcp ? 'TCP' : 'http.sock', call, this.exchange)
+    const bearer = this.#proof && { authorization: `Bearer ${this.facts[this.#proof] as string}` }
+    const socket = await this.#connect(tcp ? 'tcp' : 'http')
+    return callHttp(
+      socket,
+      tcp ? 'TCP' : 'http.sock',
+      { ...call, headers: { ...bearer, ...call.headers } },
+      this.exchange,
+    )
+  }
+
+  /** As `RegisteredSession.receive`. */
+  async #receiveOverHttp(transport: Transport, { wait = 5, ack = true, skip }: Fields): Promise<Fields> {
+    const { status, json, error, detail } = await this.#http(transport, {
+      path: '/v1/inbox',
+      query: { wait, skip },
+    })
+    if (error) return { error, detail }
+    if (status === 204) return { action: 'timeout' }
+    const frame = json as Fields
+    if (ack) {
+      const delivery = { ...this.exchange }
+      accepted(
+        await this.#http(transport, { method: 'POST', path: `/v1/inbox/${frame.messageId as string}/ack` }),
+      )
+      Object.assign(this.exchange, delivery)
+    }
+    return { ...frame, message_id: frame.messageId, from_name: frame.fromName }
   }
 
   /** Writes `text` as it is. The answer must fit `schema`, or be an error. */

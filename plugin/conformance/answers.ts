@@ -32,6 +32,13 @@ const SCHEMAS: Record<string, string> = {
   attachment_limits: 'AttachmentLimitsAnswer',
   list_attachments: 'ListAttachmentsAnswer',
   upload_status: 'UploadStatusAnswer',
+  revoke_attachment: 'RevokeAnswer',
+  message_status: 'DeliveryStatusAnswer',
+  list: 'ListAnswer',
+  watch: 'WatchAnswer',
+  daemon_info: 'DaemonInfo',
+  create_token: 'CreateTokenAnswer',
+  list_tokens: 'ListTokensAnswer',
 }
 
 export function schemaOf(action: string, fields: Fields): string {
@@ -55,6 +62,12 @@ export function checkSchema(schema: string, answer: unknown): Fields {
 /** Checks a socket's answer: the success named, or an error. */
 export function checkFrame(schema: string, answer: unknown): Fields {
   return checkSchema((answer as Fields | null)?.status === 'error' ? 'SocketError' : schema, answer)
+}
+
+/** For an answer that a case relies on and does not test. */
+export function accepted(answer: Fields): Fields {
+  if (answer.error) throw new Error('the daemon refused a request that the case relies on')
+  return answer
 }
 
 /** Adds a Range's `bytes`. */

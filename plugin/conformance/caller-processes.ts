@@ -15,8 +15,20 @@ export class CallerProcess {
     stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
   })
 
-  /** One call at a time. */
+  #lastCall: Promise<unknown> = Promise.resolve()
+
+  /** Calls take turns, since the process's answers do not say which call they are for. */
   connect(path: string): Promise<Socket> {
+    const socket = this.#lastCall.then(() => this.#connect(path))
+    this.#lastCall = socket.catch(() => undefined)
+    return socket
+  }
+
+  end(): void {
+    this.#child.kill('SIGKILL')
+  }
+
+  #connect(path: string): Promise<Socket> {
     return new Promise((resolve, reject) => {
       this.#child.removeAllListeners('error').on('error', reject)
       this.#child.once('message', (fault: string, socket?: Socket) => {
@@ -26,16 +38,18 @@ export class CallerProcess {
       this.#child.send(path)
     })
   }
-
-  end(): void {
-    this.#child.kill('SIGKILL')
-  }
 }
 
 /** Starting a process costs more than most cases do, so one whose session was released serves the next. */
 export class CallerProcesses {
   readonly #all: CallerProcess[] = []
   readonly #idle = new Map<string, CallerProcess[]>()
+  #shared: CallerProcess | undefined
+
+  /** The one process of all the actors that carry a credential, which shows that they can share one. */
+  shared(): CallerProcess {
+    return (this.#shared ??= this.take('credential'))
+  }
 
   /** A process stays with one registration protocol, since a daemon may remember what it was. */
   take(protocol: string): CallerProcess {

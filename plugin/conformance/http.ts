@@ -27,6 +27,7 @@ export interface HttpAnswer extends Fields {
 /** Kept apart from the daemon's own table, which it checks. */
 const ERRORS_BY_STATUS: Record<number, string[]> = {
   400: ['bad_request', 'bad_sender'],
+  401: ['denied'],
   403: ['denied'],
   404: ['not_found'],
   409: ['ambiguous', 'conflict', 'live_elsewhere', 'process_already_registered'],
@@ -47,13 +48,29 @@ const JSON_ROUTES: [route: RegExp, status: number, schema: string][] = [
   [/^GET \/v1\/messages\/[^/]+\/replies$/, 200, 'ReplyRecords'],
   [/^GET \/v1\/attachments\/limits$/, 200, 'AttachmentLimits'],
   [/^GET \/v1(\/messages\/[^/]+)?\/attachments$/, 200, 'AttachmentList'],
+  [/^DELETE \/v1\/messages\/[^/]+\/attachments(\/[^/]+)?$/, 200, 'Revocation'],
+  [/^GET \/v1\/messages\/[^/]+\/status$/, 200, 'DeliveryStatus'],
+  [/^GET \/v1\/recipients$/, 200, 'RecipientList'],
+  [/^GET \/v1\/watch$/, 200, 'WatchResult'],
+  [/^GET \/v1\/info$/, 200, 'DaemonInfo'],
+  [/^GET \/v1\/self$/, 200, 'SelfAnswer'],
+  [/^GET \/v1\/inbox$/, 200, 'SessionDelivery'],
+  [/^POST \/v1\/inbox\/[^/]+\/ack$/, 200, 'Ok'],
 ]
 
-function check(method: string, path: string, answer: HttpAnswer, exchange: LastExchange): HttpAnswer {
+function check(
+  { method = 'GET', path, query }: HttpCall,
+  answer: HttpAnswer,
+  exchange: LastExchange,
+): HttpAnswer {
   const { status, headers, bytes } = answer
-  const [, success, schema] = JSON_ROUTES.find(([route]) => route.test(`${method} ${path}`)) ?? []
+  const asksForJson = query?.format === 'json'
+  const [, success, schema] = asksForJson
+    ? [path, 200, 'Range']
+    : (JSON_ROUTES.find(([route]) => route.test(`${method} ${path}`)) ?? [])
   const refused = status >= 400 && status !== 416 && method !== 'HEAD'
-  if (!refused && !schema) return answer
+  const isEmptyInbox = status === 204 && path === '/v1/inbox'
+  if (!refused && (!schema || isEmptyInbox)) return answer
   const json = parseJson(bytes.toString())
   exchange.actual = { status, headers, json }
   if (refused) {
@@ -99,5 +116,5 @@ export async function callHttp(
   outgoing.on('error', () => {})
   const [answer] = await Promise.race([Promise.all([read, written]), broken]).finally(() => socket.destroy())
   exchange.actual = answer
-  return check(method, call.path, answer, exchange)
+  return check(call, answer, exchange)
 }

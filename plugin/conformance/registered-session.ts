@@ -1,5 +1,5 @@
 // The three protocols of register.sock, behind one interface.
-import { checkFrame } from './answers.js'
+import { accepted, checkFrame } from './answers.js'
 import type { Lines } from './lines.js'
 import type { Fields } from './values.js'
 
@@ -32,7 +32,14 @@ export class RegisteredSession {
         : welcome
     const id = (session.address as string).split('@')[0]
     this.#reclaim = { id, secret: session.reclaim }
-    return { id, label, address: session.address, node: welcome.node, welcome }
+    return {
+      id,
+      label,
+      address: session.address,
+      node: welcome.node,
+      credential: welcome.credential,
+      welcome,
+    }
   }
 
   async ask(schema: string, frame: Fields): Promise<Fields> {
@@ -84,9 +91,4 @@ export class RegisteredSession {
     if (request_id !== sent) throw new Error('the answer does not echo request_id')
     return answer
   }
-}
-
-function accepted(answer: Fields): Fields {
-  if (answer.error) throw new Error('the daemon refused a frame that the case relies on')
-  return answer
 }

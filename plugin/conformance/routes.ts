@@ -68,4 +68,19 @@ export const ROUTES: Record<string, ActionOverHttp> = {
     }),
     answer: asItIs,
   },
+  revoke_attachment: {
+    call: ({ message_id, index, ...query }) => ({
+      method: 'DELETE',
+      path: `${messagePath(message_id)}/attachments${index === undefined ? '' : `/${index as number}`}`,
+      query,
+    }),
+    answer: asItIs,
+  },
+  message_status: {
+    call: ({ message_id, ...query }) => ({ path: `${messagePath(message_id)}/status`, query }),
+    answer: asItIs,
+  },
+  list: { call: (query) => ({ path: '/v1/recipients', query }), answer: asItIs },
+  watch: { call: (query) => ({ path: '/v1/watch', query }), answer: asItIs },
+  daemon_info: { call: (query) => ({ path: '/v1/info', query }), answer: asItIs },
 }

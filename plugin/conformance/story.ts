@@ -56,7 +56,10 @@ export class Story {
     try {
       await this.#setUp()
       began = performance.now()
-      for (const [index, step] of this.testCase.steps.entries()) await this.#step(step, index + 1)
+      for (const [index, step] of this.testCase.steps.entries()) {
+        const times = 'who' in step ? (step.times ?? 1) : 1
+        for (let taken = 0; taken < times; taken++) await this.#step(step, index + 1)
+      }
       this.#at = { step: 'releasing the sessions' }
       for (const actor of this.#actors.values()) await this.#promptly(actor.leave())
       return undefined

@@ -2,7 +2,16 @@
 /* eslint-disable @typescript-eslint/no-empty-object-type */
 
 export type ConformanceActorKind =
-  'agent' | 'http' | 'harness' | 'service' | 'anonymous' | 'tcp' | 'unregistered' | 'peer'
+  | 'agent'
+  | 'http'
+  | 'harness'
+  | 'service'
+  | 'anonymous'
+  | 'tcp'
+  | 'unregistered'
+  | 'peer'
+  | 'credential'
+  | 'token'
 
 /**
  * Every definition, by name.
@@ -92,6 +101,14 @@ export interface ConformanceActorStep {
     | 'list_attachments'
     | 'upload_status'
     | 'upload_abort'
+    | 'revoke_attachment'
+    | 'message_status'
+    | 'list'
+    | 'watch'
+    | 'daemon_info'
+    | 'create_token'
+    | 'list_tokens'
+    | 'revoke_token'
     | 'read_all'
     | 'receive'
     | 'http'
@@ -120,6 +137,10 @@ export interface ConformanceActorStep {
    * Repeats the step until it gets the expected answer.
    */
   eventually?: true
+  /**
+   * Takes the step so many times.
+   */
+  times?: number
   /**
    * Names the answer for later steps.
    */

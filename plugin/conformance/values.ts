@@ -36,6 +36,9 @@ const OPERATORS: Record<string, (operand: never, actual: unknown) => boolean> = 
   $absent: (absent: boolean, actual) => (actual === undefined) === absent,
   $contains: (part: string, actual) => typeof actual === 'string' && actual.includes(part),
   $matches: (source: string, actual) => typeof actual === 'string' && new RegExp(source, 'u').test(actual),
+  $length: (pattern: unknown, actual) => Array.isArray(actual) && !difference(pattern, actual.length),
+  $includes: (pattern: unknown, actual) =>
+    Array.isArray(actual) && actual.some((entry) => !difference(pattern, entry)),
   $below: (limit: number, actual) => typeof actual === 'number' && actual < limit,
 }
 

@@ -14,7 +14,7 @@ t.test('no two cases have one title', async (t) => {
 t.test('baseline cases use nothing that xmsg lacks', async (t) => {
   const variables = /^XMSG_(MAX_BODY|MAX_ATTACHMENT_BYTES|REPLY_TTL|IDEMPOTENCY_TTL|SVC_QUEUE_CAP)=\d+$/
   const additions =
-    /attachment_limits|list_attachments|upload_status|upload_abort|storage_full|"shared"|"--|XMSG_/
+    /attachment_limits|list_attachments|upload_status|upload_abort|revoke_|message_status|_token|daemon_info|"watch"|storage_full|"shared"|"--|XMSG_/
   const offenders = cases.filter(
     ({ profile, settings = {}, steps }) =>
       profile === 'baseline' &&
@@ -63,6 +63,8 @@ t.test('every pattern takes what fits and refuses what does not', async (t) => {
     [{ $not: 1 }, 2, 1],
     [{ a: { $absent: true } }, {}, { a: null }],
     [{ $matches: '^a+$' }, 'aa', 'ab'],
+    [{ $length: { $below: 2 } }, ['a'], ['a', 'b']],
+    [{ $includes: { a: 1 } }, [{ a: 2 }, { a: 1 }], [{ a: 2 }]],
     [{ $below: 2 }, 1, 2],
     [withOutcome({}), { status: 'ok' }, { error: 'denied' }],
     [withOutcome({ $any: [{ error: 'gone' }, {}] }), { error: 'gone' }, { error: 'denied' }],

@@ -166,6 +166,21 @@ export const FAULTS = {
         ...(request.method === 'POST' && { status: 201 }),
       })),
   },
+  'revoked-served-by-hash': {
+    breaks: 'extended revoke: a revoked file is not served by index or by hash, listed or forwarded',
+    step: '6: bob read_attachment',
+    bend(plugin, host) {
+      // The recipient is given a staging of each file just before it is revoked.
+      const { attach, read_attachment } = plugin.actions
+      bendAction(plugin, 'revoke_attachment', async (run, fields, caller) => {
+        const { message_id, index } = fields
+        const { attachment, data, encoding } = await read_attachment.run({ message_id, index }, caller)
+        const bytes = Buffer.from(data, encoding).toString('base64')
+        await attach.run({ name: attachment.name, data: bytes }, host.item(message_id).recipient)
+        return run(fields, caller)
+      })
+    },
+  },
   'range-ignored': {
     breaks: 'extended download: Range asks for a part',
     step: '4: carol http',
