@@ -1,4 +1,5 @@
 import { isAbsolute } from 'node:path'
+import pLimit from 'p-limit'
 import { decodeBase64 } from '../../wire/base64.js'
 import type { Principal, RouteRequest, RouteResponse } from '../../contract.js'
 import { XmsgError } from '../../wire/errors.js'
@@ -11,6 +12,9 @@ import { namingOf, takeIn } from '../intake.js'
 import { checkSize } from '../quotas.js'
 import { ROW_BYTES } from '../store/blobs.js'
 import type { ChunkedUploads } from '../chunked-uploads.js'
+
+/** Each holds two descriptors and over 1 MiB, and a small frame is enough to ask for one. The others wait. */
+const limitPathReads = pLimit(16)
 
 async function attachPath(context: Context, caller: Principal, request: AttachPath): Promise<Ref> {
   const { host, settings } = context
@@ -51,7 +55,9 @@ export async function attach(
     const request = check('AttachFinalise', fields)
     return { attachment: await uploads.finalise(caller, request.upload, namingOf(request), request.sha256) }
   }
-  if ('path' in fields) return { attachment: await attachPath(context, caller, check('AttachPath', fields)) }
+  if ('path' in fields) {
+    return { attachment: await limitPathReads(attachPath, context, caller, check('AttachPath', fields)) }
+  }
   const request = check('AttachInline', fields)
   return {
     attachment: await takeIn(context, caller, { ...namingOf(request), bytes: [decodeBase64(request.data)] }),
