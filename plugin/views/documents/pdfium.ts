@@ -1,0 +1,89 @@
+// PDFium, the PDF engine of Chrome, compiled to WebAssembly.
+import { open, readFile } from 'node:fs/promises'
+import { createRequire } from 'node:module'
+import { init, type WrappedPdfiumModule } from '@embedpdf/pdfium'
+import { Unreadable } from '../format.js'
+import { OUT_OF_MEMORY } from '../helper/protocol.js'
+
+const FPDF_ERR_PASSWORD = 4
+const FPDF_ERR_SECURITY = 5
+const FLATTEN_SUCCESS = 1
+/** How far from the end of a PDF its end marker may be. */
+const TAIL_BYTES = 1024
+
+interface Memory {
+  /** Replaced whenever the memory grows. */
+  HEAPU8: Uint8Array
+  wasmExports: { malloc(bytes: number): number; free(address: number): void }
+}
+
+const wasmBinary = await readFile(createRequire(import.meta.url).resolve('@embedpdf/pdfium/pdfium.wasm'))
+export const pdfium: WrappedPdfiumModule = await init({ wasmBinary })
+const memory = pdfium.pdfium as unknown as Memory
+pdfium.PDFiumExt_Init()
+
+/** A view of PDFium's memory, good until the next call into it. */
+export function bytesAt(address: number, length: number): Buffer {
+  return Buffer.from(memory.HEAPU8.buffer, address, length)
+}
+
+/** Lends `use` the address of that many bytes of PDFium's memory. */
+export async function withMemory<T>(bytes: number, use: (address: number) => T | Promise<T>): Promise<T> {
+  const address = bytes < 2 ** 31 ? memory.wasmExports.malloc(bytes) : 0
+  if (address === 0) throw new Unreadable(OUT_OF_MEMORY)
+  try {
+    return await use(address)
+  } finally {
+    memory.wasmExports.free(address)
+  }
+}
+
+function load(address: number, size: number): number {
+  const document = pdfium.FPDF_LoadMemDocument(address, size, '')
+  if (!document && [FPDF_ERR_PASSWORD, FPDF_ERR_SECURITY].includes(pdfium.FPDF_GetLastError())) {
+    throw new Unreadable('It is a PDF that needs a password. Ask for a copy without one.')
+  }
+  // PDFium rebuilds what it can of a file that is cut off, and would not tell that pages are missing.
+  const hasEnd = bytesAt(address, size).subarray(-TAIL_BYTES).includes('%%EOF')
+  if (document && (hasEnd || pdfium.FPDF_DocumentHasValidCrossReferenceTable(document))) return document
+  if (document) pdfium.FPDF_CloseDocument(document)
+  throw new Unreadable(`It is a damaged PDF${hasEnd ? '' : ': it is cut off before its end'}.`)
+}
+
+export async function withDocument<T>(path: string, use: (document: number) => T | Promise<T>): Promise<T> {
+  const file = await open(path)
+  try {
+    const { size } = await file.stat()
+    return await withMemory(size, async (address) => {
+      await file.read(bytesAt(address, size))
+      const document = load(address, size)
+      try {
+        return await use(document)
+      } finally {
+        pdfium.FPDF_CloseDocument(document)
+      }
+    })
+  } finally {
+    await file.close()
+  }
+}
+
+/** Lends `use` a page, counted from 1. Gives undefined if the page is damaged. */
+export async function withPage<T>(
+  document: number,
+  number: number,
+  use: (page: number) => T | Promise<T>,
+): Promise<T | undefined> {
+  let page = pdfium.FPDF_LoadPage(document, number - 1)
+  // What was typed into a form or a text box is no part of the page's text until it is flattened into it.
+  if (page && pdfium.FPDFPage_Flatten(page, 0) === FLATTEN_SUCCESS) {
+    pdfium.FPDF_ClosePage(page)
+    page = pdfium.FPDF_LoadPage(document, number - 1)
+  }
+  if (!page) return undefined
+  try {
+    return await use(page)
+  } finally {
+    pdfium.FPDF_ClosePage(page)
+  }
+}

@@ -1,0 +1,68 @@
+import { type ChildProcess, fork } from 'node:child_process'
+import { XmsgError } from '../../wire/errors.js'
+import { Unreadable } from '../format.js'
+import { type Answer, type Job, OUT_OF_MEMORY } from './protocol.js'
+
+/** Below the cap on memory, so that garbage is collected before an allocation fails. */
+const MAX_HEAP_MIB = 768
+
+/** The parent's side of one helper process. It keeps the parent alive only while a job runs. */
+export class HelperProcess {
+  readonly #child: ChildProcess
+
+  constructor() {
+    // A parser has no use for the parent's tokens, and stdout may be an MCP connection.
+    const { PATH, LD_LIBRARY_PATH, TMPDIR, ELECTRON_RUN_AS_NODE } = process.env
+    this.#child = fork(new URL('./main.js', import.meta.url), [String(process.pid)], {
+      env: { PATH, LD_LIBRARY_PATH, TMPDIR, ELECTRON_RUN_AS_NODE },
+      execArgv: [`--max-old-space-size=${MAX_HEAP_MIB}`],
+      stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
+      serialization: 'advanced',
+    })
+    // `run` reports a failure during a job. One between jobs only ends the helper.
+    this.#child.on('error', () => this.#child.kill('SIGKILL'))
+    this.#child.unref()
+    this.#child.channel?.unref()
+  }
+
+  get alive(): boolean {
+    return this.#child.connected
+  }
+
+  /** Rejects only once the helper is gone, so that it can no longer write to the job's files. */
+  run(job: Job, seconds: number): Promise<Answer> {
+    const child = this.#child
+    let timer: NodeJS.Timeout
+    let failure: Error | undefined
+    return new Promise<Answer>((resolve, reject) => {
+      timer = setTimeout(() => {
+        failure = new Unreadable(`Reading it takes more than ${seconds} s, the limit.`)
+        child.kill('SIGKILL')
+      }, seconds * 1000)
+      child.ref()
+      child.on('message', (answer: Answer) => failure ?? resolve(answer))
+      child.on('exit', (code, signal) => reject(failure ?? whyItEnded(code, signal)))
+      if (child.pid !== undefined) child.send(job)
+      else child.on('error', ({ message }) => reject(cannotRun(message)))
+    }).finally(() => {
+      clearTimeout(timer)
+      child.removeAllListeners('message').removeAllListeners('exit').unref()
+    })
+  }
+
+  /** Ends a helper that has no job. */
+  close(): void {
+    if (this.alive) this.#child.disconnect()
+  }
+}
+
+function cannotRun(cause: string): XmsgError {
+  return new XmsgError('unavailable', `the process that reads files failed (${cause}); try again`)
+}
+
+function whyItEnded(code: number | null, signal: NodeJS.Signals | null): Error {
+  if (signal === null) return cannotRun(`exit status ${code}`)
+  if (['SIGINT', 'SIGTERM', 'SIGHUP'].includes(signal)) return cannotRun(signal)
+  // Native code meets a failed allocation by crashing, with whichever signal.
+  return new Unreadable(`${OUT_OF_MEMORY.slice(0, -1)}, or it crashes its parser (${signal}).`)
+}

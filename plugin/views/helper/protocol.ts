@@ -1,0 +1,22 @@
+// What a helper process and its parent say to each other, and the bounds that both know.
+import type { HttpError } from '../../wire/types.js'
+
+export const MAX_SECONDS = 30
+export const MAX_MEMORY_BYTES = 1024 ** 3
+
+export const OUT_OF_MEMORY = 'Reading it takes more than 1 GiB of memory, the limit.'
+
+export interface Job {
+  /** The URL of a module, and the name of the function to call in it. */
+  module: string
+  name: string
+  args: unknown[]
+}
+
+export type Outcome = { value: unknown } | { unreadable: string } | { refusal: HttpError }
+
+export interface Answer {
+  outcome: Outcome
+  /** False when the helper holds much memory, or a parser failed in a way that may have left it unsound. */
+  reusable: boolean
+}

@@ -1,0 +1,29 @@
+// The formats of images. Their decoders are loaded in a helper process, and only there.
+import type { Format } from '../format.js'
+import { inDecodingTurn, inHelper } from '../helper/index.js'
+
+/**
+ * How each format begins. Only these reach the decoder, which would also render SVG. The file-type package can't be
+ * the gate: from a head alone it misses an image that is cut off or starts with long metadata.
+ */
+const SIGNATURES = {
+  png: /^\x89PNG/,
+  jpeg: /^\xff\xd8\xff/,
+  gif: /^GIF8[79]a/,
+  webp: /^RIFF.{4}WEBP/s,
+  tiff: /^(II[*+]\0|MM\0[*+])/,
+  avif: /^\0\0..ftyp(avi[fs]|m[is]f1.{4}(.{4}){0,4}avi[fs])/s,
+  heic: /^\0\0..ftyp(he[iv][cx]|m[is]f1)/s,
+  bmp: /^BM.{13}\0\0\0/s,
+}
+
+export type ImageFormat = keyof typeof SIGNATURES
+
+const call = inHelper<typeof import('./show.js')>(new URL('./show.js', import.meta.url))
+
+export const IMAGE_FORMATS: Format[] = Object.entries(SIGNATURES).map(([name, signature]) => ({
+  name,
+  recognises: (head) => signature.test(head.toString('latin1', 0, 36)),
+  picture: (file, request) =>
+    file.onDisk((path) => inDecodingTurn(() => call('show', path, name as ImageFormat, request))),
+}))
