@@ -92,7 +92,8 @@ const escaped = (text) => text.replace(/[&<>"]/g, (character) => `&#${character.
 /** A list of relationships, from `[type, target]`. Their ids are r0, r1 and so on. */
 function relationships(targets) {
   const entries = targets.map(
-    ([type, target], index) => `<Relationship Id="r${index}" Type="${RELATIONSHIPS}/${type}" Target="${target}"/>`,
+    ([type, target], index) =>
+      `<Relationship Id="r${index}" Type="${RELATIONSHIPS}/${type}" Target="${target}"/>`,
   )
   return `<Relationships xmlns="${SCHEMAS}/package/2006/relationships">${entries.join('')}</Relationships>`
 }
@@ -116,14 +117,21 @@ function officeFile(mainPart, mainType, parts) {
 export function workbook(sheets, { formats = [], strings = [], properties = '', parts } = {}) {
   const space = `xmlns="${SCHEMAS}/spreadsheetml/2006/main" xmlns:r="${RELATIONSHIPS}"`
   const cell = (value) =>
-    typeof value === 'number' ? `<c><v>${value}</v></c>` : `<c t="inlineStr"><is><t>${escaped(value)}</t></is></c>`
-  const data = (rows) => (Array.isArray(rows) ? rows.map((row) => `<row>${row.map(cell).join('')}</row>`).join('') : rows)
+    typeof value === 'number'
+      ? `<c><v>${value}</v></c>`
+      : `<c t="inlineStr"><is><t>${escaped(value)}</t></is></c>`
+  const data = (rows) =>
+    Array.isArray(rows) ? rows.map((row) => `<row>${row.map(cell).join('')}</row>`).join('') : rows
   const names = Object.keys(sheets)
-  const list = names.map((name, index) => `<sheet name="${escaped(name)}" sheetId="${index + 1}" r:id="r${index}"/>`)
+  const list = names.map(
+    (name, index) => `<sheet name="${escaped(name)}" sheetId="${index + 1}" r:id="r${index}"/>`,
+  )
   const patterns = formats.map((format, index) =>
     typeof format === 'string' ? `<numFmt numFmtId="${200 + index}" formatCode="${escaped(format)}"/>` : '',
   )
-  const styles = formats.map((format, index) => `<xf numFmtId="${typeof format === 'string' ? 200 + index : format}"/>`)
+  const styles = formats.map(
+    (format, index) => `<xf numFmtId="${typeof format === 'string' ? 200 + index : format}"/>`,
+  )
   return officeFile('xl/workbook.xml', 'spreadsheetml.sheet', {
     'xl/workbook.xml': `<workbook ${space}><workbookPr ${properties}/><sheets>${list.join('')}</sheets></workbook>`,
     'xl/_rels/workbook.xml.rels': relationships([
@@ -183,7 +191,8 @@ export function textShape(text, placeholder) {
  */
 export function pptx(slides) {
   const space = `xmlns:p="${SCHEMAS}/presentationml/2006/main" xmlns:a="${SCHEMAS}/drawingml/2006/main" xmlns:r="${RELATIONSHIPS}"`
-  const tree = (root, shapes) => `<p:${root} ${space}><p:cSld><p:spTree>${shapes}</p:spTree></p:cSld></p:${root}>`
+  const tree = (root, shapes) =>
+    `<p:${root} ${space}><p:cSld><p:spTree>${shapes}</p:spTree></p:cSld></p:${root}>`
   const parts = {}
   const targets = slides.map(({ title, text, notes, shapes = '', linked = '<none/>' }, index) => {
     const number = slides.length - index

@@ -9,12 +9,23 @@ import { TextFile } from './text-file.js'
 import { descendants } from './xml.js'
 
 initSync({
-  module: await readFile(createRequire(import.meta.url).resolve('@firecrawl/anydoc-wasm/anydoc_wasm_bg.wasm')),
+  module: await readFile(
+    createRequire(import.meta.url).resolve('@firecrawl/anydoc-wasm/anydoc_wasm_bg.wasm'),
+  ),
 })
+
+const ESCAPE = /\\([\\_*[\]<>~`$])/
+const CODE_OR_MATH = /^```[^]*?^```|^\$\$[^]*?^\$\$|`[^`\n]*`|\$[^$\n]*\$/
+const ESCAPE_OR_VERBATIM = new RegExp(`${ESCAPE.source}|${CODE_OR_MATH.source}`, 'gm')
+
+/** Nobody renders this Markdown, and a search for `__init__` or `C:\temp` has to find it as it was typed. */
+function withoutEscapes(markdown: string): string {
+  return markdown.replace(ESCAPE_OR_VERBATIM, (verbatim, character?: string) => character ?? verbatim)
+}
 
 function markdownOf(bytes: Buffer): string {
   try {
-    return toMarkdownBytes(bytes, 'docx').trimEnd()
+    return withoutEscapes(toMarkdownBytes(bytes, 'docx').trimEnd())
   } catch (error) {
     if (systemCode(error) !== 'resourceLimit') throw error
     throw new Unreadable(`It is past a limit of the reader of Word documents (${messageOf(error)}).`)
@@ -22,12 +33,13 @@ function markdownOf(bytes: Buffer): string {
 }
 
 /** The converter leaves out the comments in the margin. */
-async function commentsOf(office: OfficePackage): Promise<string[]> {
-  const main = (await office.relationshipsOf('')).find(({ type }) => type === 'officeDocument')
-  const part = main && (await office.relationshipsOf(main.path)).find(({ type }) => type === 'comments')
+async function commentsOf(office: OfficePackage, mainPart: string): Promise<string[]> {
+  const part = (await office.relationshipsOf(mainPart)).find(({ type }) => type === 'comments')
   return (part ? await office.all(part.path, 'comment') : []).map((comment) => {
     const paragraphs = descendants(comment, 'p').map((paragraph) =>
-      descendants(paragraph, 't').map(({ text }) => text).join(''),
+      descendants(paragraph, 't')
+        .map(({ text }) => text)
+        .join(''),
     )
     const author = comment.attributes['w:author']
     return `Comment${author ? ` by ${author}` : ''}: ${paragraphs.join(' ')}`
@@ -35,8 +47,15 @@ async function commentsOf(office: OfficePackage): Promise<string[]> {
 }
 
 export async function convert(path: string, textPath: string): Promise<Outline> {
+  const comments = await OfficePackage.open(path, async (office) => {
+    const main = (await office.relationshipsOf('')).find(({ type }) => type === 'officeDocument')?.path ?? ''
+    // The converter would give as much as it can of a damaged part, without a word.
+    await office.check(main)
+    return commentsOf(office, main)
+  })
   const body = markdownOf(await readFile(path))
-  const comments = await OfficePackage.open(path, commentsOf)
-  await TextFile.write(textPath, (text) => text.add([body || '(This document has no text.)', ...comments].join('\n\n')))
+  await TextFile.write(textPath, (text) =>
+    text.add([body || '(This document has no text.)', ...comments].join('\n\n')),
+  )
   return {}
 }

@@ -21,7 +21,7 @@ const drawing = inHelper<typeof import('./pdf-picture.js')>(new URL('./pdf-pictu
 const pdf: Format = {
   name: 'pdf',
   unit: 'page',
-  recognises: (head) => /^(\xef\xbb\xbf)?\s*%PDF-\d/.test(head.toString('latin1', 0, 1024)),
+  recognises: (head) => /^(\xef\xbb\xbf)?\s*%PDF-\d\.\d *[\r\n%]/.test(head.toString('latin1', 0, 1024)),
   convert: convertedBy('./pdf.js'),
   picture: (file, request) => file.onDisk((path) => inDecodingTurn(() => drawing('drawPage', path, request))),
 }
@@ -51,8 +51,17 @@ const ole: Format = {
 export const DOCUMENT_FORMATS: Format[] = [
   pdf,
   // Word for the web names its main part document2.xml.
-  { name: 'docx', recognises: zipWith('word/document.xml', 'word/document2.xml'), convert: convertedBy('./docx.js') },
-  { name: 'pptx', unit: 'page', recognises: zipWith('ppt/presentation.xml'), convert: convertedBy('./pptx.js') },
+  {
+    name: 'docx',
+    recognises: zipWith('word/document.xml', 'word/document2.xml'),
+    convert: convertedBy('./docx.js'),
+  },
+  {
+    name: 'pptx',
+    unit: 'page',
+    recognises: zipWith('ppt/presentation.xml'),
+    convert: convertedBy('./pptx.js'),
+  },
   { name: 'xlsx', unit: 'sheet', recognises: zipWith('xl/workbook.xml'), convert: convertedBy('./xlsx.js') },
   ole,
 ]

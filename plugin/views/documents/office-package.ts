@@ -54,20 +54,31 @@ export class OfficePackage {
     return elements
   }
 
+  /** Rejects unless the part is there, whole and well formed. */
+  async check(path: string): Promise<void> {
+    await this.all(path)
+  }
+
   async relationshipsOf(path: string): Promise<Relationship[]> {
     const { dir, base } = posix.parse(path)
     const list = posix.join(dir, '_rels', `${base}.rels`)
     if (!this.entries.has(list.toLowerCase())) return []
-    return (await this.all(list, 'Relationship')).map(({ attributes: { Id = '', Type = '', Target = '' } }) => ({
-      id: Id,
-      type: posix.basename(Type),
-      path: posix.resolve('/', dir, Target).slice(1),
-    }))
+    return (await this.all(list, 'Relationship')).map(
+      ({ attributes: { Id = '', Type = '', Target = '' } }) => ({
+        id: Id,
+        type: posix.basename(Type),
+        path: posix.resolve('/', dir, Target).slice(1),
+      }),
+    )
   }
 }
 
 /** The part that an element names by an attribute such as `r:id`, whatever its prefix. */
-export function partNamedBy({ attributes }: Element, relationships: Relationship[], attribute = 'id'): string {
+export function partNamedBy(
+  { attributes }: Element,
+  relationships: Relationship[],
+  attribute = 'id',
+): string {
   const id = Object.entries(attributes).find(([name]) => name.endsWith(`:${attribute}`))?.[1]
   return relationships.find((relationship) => relationship.id === id)?.path ?? ''
 }

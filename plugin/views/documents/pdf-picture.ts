@@ -31,7 +31,10 @@ function draw(page: number, whole: Size, [x, y, ...sides]: Region): Promise<Pixe
   })
 }
 
-export function drawPage(path: string, { page: number = 1, region, maxBytes }: PictureRequest): Promise<Picture> {
+export function drawPage(
+  path: string,
+  { page: number = 1, region, maxBytes }: PictureRequest,
+): Promise<Picture> {
   return withDocument(path, async (document) => {
     const pages = pdfium.FPDF_GetPageCount(document)
     if (number < 1 || number > pages) {

@@ -1,38 +1,45 @@
 // The text of a PDF, page by page.
+import { once } from 'node:events'
+import { stat } from 'node:fs/promises'
+import { availableParallelism } from 'node:os'
+import { Worker } from 'node:worker_threads'
 import type { Outline } from '../format.js'
-import { bytesAt, pdfium, withDocument, withMemory, withPage } from './pdfium.js'
+import { type PageText, readPages } from './pdf-pages.js'
+import { pdfium, withDocument } from './pdfium.js'
 import { TextFile } from './text-file.js'
 
-/** PDFium joins a word that is split across lines, and leaves this where the hyphen was. */
-const HYPHEN_MARK = /\ufffe/g
-/** A glyph that its font maps to no character comes as its bare code. */
-const CONTROLS = /[^\P{Cc}\t\n]/gu
+const MAX_THREADS = 3
+/** Starting a thread takes about as long as reading this many pages. */
+const PAGES_FOR_A_THREAD = 60
+/** Each thread holds a copy of the file. */
+const MAX_COPIED_BYTES = 64 * 1024 ** 2
 
-async function textOf(page: number): Promise<string> {
-  const textPage = pdfium.FPDFText_LoadPage(page)
+async function readAllPages(path: string, document: number): Promise<PageText[]> {
+  const worthwhile = Math.floor(pdfium.FPDF_GetPageCount(document) / PAGES_FOR_A_THREAD)
+  const isSmall = (await stat(path)).size <= MAX_COPIED_BYTES
+  const threads = isSmall ? Math.min(worthwhile, availableParallelism(), MAX_THREADS) : 1
+  const taken = new Int32Array(new SharedArrayBuffer(4))
+  const others = Array.from(
+    { length: threads - 1 },
+    () => new Worker(new URL('./pdf-thread.js', import.meta.url), { workerData: { path, taken } }),
+  )
+  const shares = others.map(async (thread) => (await once(thread, 'message'))[0] as PageText[])
   try {
-    const count = Math.max(pdfium.FPDFText_CountChars(textPage), 0)
-    const text = await withMemory(2 * (count + 1), (address) => {
-      const withTerminator = pdfium.FPDFText_GetText(textPage, 0, count, address)
-      return bytesAt(address, 2 * Math.max(withTerminator - 1, 0)).toString('utf16le')
-    })
-    return text.replace(HYPHEN_MARK, '').replace(/ ?\r\n?/g, '\n').replace(CONTROLS, '\ufffd').trim()
-  } finally {
-    pdfium.FPDFText_ClosePage(textPage)
+    return (await Promise.all([...shares, readPages(document, taken)])).flat().sort(([a], [b]) => a - b)
+  } catch (error) {
+    await Promise.all(others.map((thread) => thread.terminate()))
+    throw error
   }
 }
 
 export async function convert(path: string, textPath: string): Promise<Outline> {
-  const parts = await withDocument(path, (document) =>
-    TextFile.write(textPath, async (text) => {
-      const pages = pdfium.FPDF_GetPageCount(document)
-      for (let number = 1; number <= pages; number++) {
-        const part = text.begin('page', String(number))
-        const lines = await withPage(document, number, textOf)
-        if (lines === '') part.blank = true
-        text.add(lines === undefined ? '(This page is damaged.)' : lines || '(This page has no text.)')
-      }
-    }),
-  )
+  const pages = await withDocument(path, (document) => readAllPages(path, document))
+  const parts = await TextFile.write(textPath, (text) => {
+    for (const [number, lines] of pages) {
+      const part = text.begin('page', String(number))
+      if (lines === '') part.blank = true
+      text.add(lines === undefined ? '(This page is damaged.)' : lines || '(This page has no text.)')
+    }
+  })
   return { parts }
 }

@@ -7,6 +7,8 @@ import { OUT_OF_MEMORY } from '../helper/protocol.js'
 
 const FPDF_ERR_PASSWORD = 4
 const FPDF_ERR_SECURITY = 5
+const FPDF_ANNOT_FREETEXT = 3
+const FPDF_ANNOT_WIDGET = 20
 const FLATTEN_SUCCESS = 1
 /** How far from the end of a PDF its end marker may be. */
 const TAIL_BYTES = 1024
@@ -68,6 +70,16 @@ export async function withDocument<T>(path: string, use: (document: number) => T
   }
 }
 
+function hasTypedText(page: number): boolean {
+  for (let index = pdfium.FPDFPage_GetAnnotCount(page) - 1; index >= 0; index--) {
+    const annotation = pdfium.FPDFPage_GetAnnot(page, index)
+    const kind = pdfium.FPDFAnnot_GetSubtype(annotation)
+    pdfium.FPDFPage_CloseAnnot(annotation)
+    if (kind === FPDF_ANNOT_FREETEXT || kind === FPDF_ANNOT_WIDGET) return true
+  }
+  return false
+}
+
 /** Lends `use` a page, counted from 1. Gives undefined if the page is damaged. */
 export async function withPage<T>(
   document: number,
@@ -76,7 +88,7 @@ export async function withPage<T>(
 ): Promise<T | undefined> {
   let page = pdfium.FPDF_LoadPage(document, number - 1)
   // What was typed into a form or a text box is no part of the page's text until it is flattened into it.
-  if (page && pdfium.FPDFPage_Flatten(page, 0) === FLATTEN_SUCCESS) {
+  if (page && hasTypedText(page) && pdfium.FPDFPage_Flatten(page, 0) === FLATTEN_SUCCESS) {
     pdfium.FPDF_ClosePage(page)
     page = pdfium.FPDF_LoadPage(document, number - 1)
   }

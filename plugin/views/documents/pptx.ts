@@ -56,10 +56,12 @@ async function frameLines(frame: Element, { office, relationships }: Slide): Pro
   const [content] = descendants(frame, 'tbl', 'chart', 'relIds')
   if (!content) return []
   if (content.name === 'tbl') {
-    const cellsOf = (row: Element): string[] => descendants(row, 'tc').map((cell) => oneLine(paragraphsOf(cell)))
+    const cellsOf = (row: Element): string[] =>
+      descendants(row, 'tc').map((cell) => oneLine(paragraphsOf(cell)))
     return tableOf(descendants(content, 'tr').map(cellsOf))
   }
-  if (content.name === 'chart') return chartLines((await office.all(partNamedBy(content, relationships), 'chart'))[0])
+  if (content.name === 'chart')
+    return chartLines((await office.all(partNamedBy(content, relationships), 'chart'))[0])
   return (await office.all(partNamedBy(content, relationships, 'dm'), 'ptLst')).flatMap(paragraphsOf)
 }
 

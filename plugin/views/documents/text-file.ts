@@ -42,7 +42,8 @@ export class TextFile {
   #append(text: string): void {
     this.#pending += text
     this.#size += Buffer.byteLength(text)
-    if (this.#size > MAX_EXPANDED_BYTES) throw new Unreadable('Its text expands to more than 1 GiB, the limit.')
+    if (this.#size > MAX_EXPANDED_BYTES)
+      throw new Unreadable('Its text expands to more than 1 GiB, the limit.')
     if (this.#size - this.#flushed >= FLUSH_BYTES) this.#flush()
   }
 

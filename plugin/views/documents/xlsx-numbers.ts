@@ -30,6 +30,9 @@ function writerFor(pattern: string, from1904: boolean): (value: number) => strin
 
 /** `pattern` is a number format, or the id of one that Excel has built in. */
 export function numberWriter(pattern: string | number, from1904: boolean): NumberWriter {
-  const write = writerFor(typeof pattern === 'string' ? pattern : getFormatFromId(pattern) || 'General', from1904)
+  const write = writerFor(
+    typeof pattern === 'string' ? pattern : getFormatFromId(pattern) || 'General',
+    from1904,
+  )
   return (stored) => (Number.isFinite(Number(stored)) ? write(Number(stored)) : stored)
 }

@@ -60,7 +60,8 @@ function valueOf(cell: Element, { strings, styles }: Tables): string {
       return stored.replace(/T00:00:00(\.0+)?Z?$/, '')
     case 's': {
       const text = strings[Number(stored)]
-      if (text === undefined) throw new Unreadable('It is damaged: a cell names a text that the workbook lacks.')
+      if (text === undefined)
+        throw new Unreadable('It is damaged: a cell names a text that the workbook lacks.')
       return text
     }
     default:
@@ -86,7 +87,9 @@ function lineOf(row: Element, tables: Tables): string {
   for (const cell of descendants(row, 'c')) {
     column = cell.attributes.r ? columnOf(cell.attributes.r) : column + 1
     if (column < 0 || column >= MAX_COLUMNS) {
-      throw new Unreadable(`It is damaged: a sheet claims a column outside the ${MAX_COLUMNS} that Excel allows.`)
+      throw new Unreadable(
+        `It is damaged: a sheet claims a column outside the ${MAX_COLUMNS} that Excel allows.`,
+      )
     }
     const value = valueOf(cell, tables)
     if (value !== '') fields[column] = csvField(value)
@@ -122,7 +125,8 @@ export function convert(path: string, textPath: string): Promise<Outline> {
         text.begin('sheet', unescaped(sheet.attributes.name ?? '').replace(/\p{Cc}/gu, ' '))
         // A sheet of macros may name no part.
         const sheetPath = partNamedBy(sheet, relationships)
-        if (sheetPath || sheet.attributes.state !== 'veryHidden') await writeSheet(office, sheetPath, tables, text)
+        if (sheetPath || sheet.attributes.state !== 'veryHidden')
+          await writeSheet(office, sheetPath, tables, text)
       }
     })
     return { parts }

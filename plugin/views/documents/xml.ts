@@ -45,7 +45,9 @@ export function child(element: Element | undefined, ...path: string[]): Element 
 
 /** The outermost elements of those names below `element`, in order. */
 export function descendants(element: Element | undefined, ...names: string[]): Element[] {
-  return (element?.children ?? []).flatMap((next) => (names.includes(next.name) ? next : descendants(next, ...names)))
+  return (element?.children ?? []).flatMap((next) =>
+    names.includes(next.name) ? next : descendants(next, ...names),
+  )
 }
 
 /** XML Schema spells a truth in two ways. */

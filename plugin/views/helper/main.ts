@@ -7,7 +7,8 @@ import { type Answer, type Job, MAX_MEMORY_BYTES, OUT_OF_MEMORY, type Outcome } 
 
 /** WebAssembly and malloc do not give memory back, so a helper that has grown past this is replaced. */
 const MAX_IDLE_BYTES = 256 * 1024 ** 2
-const FAILED_ALLOCATION = /allocation failed|out of memory|insufficient memory|bad_alloc|invalid string length/i
+const FAILED_ALLOCATION =
+  /allocation failed|out of memory|insufficient memory|bad_alloc|invalid string length/i
 
 /** Whether the fault lies with this machine, as a full disk or a missing package does, and not with the file. */
 function isLocalFault(error: unknown): boolean {
@@ -37,7 +38,9 @@ async function answer({ module, name, args }: Job): Promise<Answer> {
 }
 
 capOwnMemory(MAX_MEMORY_BYTES)
-const watchdog = new Worker(new URL('./watchdog.js', import.meta.url), { workerData: Number(process.argv[2]) })
+const watchdog = new Worker(new URL('./watchdog.js', import.meta.url), {
+  workerData: Number(process.argv[2]),
+})
 
 process.on('message', (job: Job) => void answer(job).then((reply) => process.send!(reply)))
 process.on('disconnect', () => void watchdog.terminate().then(() => process.exit()))

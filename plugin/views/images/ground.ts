@@ -31,7 +31,10 @@ export function hasTransparency({ data, channels }: Pixels): boolean {
 export async function onContrastingGround(pixels: Pixels): Promise<{ pixels: Pixels; ground: string }> {
   const amounts = outlineLightness(pixels)
   const hiddenBy = (level: number): number =>
-    amounts.reduce((sum, amount, lightness) => sum + (Math.abs(lightness - level) < MIN_CONTRAST ? amount : 0), 0)
+    amounts.reduce(
+      (sum, amount, lightness) => sum + (Math.abs(lightness - level) < MIN_CONTRAST ? amount : 0),
+      0,
+    )
   const [ground, level] = Object.entries(GROUNDS).sort(([, a], [, b]) => hiddenBy(a) - hiddenBy(b))[0]!
   const { data, ...raw } = pixels
   const flat = await sharp(data, { raw })

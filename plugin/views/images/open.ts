@@ -25,8 +25,8 @@ function checkSize(size: Size): void {
   }
 }
 
-function decoded({ data, ...raw }: Pixels, mime: string): OpenImage {
-  return { width: raw.width, height: raw.height, obstacles: [`is ${mime}`], pipeline: () => sharp(data, { raw }) }
+function decoded({ data, ...raw }: Pixels, obstacle: string): OpenImage {
+  return { width: raw.width, height: raw.height, obstacles: [obstacle], pipeline: () => sharp(data, { raw }) }
 }
 
 async function openHeic(buffer: Buffer): Promise<OpenImage> {
@@ -35,7 +35,7 @@ async function openHeic(buffer: Buffer): Promise<OpenImage> {
     throw new Unreadable('It is a HEIC image, and the optional package heic-decode is not installed.')
   })
   const { width, height, data } = await decode({ buffer })
-  return decoded({ width, height, data: Buffer.from(data.buffer), channels: 4 }, 'image/heic')
+  return decoded({ width, height, data: Buffer.from(data.buffer), channels: 4 }, 'is image/heic')
 }
 
 async function openBmp(bytes: Buffer): Promise<OpenImage> {
@@ -45,7 +45,34 @@ async function openBmp(bytes: Buffer): Promise<OpenImage> {
   let hasAlpha = false
   for (let at = 3; at < data.length && !hasAlpha; at += 4) hasAlpha = data[at] !== 0
   if (!hasAlpha) for (let at = 3; at < data.length; at += 4) data[at] = 255
-  return decoded({ width, height, data, channels: 4 }, 'image/bmp')
+  return decoded({ width, height, data, channels: 4 }, 'is image/bmp')
+}
+
+/** Floats and wide integers have no fixed range, and sharp would clip them to black or white. */
+async function openStretched(bytes: Buffer, { space, hasProfile }: Metadata): Promise<OpenImage> {
+  const { data, info } = await sharp(bytes, { autoOrient: true, ignoreIcc: true })
+    .removeAlpha()
+    .toColourspace(space)
+    .raw({ depth: 'float' })
+    .toBuffer({ resolveWithObject: true })
+  const values = new Float32Array(data.buffer, data.byteOffset, data.length / 4)
+  let [low, high] = [0, 1]
+  for (const value of values) {
+    if (value < low && value > -Infinity) low = value
+    if (value > high && value < Infinity) high = value
+  }
+  // Colour floats without a profile measure light itself, which a screen shows through its gamma.
+  const gamma = space === 'scrgb' && !hasProfile ? 1 / 2.2 : 1
+  const levels = new Uint8ClampedArray(values.length)
+  values.forEach((value, at) => (levels[at] = 255 * ((value - low) / (high - low)) ** gamma))
+  const range = [low, high].map((value) => Number(value.toPrecision(6))).join(' to ')
+  const pixels = {
+    width: info.width,
+    height: info.height,
+    channels: info.channels,
+    data: Buffer.from(levels.buffer),
+  }
+  return decoded(pixels, `is not 8-bit: its values ${range} are shown from black to full brightness`)
 }
 
 async function obstaclesOf(image: Metadata, bytes: Buffer): Promise<string[]> {
@@ -65,6 +92,7 @@ export async function openImage(bytes: Buffer, format: ImageFormat): Promise<Ope
   const image = await sharp(bytes, { limitInputPixels: false, failOn: 'error' }).metadata()
   checkSize(image.autoOrient)
   if (image.compression === 'hevc') return openHeic(bytes)
+  if (!['uchar', 'ushort'].includes(image.depth)) return openStretched(bytes, image)
   return {
     ...image.autoOrient,
     obstacles: await obstaclesOf(image, bytes),

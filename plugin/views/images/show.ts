@@ -19,7 +19,11 @@ function chosenPart(image: Size, pages: Region[], { page, region }: PictureReque
   return pages[page - 1] ?? refuse(`there is no page ${page}: this image has pages 1 to ${pages.length}`)
 }
 
-async function decode(image: OpenImage, part: Region | undefined, failOn: 'warning' | 'error'): Promise<Pixels> {
+async function decode(
+  image: OpenImage,
+  part: Region | undefined,
+  failOn: 'warning' | 'error',
+): Promise<Pixels> {
   const pipeline = image.pipeline(failOn)
   if (part) pipeline.extract({ left: part[0], top: part[1], width: part[2], height: part[3] })
   const { data, info } = await pipeline
@@ -69,7 +73,10 @@ export async function show(path: string, format: ImageFormat, request: PictureRe
     if (obstacles.length === 0) return { data: bytes, mimeType: `image/${format}`, ...facts }
   }
 
-  const { size, ...copy } = await encode(pixels, { maxBytes, isPhoto: format === 'jpeg' || format === 'heic' })
+  const { size, ...copy } = await encode(pixels, {
+    maxBytes,
+    isPhoto: format === 'jpeg' || format === 'heic',
+  })
   const original = `the original (${pixelsOf(image)})`
   const place = request.page === undefined ? '' : `page ${request.page} of ${pages.length}, `
   const what = part
