@@ -1,53 +1,72 @@
 import { XmsgError } from '../wire/errors.js'
-import type { AttachmentLimits, AttachmentLimitsAnswer } from '../wire/types.js'
+import type { AttachmentLimits, AttachmentLimitsAnswer, DaemonInfo } from '../wire/types.js'
 import { hasCode } from './errors.js'
-import { type Transport, withoutStatus } from './transport.js'
+import { type ActionFrame, withoutStatus } from './transport.js'
 import type { Feature } from './types.js'
 
-/** What each addition to the baseline protocol is needed for, as an error says it. */
-const PURPOSES: Record<Feature, string> = {
-  limits: 'asking for the limits',
-  listing: 'listing files',
-  hashes: 'finding a file by its hash',
-  streaming: 'streaming a file',
+/** An answer is kept only this long: a client by token does not notice that the daemon was restarted. */
+const KEPT_MS = 5000
+
+/**
+ * What each addition to the baseline protocol is for, and the action that comes with it. Those without one came
+ * with `attachment_limits`, before a daemon could list its actions.
+ */
+const FEATURES: Record<Feature, { purpose: string; action?: string }> = {
+  limits: { purpose: 'asking for the limits' },
+  listing: { purpose: 'listing files' },
+  hashes: { purpose: 'finding a file by its hash' },
+  streaming: { purpose: 'streaming a file' },
+  details: { purpose: 'a list with details', action: 'daemon_info' },
+  revoke: { purpose: 'revoking a file', action: 'revoke_attachment' },
+  status: { purpose: "a message's status", action: 'message_status' },
+  progress: { purpose: "a file's progress", action: 'attachment_progress' },
+  watch: { purpose: 'watching the inbox', action: 'watch' },
+  tokens: { purpose: 'a token', action: 'create_token' },
 }
 
-/** What this daemon can do beyond the baseline protocol. A daemon that is down throws, and lacks nothing. */
+/** What this daemon can do beyond the baseline protocol. When the daemon is down, every method throws. */
 export class Capabilities {
-  private knownLimits: { value: AttachmentLimits | undefined } | undefined
+  private readonly answers = new Map<string, { answer: Promise<unknown>; until: number }>()
 
-  constructor(private readonly transport: Transport) {}
+  constructor(private readonly daemon: { location: string; call<Answer>(frame: ActionFrame): Promise<Answer> }) {}
 
   /** Undefined for a daemon that does not tell them. */
   async limits(): Promise<AttachmentLimits | undefined> {
-    this.knownLimits ??= {
-      value: await this.transport
-        .call<AttachmentLimitsAnswer>({ action: 'attachment_limits' })
-        .then(withoutStatus, (error: unknown) => {
-          if (hasCode(error, 'bad_request')) return undefined
-          throw error
-        }),
-    }
-    return this.knownLimits.value
+    const answer = await this.ask<AttachmentLimitsAnswer>('attachment_limits')
+    return answer && withoutStatus(answer)
   }
 
-  /** These additions come together, so one tells of all. */
+  /** Undefined for a daemon that does not describe itself. */
+  async info(): Promise<DaemonInfo | undefined> {
+    const answer = await this.ask<DaemonInfo & { status: 'ok' }>('daemon_info')
+    return answer && (withoutStatus(answer) as DaemonInfo)
+  }
+
   async offers(feature: Feature): Promise<boolean> {
-    return feature in PURPOSES && (await this.limits()) !== undefined
+    const { action } = FEATURES[feature]
+    if (action === undefined) return (await this.limits()) !== undefined
+    return (await this.info())?.actions.includes(action) ?? false
   }
 
   async require(feature: Feature): Promise<void> {
     if (await this.offers(feature)) return
     throw new XmsgError(
       'unavailable',
-      `${PURPOSES[feature]} needs an addition to the baseline xmsg protocol that the daemon at ` +
-        `${this.transport.location} does not offer; \`xmsg-attachments serve\` does, unless given --no-attachments`,
+      `${FEATURES[feature].purpose} needs an addition to the baseline xmsg protocol that the daemon at ` +
+        `${this.daemon.location} does not offer; a current \`xmsg-attachments serve\` does, unless given --no-attachments`,
     )
   }
-}
 
-/** A daemon, as the parts of a client see it. */
-export interface KnownDaemon {
-  transport: Transport
-  capabilities: Capabilities
+  /** An unknown action is `bad_request`, and an unknown route `not_found`. */
+  private ask<Answer>(action: string): Promise<Answer | undefined> {
+    const known = this.answers.get(action)
+    if (known && known.until > performance.now()) return known.answer as Promise<Answer | undefined>
+    const answer = this.daemon.call<Answer>({ action }).catch((error: unknown) => {
+      if (hasCode(error, 'bad_request', 'not_found')) return undefined
+      this.answers.delete(action)
+      throw error
+    })
+    this.answers.set(action, { answer, until: performance.now() + KEPT_MS })
+    return answer
+  }
 }

@@ -1,72 +1,134 @@
-import { socketPaths } from '../platform/locations.js'
-import type {
-  ListAnswer,
-  ListAttachmentsAnswer,
-  RepliesAnswer,
-  ReplyAnswer,
-  ReplyRequest,
-  SendAnswer,
-} from '../wire/types.js'
-import { Capabilities } from './capabilities.js'
-import { download, readPage } from './download.js'
-import { identify } from './identity.js'
-import { MAX_WAIT_SECONDS, messages, wholeSeconds } from './messages.js'
+import { randomUUID } from 'node:crypto'
+import { findSockets } from '../platform/find-daemon.js'
+import type * as wire from '../wire/types.js'
+import { Arrivals } from './arrivals.js'
+import { Channel } from './channel.js'
+import { Inbox } from './messages.js'
+import { identify, resume } from './presence.js'
 import { SocketTransport } from './socket-transport.js'
-import { withoutStatus } from './transport.js'
-import type { Client, ConnectOptions, Content } from './types.js'
-import { attach } from './upload.js'
+import { tokenAccess } from './token-access.js'
+import { type ActionFrame, type Transport, withoutStatus } from './transport.js'
+import type { Client, ConnectOptions, Content, Feature } from './types.js'
+import { MAX_WAIT_SECONDS } from './waiting.js'
 
-/** An empty list is left out, since a daemon without attachments does not know the field. */
-function contentFields({ text, attachments, idempotencyKey }: Content): Omit<ReplyRequest, 'message_id'> {
-  return {
-    text,
-    attachments: attachments?.length === 0 ? undefined : attachments,
-    idempotency_key: idempotencyKey,
+/** Uploads and downloads are loaded at their first use, so that a command that makes none starts sooner. */
+export function clientOver(channel: Channel, options: ConnectOptions = {}): Client {
+  const { capabilities, slots } = channel
+  const inbox = new Inbox(channel)
+  const arrivals = new Arrivals(channel, options)
+
+  /** Runs an action that needs an addition, and gives the fields of its answer. */
+  async function callAddition<Answer extends { status: 'ok' }>(
+    feature: Feature,
+    frame: ActionFrame,
+  ): Promise<Omit<Answer, 'status'>> {
+    await capabilities.require(feature)
+    return withoutStatus(await channel.call<Answer>(frame))
   }
+
+  /** Asks for details only where the daemon has them, since it would refuse the field. */
+  async function detailsField(wanted: boolean | undefined): Promise<true | undefined> {
+    return (wanted && (await capabilities.offers('details'))) || undefined
+  }
+
+  function deliver<Answer>(target: ActionFrame, { text, attachments, idempotencyKey }: Content): Promise<Answer> {
+    const frame = {
+      ...target,
+      text,
+      // A daemon without attachments does not know the field.
+      attachments: attachments?.length === 0 ? undefined : attachments,
+      // With a key, a message that is sent again after a restart arrives once.
+      idempotency_key: idempotencyKey ?? (channel.reconnects ? randomUUID() : undefined),
+    }
+    return arrivals.forward(attachments, () => channel.call<Answer>(frame))
+  }
+
+  /** Repeats an action that can wait until the list that `pick` takes from its answer is not empty. */
+  async function waitForAny<Answer, Item>(
+    frame: ActionFrame,
+    { wait = 0, signal }: { wait?: number; signal?: AbortSignal },
+    pick: (answer: Answer) => Item[],
+  ): Promise<Item[]> {
+    const found = await channel.waitFor(wait, signal, async (transport, seconds) => {
+      const ask = (): Promise<Answer> => transport.call({ ...frame, wait: seconds() }, signal)
+      const items = pick(await (wait > 0 ? slots.waits : slots.calls).run(ask, signal))
+      return items.length > 0 ? items : undefined
+    })
+    return found ?? []
+  }
+
+  return {
+    identity: channel.identity,
+    closed: channel.closed,
+    close: () => channel.close(),
+
+    offers: (feature) => capabilities.offers(feature),
+    info: () => capabilities.info(),
+    protectedPaths: async () => [...((await capabilities.info())?.protected_paths ?? [])],
+    limits: () => callAddition<wire.AttachmentLimitsAnswer>('limits', { action: 'attachment_limits' }),
+    async list({ details, ...query } = {}) {
+      const frame = { ...query, action: 'list', details: await detailsField(details) }
+      return withoutStatus(await channel.call<wire.ListAnswer>(frame))
+    },
+
+    attach: async (input) => (await import('./upload.js')).attach(channel, input),
+    send: async ({ to, ...content }) => withoutStatus(await deliver<wire.SendAnswer>({ action: 'send', to }, content)),
+    async reply({ messageId, ...content }) {
+      return (await deliver<wire.ReplyAnswer>({ action: 'reply', message_id: messageId }, content)).reply
+    },
+    revoke: ({ messageId, index }) =>
+      callAddition<wire.RevokeAnswer>('revoke', { action: 'revoke_attachment', message_id: messageId, index }),
+    status: ({ messageId }) =>
+      callAddition<wire.DeliveryStatusAnswer>('status', { action: 'message_status', message_id: messageId }),
+
+    messages: (query) => inbox.messages(query),
+    replies({ messageId, after, wait = 0, signal }) {
+      const frame = { action: 'replies', message_id: messageId, after }
+      const waiting = { wait: Math.min(wait, MAX_WAIT_SECONDS), signal }
+      return waitForAny(frame, waiting, ({ replies }: wire.RepliesAnswer) => replies)
+    },
+    async watch(waiting = {}) {
+      await capabilities.require('watch')
+      const ids = await waitForAny({ action: 'watch' }, waiting, (answer: wire.WatchAnswer) => answer.message_ids)
+      return ids.length > 0
+    },
+
+    readAttachment: async (file) => (await import('./download.js')).readPage({ channel, arrivals }, file, file),
+    download: async (file) => (await import('./download.js')).download({ channel, arrivals }, file),
+    async listAttachments({ messageId, limit, cursor, details } = {}) {
+      const frame = { action: 'list_attachments', message_id: messageId, limit, cursor }
+      return callAddition<wire.ListAttachmentsAnswer>('listing', { ...frame, details: await detailsField(details) })
+    },
+
+    async createToken({ ttl } = {}) {
+      await capabilities.require('tokens')
+      // Made a second time, the first would be a token that nobody has seen.
+      const frame = { action: 'create_token', ttl }
+      return withoutStatus(await channel.once((transport) => transport.call<wire.CreateTokenAnswer>(frame)))
+    },
+    listTokens: async () => (await callAddition<wire.ListTokensAnswer>('tokens', { action: 'list_tokens' })).tokens,
+    revokeToken: async ({ id }) => void (await callAddition('tokens', { action: 'revoke_token', id })),
+  }
+}
+
+async function openChannel(options: ConnectOptions): Promise<Channel> {
+  const access = tokenAccess(options)
+  if (access) {
+    const { TokenTransport } = await import('./token-transport.js')
+    const open = (): Promise<Transport> => TokenTransport.open(access, options.sockets)
+    return new Channel(await open(), options.reconnect ? open : undefined)
+  }
+  const sockets = await findSockets(options.sockets)
+  const presence = await identify(sockets, options)
+  const reopen = async (): Promise<Transport> => {
+    // The next daemon may listen elsewhere.
+    const found = await findSockets(options.sockets)
+    return new SocketTransport(found, await resume(found, options, presence.identity))
+  }
+  return new Channel(new SocketTransport(sockets, presence), options.reconnect ? reopen : undefined)
 }
 
 /** As `connect`, but inside another process's session `identity` has neither node nor label. */
 export async function openClient(options: ConnectOptions): Promise<Client> {
-  const sockets = socketPaths(options.sockets)
-  const transport = new SocketTransport(sockets, await identify(sockets, options))
-  const capabilities = new Capabilities(transport)
-  const daemon = { transport, capabilities }
-
-  return {
-    identity: transport.identity,
-    closed: transport.closed,
-    offers: (feature) => capabilities.offers(feature),
-    async limits() {
-      await capabilities.require('limits')
-      return (await capabilities.limits())!
-    },
-    attach: (input) => attach(daemon, input),
-    messages: (query) => messages(transport, query),
-    readAttachment: (file) => readPage(daemon, file, file),
-    download: (file) => download(daemon, file),
-
-    async send({ to, ...content }) {
-      return withoutStatus(
-        await transport.call<SendAnswer>({ action: 'send', to, ...contentFields(content) }),
-      )
-    },
-    async reply({ messageId, ...content }) {
-      const frame = { action: 'reply', message_id: messageId, ...contentFields(content) }
-      return (await transport.call<ReplyAnswer>(frame)).reply
-    },
-    async replies({ messageId, after, signal, ...query }) {
-      const wait = Math.min(wholeSeconds(query.wait ?? 0), MAX_WAIT_SECONDS)
-      const frame = { action: 'replies', message_id: messageId, wait, after }
-      return (await transport.call<RepliesAnswer>(frame, { wait, signal })).replies
-    },
-    async list(query) {
-      return withoutStatus(await transport.call<ListAnswer>({ ...query, action: 'list' }))
-    },
-    async listAttachments({ messageId, limit, cursor } = {}) {
-      await capabilities.require('listing')
-      const frame = { action: 'list_attachments', message_id: messageId, limit, cursor }
-      return withoutStatus(await transport.call<ListAttachmentsAnswer>(frame))
-    },
-    close: () => transport.close(),
-  }
+  return clientOver(await openChannel(options), options)
 }

@@ -3,23 +3,33 @@ import { Readable } from 'node:stream'
 import { XmsgError } from '../wire/errors.js'
 import { MAX_CHARACTER_BYTES } from '../wire/utf8.js'
 import type { Range, Ref } from '../wire/types.js'
-import type { KnownDaemon } from './capabilities.js'
+import type { Arrivals, FileFields } from './arrivals.js'
+import type { Channel } from './channel.js'
 import { hasCode } from './errors.js'
+import { filePath } from './routes.js'
 import type { Download, FileAddress } from './types.js'
 
-/** Up to here, paging on agent.sock is done sooner than an HTTP client is loaded. */
+/** Up to here, a few pages are quicker than a request of their own on http.sock. */
 const MAX_PAGED_BYTES = 1024 * 1024
+const PARTIAL_CONTENT = 206
+
+/** What reading needs. */
+export interface Reader {
+  channel: Channel
+  arrivals: Arrivals
+}
+
+function fieldsOf(file: FileAddress): FileFields {
+  return 'sha256' in file ? { sha256: file.sha256 } : { message_id: file.messageId, index: file.index }
+}
 
 export async function readPage(
-  daemon: KnownDaemon,
+  { channel, arrivals }: Reader,
   file: FileAddress,
   { offset, length }: { offset?: number; length?: number },
 ): Promise<Range> {
-  const request = { action: 'read_attachment', offset, length }
-  if (!('sha256' in file))
-    return daemon.transport.call({ ...request, message_id: file.messageId, index: file.index })
-  await daemon.capabilities.require('hashes')
-  return daemon.transport.call({ ...request, sha256: file.sha256 })
+  if ('sha256' in file) await channel.capabilities.require('hashes')
+  return arrivals.read(fieldsOf(file), { offset, length })
 }
 
 function bytesOf(page: Range): Buffer {
@@ -27,10 +37,10 @@ function bytesOf(page: Range): Buffer {
 }
 
 /** A page's bytes from `position` on. A text page starts at a character, up to three bytes earlier. */
-async function pageFrom(daemon: KnownDaemon, file: FileAddress, position: number): Promise<Buffer> {
+async function pageFrom(reader: Reader, file: FileAddress, position: number): Promise<Buffer> {
   for (let back = 0; ; back++) {
     try {
-      return bytesOf(await readPage(daemon, file, { offset: position - back })).subarray(back)
+      return bytesOf(await readPage(reader, file, { offset: position - back })).subarray(back)
     } catch (error) {
       if (!hasCode(error, 'bad_request') || back === Math.min(position, MAX_CHARACTER_BYTES - 1)) throw error
     }
@@ -38,30 +48,26 @@ async function pageFrom(daemon: KnownDaemon, file: FileAddress, position: number
 }
 
 /** As many of the bytes from `position` on as one HTTP response brings. */
-async function* streamFrom(
-  daemon: KnownDaemon,
-  file: FileAddress,
-  position: number,
-): AsyncGenerator<Buffer, void> {
-  const path =
-    'sha256' in file
-      ? `/v1/attachments/${file.sha256}`
-      : `/v1/messages/${encodeURIComponent(file.messageId)}/attachments/${file.index}`
+async function* streamFrom({ channel }: Reader, file: FileAddress, position: number): AsyncGenerator<Buffer, void> {
+  const headers = { range: `bytes=${position}-` }
+  const release = await channel.slots.downloads.take()
   try {
-    const { body } = await daemon.transport.http({
-      method: 'GET',
-      path,
-      headers: { range: `bytes=${position}-` },
-    })
-    yield* body as AsyncIterable<Buffer>
+    const response = await channel.once((transport) =>
+      transport.http({ method: 'GET', path: filePath(fieldsOf(file)), headers }),
+    )
+    // A proxy that ignores Range would begin at the wrong byte.
+    if (response.statusCode === PARTIAL_CONTENT) yield* response as AsyncIterable<Buffer>
+    else response.destroy()
   } catch (error) {
-    // A response that is cut off can't say why. The page that is asked for next does.
+    // A response that is cut off can't say why. The page that is asked for next does, or waits out a restart.
     if (error instanceof XmsgError && error.code !== 'unavailable') throw error
+  } finally {
+    release()
   }
 }
 
 async function* bytesFrom(
-  daemon: KnownDaemon,
+  reader: Reader,
   file: FileAddress,
   first: Range,
   start: number,
@@ -75,12 +81,13 @@ async function* bytesFrom(
   }
 
   if (start < first.length) yield counted(bytesOf(first).subarray(start))
-  // A baseline daemon cuts every response at max-body, so HTTP would gain nothing there.
-  if (size - position > MAX_PAGED_BYTES && (await daemon.capabilities.offers('streaming'))) {
-    for await (const chunk of streamFrom(daemon, file, position)) yield counted(chunk)
-  }
   while (position < size) {
-    const chunk = await pageFrom(daemon, file, position)
+    // A baseline daemon cuts every response at max-body, so HTTP would gain nothing there.
+    if (size - position > MAX_PAGED_BYTES && (await reader.channel.capabilities.offers('streaming'))) {
+      for await (const chunk of streamFrom(reader, file, position)) yield counted(chunk)
+      if (position === size) return
+    }
+    const chunk = await pageFrom(reader, file, position)
     if (chunk.length === 0) throw new XmsgError('integrity', `the daemon holds only part of ${name}`)
     yield counted(chunk)
   }
@@ -98,17 +105,17 @@ async function* verified(chunks: AsyncIterable<Buffer>, { name, sha256 }: Ref): 
 }
 
 export async function download(
-  daemon: KnownDaemon,
+  reader: Reader,
   file: FileAddress & { start?: number },
 ): Promise<Download> {
   const { start = 0 } = file
   // The first page brings the Ref, and all of a small file.
-  const first = await readPage(daemon, file, { length: start > 0 ? MAX_CHARACTER_BYTES : undefined })
+  const first = await readPage(reader, file, { length: start > 0 ? MAX_CHARACTER_BYTES : undefined })
   const { attachment } = first
   if (!Number.isInteger(start) || start < 0 || start > attachment.size) {
     throw new XmsgError('bad_request', `start must be a whole number from 0 to the size, ${attachment.size}`)
   }
-  const chunks = bytesFrom(daemon, file, first, start)
+  const chunks = bytesFrom(reader, file, first, start)
   const body = Readable.from(start === 0 ? verified(chunks, attachment) : chunks, { objectMode: false })
   return { attachment, body }
 }

@@ -4,6 +4,7 @@ import type { Client, ConnectOptions } from './types.js'
 export { XmsgError } from '../wire/errors.js'
 export type { Ref } from '../wire/types.js'
 export type {
+  Arrival,
   AttachInput,
   Client,
   ConnectOptions,
@@ -15,7 +16,7 @@ export type {
   Message,
 } from './types.js'
 
-/** Connects to the daemon. A process has one identity, so it should hold one client at a time. */
+/** Connects to the daemon as one agent. A process may hold any number of clients. */
 export async function connect(options: ConnectOptions = {}): Promise<Client> {
   const client = await openClient(options)
   if (client.identity.registered) return client

@@ -1,5 +1,7 @@
-import { type Client, connect, type ConnectOptions, type FileAddress } from './index.js'
 import type { Ref } from '../wire/types.js'
+import { DaemonDown } from './errors.js'
+import type { Client, ConnectOptions, FileAddress } from './types.js'
+import { countdown, pause } from './waiting.js'
 
 const RECONNECT_MS = 1000
 const MAX_REMEMBERED_PLACES = 10_000
@@ -25,10 +27,30 @@ export class DaemonLink {
 
   client(): Promise<Client> {
     if (this.current) return this.current
-    const connecting = this.options().then(connect)
+    const connecting = this.options().then(async (options) => (await import('./index.js')).connect(options))
     const forget = (): void => (this.current = undefined)
     connecting.then((client) => client.closed.then(forget).then(() => client.close()), forget).catch(() => {})
     return (this.current = connecting)
+  }
+
+  /**
+   * Runs a call that waits for up to `seconds`. If the daemon goes away meanwhile, it runs again with the time
+   * that is left once the daemon is back. A daemon that is down from the start is not waited for.
+   */
+  async waiting<T>(
+    seconds: number,
+    signal: AbortSignal | undefined,
+    work: (client: Client, secondsLeft: number) => Promise<T>,
+  ): Promise<T> {
+    const secondsLeft = countdown(seconds)
+    await this.client()
+    for (; ; await pause(signal)) {
+      try {
+        return await work(await this.client(), secondsLeft())
+      } catch (error) {
+        if (!(error instanceof DaemonDown) || this.isClosed || secondsLeft() === 0) throw error
+      }
+    }
   }
 
   /** Holds a connection from now on, so that others see this agent and can write to it before it calls a tool. */

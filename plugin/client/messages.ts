@@ -1,16 +1,13 @@
 import { XmsgError } from '../wire/errors.js'
 import type { Ref, SessionDelivery } from '../wire/types.js'
+import type { Channel } from './channel.js'
 import { hasCode } from './errors.js'
-import type { Transport } from './transport.js'
 import type { Message } from './types.js'
 
-/** The daemon cuts any wait to this. */
-export const MAX_WAIT_SECONDS = 60
-
-/** A poll can't be taken back, and later frames wait behind it. So one that may be abandoned is short. */
-const ABORTABLE_POLL_SECONDS = 1
+export { MAX_WAIT_SECONDS } from './waiting.js'
 
 const FILE_LINE = /^\[xmsg\] attachment \d+: name="([^"]*)" size=(\d+) type=(\S+) sha256=([0-9a-f]{64});/
+const REPLY_HEAD = /^\[xmsg\] reply to message_id=(\S+) /
 
 /** The Refs that an envelope's head lists. The text under the head is the sender's, and is never read. */
 export function refsInEnvelope(envelope: string): Ref[] {
@@ -21,63 +18,67 @@ export function refsInEnvelope(envelope: string): Ref[] {
   })
 }
 
-/** xmsg counts waits in whole seconds. */
-export function wholeSeconds(wait: number): number {
-  if (!(wait >= 0)) throw new XmsgError('bad_request', `wait must be 0 or more seconds, not ${wait}`)
-  return Math.ceil(wait)
-}
+/** A client's queue. A loop begins with all that is unacknowledged; loops that run together share what comes. */
+export class Inbox {
+  /** The messages that loops have yielded and that are not acknowledged, each with its place in that order. */
+  private readonly yielded = new Map<string, number>()
+  private yieldCount = 0
+  private readonly acknowledging = new Set<Promise<unknown>>()
 
-async function nextDelivery(
-  transport: Transport,
-  wait: number,
-  skip: string[] | undefined,
-  signal?: AbortSignal,
-): Promise<SessionDelivery | undefined> {
-  let left = wholeSeconds(wait)
-  do {
-    const waitSecs = Math.min(left, signal ? ABORTABLE_POLL_SECONDS : MAX_WAIT_SECONDS)
+  constructor(private readonly channel: Channel) {}
+
+  async *messages({ wait = 0, signal }: { wait?: number; signal?: AbortSignal } = {}): AsyncGenerator<Message, void> {
+    const { identity } = this.channel
+    if (!identity.registered) {
+      throw new XmsgError(
+        'denied',
+        `this process runs inside the session ${identity.address}, whose harness delivers its messages; ` +
+          'give a label (--as LABEL) for an inbox of its own',
+      )
+    }
+    const start = this.yieldCount
+    const taken = (): string[] => [...this.yielded].flatMap(([id, place]) => (place > start ? [id] : []))
+    for (;;) {
+      await Promise.allSettled(this.acknowledging)
+      const skipped = taken()
+      const delivery = await this.next(wait, skipped, signal)
+      if (!delivery || skipped.includes(delivery.messageId)) return
+      // Another loop may have been offered the same message at the same moment.
+      if (taken().includes(delivery.messageId)) continue
+      this.yielded.set(delivery.messageId, ++this.yieldCount)
+      yield this.messageOf(delivery)
+    }
+  }
+
+  private async next(wait: number, skipped: string[], signal?: AbortSignal): Promise<SessionDelivery | undefined> {
+    const skip = skipped.length > 0 ? skipped : undefined
     try {
-      const delivery = await transport.poll(waitSecs, skip, signal)
-      if (delivery) return delivery
+      return await this.channel.waitFor(wait, signal, (transport, seconds) => transport.poll(seconds(), skip, signal))
     } catch (error) {
       // A baseline daemon does not know `skip`, and offers nothing behind an unacknowledged message.
       if (signal?.aborted || (skip && hasCode(error, 'bad_request'))) return undefined
       throw error
     }
-    left -= waitSecs
-  } while (left > 0)
-  return undefined
-}
-
-export async function* messages(
-  transport: Transport,
-  { wait = 0, signal }: { wait?: number; signal?: AbortSignal } = {},
-): AsyncGenerator<Message, void> {
-  const { identity } = transport
-  if (!identity.registered) {
-    throw new XmsgError(
-      'denied',
-      `this process runs inside the session ${identity.address}, whose harness delivers its messages; ` +
-        'give a label (--as LABEL) for an inbox of its own',
-    )
   }
-  const unacknowledged = new Set<string>()
-  for (;;) {
-    const skip = unacknowledged.size > 0 ? [...unacknowledged] : undefined
-    const delivery = await nextDelivery(transport, wait, skip, signal)
-    if (!delivery || unacknowledged.has(delivery.messageId)) return
-    const { messageId, fromName, text, envelope } = delivery
-    unacknowledged.add(messageId)
-    yield {
+
+  private messageOf({ messageId, fromName, text, envelope, attachments }: SessionDelivery): Message {
+    const inReplyTo = REPLY_HEAD.exec(envelope)?.[1]
+    return {
       messageId,
       fromName,
       text,
       envelope,
-      attachments: delivery.attachments ?? refsInEnvelope(envelope),
-      async ack() {
-        unacknowledged.delete(messageId)
-        await transport.ack(messageId)
-      },
+      attachments: attachments ?? refsInEnvelope(envelope),
+      ...(inReplyTo && { inReplyTo }),
+      ack: () => this.acknowledge(messageId),
     }
+  }
+
+  private async acknowledge(messageId: string): Promise<void> {
+    const done = this.channel
+      .repeatable((transport) => this.channel.slots.calls.run(() => transport.ack(messageId)))
+      .then(() => this.yielded.delete(messageId))
+    this.acknowledging.add(done)
+    await done.finally(() => this.acknowledging.delete(done))
   }
 }

@@ -1,44 +1,85 @@
-// Without --as, and outside a registered session, each session id has an address of its own.
-import { createHash } from 'node:crypto'
-import { mkdir, readFile } from 'node:fs/promises'
-import { basename, dirname, join } from 'node:path'
-import type { ConnectOptions } from './index.js'
-import { defaultStateDir, IDENTITIES_FOLDER } from '../platform/locations.js'
-import { stripUnsafe } from '../wire/names.js'
-import { cutToBytes } from '../wire/utf8.js'
-import { writeWholeFile } from '../platform/whole-file.js'
-import { ifMissing } from '../wire/errors.js'
+// Decides who a command or an MCP server is, so that one agent has one address in its tools and in its shell.
+import { defaultStateDir } from '../platform/locations.js'
+import { XmsgError } from '../wire/errors.js'
+import { hasIdentityFile } from './identity-file.js'
+import { identityKeyOf, labelFor, SessionLabels } from './session-labels.js'
+import { tokenAccess } from './token-access.js'
+import type { ConnectOptions } from './types.js'
 
-/** With its suffix, a label then fits the daemon's 64. */
-const MAX_FOLDER_BYTES = 59
-
-function labelPath(sessionId: string, stateDir = defaultStateDir()): string {
-  return join(stateDir, IDENTITIES_FOLDER, 'mcp-labels', sessionId)
+export interface CallerFacts {
+  as?: string
+  /** The conversation's id. */
+  session?: string
+  /** The id is a thread of an agent program that serves many, so it outranks an enclosing session. */
+  thread?: boolean
+  /** For an MCP server: gives the session an address if it has none, and notes it for the commands. */
+  claim?: boolean
+  stateDir?: string
 }
 
-/** No label holds `@`, so this key is never the identity of an `--as`. */
-function connectOptions(sessionId: string, defaultLabel: string): ConnectOptions {
-  return { defaultLabel, identityKey: `mcp@${sessionId}` }
-}
-
-/** For the server: labels the address after the working folder, and notes that for the `session` commands. */
-export async function claimOwnAddress(sessionId: string, stateDir?: string): Promise<ConnectOptions> {
-  const folder = stripUnsafe(basename(process.cwd())).replace(/[@·\s]+/g, '-')
-  const suffix = createHash('sha256').update(sessionId).digest('hex').slice(0, 4)
-  const label = `${cutToBytes(folder, MAX_FOLDER_BYTES) || 'root'}-${suffix}`
-  const path = labelPath(sessionId, stateDir)
-  if ((await readFile(path, 'utf8').catch(ifMissing)) !== label) {
-    await mkdir(dirname(path), { recursive: true, mode: 0o700 })
-    await writeWholeFile(path, label, { replace: true, mode: 0o600 })
+/** The identity key that a label stands for: its own, or else that of the one MCP agent that has the label. */
+export async function keyOfLabel(label: string, stateDir = defaultStateDir()): Promise<string> {
+  if (await hasIdentityFile(stateDir, label)) return label
+  const sessions: string[] = []
+  for (const sessionId of await new SessionLabels(stateDir).labelled(label)) {
+    if (await hasIdentityFile(stateDir, identityKeyOf(sessionId))) sessions.push(sessionId)
   }
-  return connectOptions(sessionId, label)
+  if (sessions.length > 1) {
+    throw new XmsgError(
+      'ambiguous',
+      `${sessions.length} MCP agents have the label "${label}"; name one with --session ${sessions.join(' or ')}`,
+    )
+  }
+  return sessions[0] === undefined ? label : identityKeyOf(sessions[0])
 }
 
-/** For a command: the address that a server has had for this session, if any. */
-export async function findOwnAddress(
+async function identityOf({ as, session, thread, claim, stateDir }: CallerFacts): Promise<ConnectOptions> {
+  if (tokenAccess({ as })) return {}
+  const labels = new SessionLabels(stateDir)
+  if (as !== undefined) {
+    const identityKey = await keyOfLabel(as, stateDir)
+    if (claim && session !== undefined) await labels.write(session, 'as', as)
+    return { as, identityKey }
+  }
+  if (session === undefined) return {}
+
+  const identityKey = identityKeyOf(session)
+  if (claim) {
+    const label = labelFor(session)
+    await labels.write(session, 'own', label)
+    await labels.remove(session, ['as'])
+    return thread ? { as: label, identityKey } : { defaultLabel: label, identityKey }
+  }
+  const [given, own] = await Promise.all([labels.read(session, 'as'), labels.read(session, 'own')])
+  if (given !== undefined) return { defaultLabel: given, identityKey: await keyOfLabel(given, stateDir) }
+  return own === undefined ? {} : { defaultLabel: own, identityKey }
+}
+
+/**
+ * The options with which to connect. The first of these counts: a token, `as`, a thread, a session that another
+ * process has registered and this one runs inside, the conversation's session, and the user's name.
+ */
+export async function chooseIdentity(facts: CallerFacts): Promise<ConnectOptions> {
+  return { ...(await identityOf(facts)), stateDir: facts.stateDir }
+}
+
+/** The sessions for which MCP servers have connected, and when each last did, in epoch milliseconds. */
+export function listOwnAddresses(stateDir?: string): Promise<{ sessionId: string; lastUsed: number }[]> {
+  return new SessionLabels(stateDir).sessions()
+}
+
+/** Releases the address that MCP servers made for a session, and removes its files, unless it is connected. */
+export async function forgetOwnAddress(
   sessionId: string,
   stateDir?: string,
-): Promise<ConnectOptions | undefined> {
-  const label = await readFile(labelPath(sessionId, stateDir), 'utf8').catch(ifMissing)
-  return label === undefined ? undefined : connectOptions(sessionId, label)
+): Promise<'released' | 'absent' | 'live'> {
+  const { releaseIdle } = await import('./saved-addresses.js')
+  const outcome = await releaseIdle(identityKeyOf(sessionId), stateDir)
+  if (outcome !== 'live') await new SessionLabels(stateDir).remove(sessionId)
+  return outcome
 }
+
+export const claimOwnAddress = (session: string, stateDir?: string): Promise<ConnectOptions> =>
+  chooseIdentity({ session, stateDir, claim: true })
+export const findOwnAddress = (session: string, stateDir?: string): Promise<ConnectOptions> =>
+  chooseIdentity({ session, stateDir })

@@ -1,23 +1,28 @@
-import type { Dispatcher, Pool } from 'undici'
-import { XmsgError } from '../wire/errors.js'
+import type { IncomingMessage } from 'node:http'
+import { setImmediate as nextTurn } from 'node:timers/promises'
 import type { SocketPaths } from '../platform/locations.js'
-import type { HttpError, PollTimeout, SessionDelivery } from '../wire/types.js'
-import { clientClosed, lostDaemon } from './errors.js'
-import { FrameConnection, openSocket } from './frame-connection.js'
-import type { Presence } from './identity.js'
-import { MAX_WAIT_SECONDS } from './messages.js'
-import type { CallOptions, Transport } from './transport.js'
+import type { PollTimeout, SessionDelivery } from '../wire/types.js'
+import { hasCode } from './errors.js'
+import { connectOwnSocket, FrameConnection } from './frame-connection.js'
+import type { HttpEndpoint } from './http-endpoint.js'
+import type { Presence } from './presence.js'
+import type { ActionFrame, HttpRequest, Transport } from './transport.js'
 import type { Identity } from './types.js'
+import { MAX_WAIT_SECONDS } from './waiting.js'
 
-/** The daemon's three sockets, for a process whose identity is settled. */
+const MAX_IDLE_CONNECTIONS = 4
+/** A poll can't be taken back, and acknowledgements and other polls wait behind it. So it is short. */
+const POLL_SECONDS = 1
+
+/** The daemon's three sockets. The identity lasts as long as the connection that `presence` holds. */
 export class SocketTransport implements Transport {
+  readonly maxWaitSeconds = MAX_WAIT_SECONDS
   readonly identity: Identity
   readonly location: string
   readonly closed: Promise<void>
   private readonly connections = new Set<FrameConnection>()
   private readonly idle = new Set<FrameConnection>()
-  private pool: Promise<Pool> | undefined
-  private isClosed = false
+  private endpoint: Promise<HttpEndpoint> | undefined
 
   constructor(
     private readonly sockets: SocketPaths,
@@ -29,64 +34,77 @@ export class SocketTransport implements Transport {
   }
 
   /** Each call in flight has a connection to itself, so that a long wait holds up no other. */
-  async call<Answer>(frame: object, options: CallOptions = {}): Promise<Answer> {
-    const connection = await this.takeConnection()
-    try {
-      return await connection.request<Answer>(frame, options)
-    } catch (error) {
-      // The answer may still be due, or the daemon may be about to hang up.
-      connection.destroy()
-      throw error
-    } finally {
-      if (connection.isOpen) this.idle.add(connection)
-    }
-  }
-
-  /** A request on http.sock. A refusal is thrown; the caller reads or destroys the body of a success. */
-  async http(request: Omit<Dispatcher.RequestOptions, 'origin'>): Promise<Dispatcher.ResponseData> {
-    if (this.isClosed) throw clientClosed()
-    this.pool ??= this.openPool()
-    try {
-      const response = await (await this.pool).request(request)
-      if (response.statusCode < 300) return response
-      const refusal = (await response.body.json().catch(() => undefined)) as Partial<HttpError> | undefined
-      throw new XmsgError(
-        refusal?.error ?? 'internal',
-        refusal?.detail ?? `${this.sockets.http} answered with HTTP status ${response.statusCode}`,
-      )
-    } catch (error) {
-      throw error instanceof XmsgError ? error : lostDaemon(this.sockets.http, error)
-    }
-  }
-
-  async poll(
-    wait: number,
-    skip: string[] | undefined,
-    signal?: AbortSignal,
-  ): Promise<SessionDelivery | undefined> {
-    const frame = { action: 'poll', waitSecs: wait, skip }
-    const answer = await this.presence.connection.request<SessionDelivery | PollTimeout>(frame, {
-      wait,
-      signal,
+  call<Answer>(frame: ActionFrame, signal?: AbortSignal): Promise<Answer> {
+    return this.asSelf(async () => {
+      const connection = await this.takeConnection()
+      try {
+        return await connection.request<Answer>({ ...frame, ...this.proof() }, { wait: frame.wait, signal })
+      } catch (error) {
+        // The answer may still be due, or the daemon may be about to hang up.
+        connection.destroy()
+        throw error
+      } finally {
+        if (connection.isOpen && this.idle.size < MAX_IDLE_CONNECTIONS) this.idle.add(connection)
+        else connection.destroy()
+      }
     })
+  }
+
+  http(request: HttpRequest): Promise<IncomingMessage> {
+    return this.asSelf(async () => {
+      // HTTP has nothing like `as_agent`, and this process may have registered since it was traced.
+      if (!this.identity.registered) await this.call({ action: 'mcp_start' })
+      this.endpoint ??= import('./http-endpoint.js').then(({ HttpEndpoint }) =>
+        HttpEndpoint.open({ path: this.sockets.http, connect: connectOwnSocket }, this.presence.credential),
+      )
+      const endpoint = await this.endpoint
+      this.presence.connection.checkOpen()
+      return endpoint.request(request)
+    })
+  }
+
+  async poll(wait: number, skip: string[] | undefined, signal?: AbortSignal): Promise<SessionDelivery | undefined> {
+    const waitSecs = Math.min(wait, POLL_SECONDS)
+    const answer = await this.presence.connection.request<SessionDelivery | PollTimeout>(
+      { action: 'poll', waitSecs, skip },
+      { wait: waitSecs, signal },
+    )
     return answer.action === 'deliver' ? answer : undefined
   }
 
   async ack(messageId: string): Promise<void> {
-    await this.presence.connection.request({ action: 'ack', messageId }, { wait: MAX_WAIT_SECONDS })
+    await this.presence.connection.request({ action: 'ack', messageId })
   }
 
   async close(): Promise<void> {
-    this.isClosed = true
-    for (const connection of this.connections) connection.destroy()
-    await Promise.all([
-      this.pool?.then((pool) => pool.destroy(clientClosed())),
-      this.presence.connection.close(),
-    ])
+    const closing = this.presence.connection.close()
+    // If the daemon has gone, the calls in flight fail with that cause.
+    const { failure } = this.presence.connection
+    for (const connection of this.connections) connection.destroy(failure)
+    await Promise.all([this.endpoint?.then((endpoint) => endpoint.close(failure)), closing])
+  }
+
+  /**
+   * Without a credential the daemon goes by the calling process, which may have become another agent. Told
+   * `as_agent`, even a baseline daemon refuses to take the frame for anyone else's.
+   */
+  private proof(): object {
+    const { credential } = this.presence
+    return credential ? { credential } : { as_agent: this.identity.address.split('@')[0] }
+  }
+
+  /** Runs `work` only while the identity lasts. When that has just ended, it is the true cause of a denial. */
+  private async asSelf<T>(work: () => Promise<T>): Promise<T> {
+    this.presence.connection.checkOpen()
+    try {
+      return await work()
+    } catch (error) {
+      if (hasCode(error, 'denied', 'unattested')) await nextTurn().then(() => this.presence.connection.checkOpen())
+      throw error
+    }
   }
 
   private async takeConnection(): Promise<FrameConnection> {
-    if (this.isClosed) throw clientClosed()
     for (const connection of this.idle) {
       this.idle.delete(connection)
       if (connection.isOpen) return connection
@@ -94,18 +112,8 @@ export class SocketTransport implements Transport {
     const connection = await FrameConnection.open(this.sockets.agent)
     this.connections.add(connection)
     void connection.closed.then(() => this.connections.delete(connection))
-    if (this.isClosed) connection.destroy()
+    const { failure } = this.presence.connection
+    if (failure) connection.destroy(failure)
     return connection
-  }
-
-  private async openPool(): Promise<Pool> {
-    const { Pool } = await import('undici')
-    return new Pool('http://localhost', {
-      connect: (_options, done) =>
-        void openSocket(this.sockets.http).then(
-          (socket) => done(null, socket),
-          (error: Error) => done(error, null),
-        ),
-    })
   }
 }

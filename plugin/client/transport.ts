@@ -1,25 +1,38 @@
-import type { Dispatcher } from 'undici'
+import type { IncomingMessage } from 'node:http'
 import type { SessionDelivery } from '../wire/types.js'
 import type { Identity } from './types.js'
 
-export interface CallOptions {
+/** A request, as agent.sock takes it. */
+export type ActionFrame = { action: string; wait?: number } & Record<string, unknown>
+
+export interface HttpRequest {
+  method: 'GET' | 'POST' | 'DELETE'
+  path: string
+  query?: Record<string, unknown>
+  headers?: Record<string, string | undefined>
+  body?: Uint8Array | AsyncIterable<Uint8Array>
   /** Seconds for which the request asks the daemon to wait. */
   wait?: number
   signal?: AbortSignal
 }
 
-/** How a client reaches its daemon, as one identity. Every method throws the daemon's refusal. */
+/**
+ * How a client reaches its daemon, as one identity and never as another. Every method throws the daemon's
+ * refusal, or `DaemonDown`. An abort rejects with the signal's reason.
+ */
 export interface Transport {
   readonly identity: Identity
   /** The socket or URL, for errors. */
   readonly location: string
-  /** Resolves when the transport is closed, or has lost its identity. */
+  /** The longest wait to ask for in one request. */
+  readonly maxWaitSeconds: number
+  /** Resolves when the transport is closed, or has lost its identity with the daemon. */
   readonly closed: Promise<void>
   /** Runs an action, and gives the answer that agent.sock would. */
-  call<Answer>(frame: object, options?: CallOptions): Promise<Answer>
-  /** For streams of bytes. The caller reads or destroys the body of the response. */
-  http(request: Omit<Dispatcher.RequestOptions, 'origin'>): Promise<Dispatcher.ResponseData>
-  /** The first queued message whose id is not in `skip`, if one comes within `wait` seconds. */
+  call<Answer>(frame: ActionFrame, signal?: AbortSignal): Promise<Answer>
+  /** For streams of bytes. The caller reads or destroys the response. */
+  http(request: HttpRequest): Promise<IncomingMessage>
+  /** The first queued message whose id is not in `skip`. With none, it waits for at most `wait` seconds. */
   poll(wait: number, skip: string[] | undefined, signal?: AbortSignal): Promise<SessionDelivery | undefined>
   ack(messageId: string): Promise<void>
   close(): Promise<void>

@@ -3,12 +3,17 @@ import type { SocketPaths } from '../platform/locations.js'
 import type {
   AttachmentLimits,
   AttachmentList,
+  CreateTokenAnswer,
+  DaemonInfo,
+  DeliveryStatus,
   ListRequest,
   Range,
   RecipientList,
   Ref,
   ReplyRecord,
+  Revocation,
   SendResult,
+  TokenRecord,
 } from '../wire/types.js'
 
 export interface ConnectOptions {
@@ -20,8 +25,24 @@ export interface ConnectOptions {
   identityKey?: string
   sockets?: Partial<SocketPaths>
   stateDir?: string
+  /** Where to use the token: `http://HOST:PORT`, or a proxy's `https` URL. By default XMSG_URL, else http.sock. */
+  url?: string
+  /** Connects over HTTP alone, as the token's address. By default XMSG_TOKEN; an empty string stands for none. */
+  token?: string
+  /** Waits up to 60 s for a daemon that went away, takes up the same address, and repeats the calls that failed. */
+  reconnect?: boolean
+  /** Seconds to wait for a file that is on its way from another node. By default, for as long as it advances. */
+  arrivalWait?: number
+  /** Told about once a second how far such a file is. */
+  onArriving?: (arrival: Arrival) => void
   /** Told of what the user should know but needs no failure, such as a refused reclaim. */
   onWarning?: (message: string) => void
+}
+
+export interface Arrival {
+  attachment: Ref
+  /** The bytes that the daemon has so far. */
+  received: number
 }
 
 export interface Identity {
@@ -53,6 +74,8 @@ export interface Message {
   text: string
   envelope: string
   attachments: Ref[]
+  /** For a reply: the message that it answers. */
+  inReplyTo?: string
   /** Takes the message off the queue. Without it, the message is offered again. */
   ack(): Promise<void>
 }
@@ -67,17 +90,21 @@ export interface Download {
 }
 
 /** An addition to xmsg's baseline protocol, which a daemon may lack. */
-export type Feature = 'limits' | 'listing' | 'hashes' | 'streaming'
+export type Feature = 'limits' | 'listing' | 'hashes' | 'streaming' | 'details' | 'revoke' | 'status' | 'progress' | 'watch' | 'tokens'
 
 /** Every method rejects with an XmsgError; a daemon that can't be reached is `unavailable`. */
 export interface Client {
   readonly identity: Identity
-  /** Resolves when the client is closed, or the daemon goes away. */
+  /** Resolves when the client is closed, or the daemon has gone and is not waited for. By token, only the former. */
   readonly closed: Promise<void>
   /** Whether the daemon has an addition. A call that needs one that it lacks is `unavailable`. */
   offers(feature: Feature): Promise<boolean>
   /** `unavailable` from a daemon that offers the baseline alone, as are lists and reads by hash. */
   limits(): Promise<AttachmentLimits>
+  /** Undefined for a daemon that does not describe itself. */
+  info(): Promise<DaemonInfo | undefined>
+  /** The files and folders that the daemon says must never be sent. It tells none to a token. */
+  protectedPaths(): Promise<string[]>
   attach(input: AttachInput): Promise<Ref>
   send(message: Content & { to: string }): Promise<SendResult>
   reply(message: Content & { messageId: string }): Promise<ReplyRecord>
@@ -87,16 +114,27 @@ export interface Client {
     after?: number
     signal?: AbortSignal
   }): Promise<ReplyRecord[]>
+  /** Takes back one file of a message, or all. Either party may. */
+  revoke(file: { messageId: string; index?: number }): Promise<Revocation>
+  /** How far a message has come, and whether its files were read or revoked. */
+  status(query: { messageId: string }): Promise<DeliveryStatus>
+  /** Whether a message from a sender who is not anonymous is queued, or comes within `wait` seconds. It takes none. */
+  watch(options?: { wait?: number; signal?: AbortSignal }): Promise<boolean>
+  /** `details` is dropped for a daemon that lacks them, here and in `listAttachments`. */
   list(query?: ListRequest): Promise<RecipientList>
   /**
    * What is queued, each message once. It ends once nothing has come for `wait` seconds, or when `signal`
    * aborts. With a baseline daemon it also ends at a message that is left unacknowledged.
    */
   messages(options?: { wait?: number; signal?: AbortSignal }): AsyncIterable<Message>
-  listAttachments(query?: { messageId?: string; limit?: number; cursor?: string }): Promise<AttachmentList>
+  listAttachments(query?: { messageId?: string; limit?: number; cursor?: string; details?: boolean }): Promise<AttachmentList>
   /** One page, as the wire gives it. */
   readAttachment(file: FileAddress & { offset?: number; length?: number }): Promise<Range>
   /** The file as a stream; with `start`, its bytes from there on, which can't be checked against the hash. */
   download(file: FileAddress & { start?: number }): Promise<Download>
+  /** A token for this client's own address, which lasts `ttl` seconds or until it is revoked. Not by token. */
+  createToken(options?: { ttl?: number }): Promise<Omit<CreateTokenAnswer, 'status'>>
+  listTokens(): Promise<TokenRecord[]>
+  revokeToken(token: { id: string }): Promise<void>
   close(): Promise<void>
 }

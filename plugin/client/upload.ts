@@ -1,18 +1,21 @@
 import { createHash } from 'node:crypto'
-import { Readable } from 'node:stream'
 import { messageOf, XmsgError } from '../wire/errors.js'
 import { inferMediaType } from '../wire/infer-media-type.js'
 import { openLocalFile } from '../platform/local-file.js'
 import { normaliseMediaType } from '../wire/media-types.js'
 import { normaliseName } from '../wire/names.js'
 import type { AttachAnswer, AttachmentLimits, Ref } from '../wire/types.js'
-import type { KnownDaemon } from './capabilities.js'
-import { hasCode, lostDaemon } from './errors.js'
+import type { Channel } from './channel.js'
+import { hasCode } from './errors.js'
+import { jsonOf } from './http-json.js'
+import { guardFor } from './sent-paths.js'
+import type { Transport } from './transport.js'
 import type { AttachInput } from './types.js'
 
 const READ_BYTES = 256 * 1024
 
 type DataInput = Extract<AttachInput, { data: unknown }>
+type PathInput = Extract<AttachInput, { path: string }>
 
 /** Throws if a file of this size is more than the daemon takes. Unknown limits are left to the daemon. */
 export function checkFileSize(name: string, size: number, limits: AttachmentLimits | undefined): void {
@@ -64,7 +67,7 @@ async function readHead(
 }
 
 async function post(
-  daemon: KnownDaemon,
+  transport: Transport,
   query: Pick<Ref, 'name' | 'media_type'>,
   parts: (Iterable<Uint8Array> | AsyncIterable<Uint8Array>)[],
   size: number | undefined,
@@ -78,55 +81,59 @@ async function post(
       }
     }
   }
-  const response = await daemon.transport
+  const response = await transport
     .http({
       method: 'POST',
       path: '/v1/attachments',
       query,
       headers: { 'content-type': 'application/octet-stream', 'content-length': size?.toString() },
-      body: Readable.from(hashed(), { objectMode: false }),
+      body: hashed(),
     })
     .catch((error: unknown) => {
       if (!hasCode(error, 'not_found')) throw error
       throw new XmsgError('unavailable', 'the daemon takes no files; start it without --no-attachments')
     })
-  const ref = (await response.body.json().catch((error: unknown) => {
-    throw lostDaemon(daemon.transport.location, error)
-  })) as Ref
+  const ref = await jsonOf<Ref>(response, transport.location)
   if (ref.sha256 !== hash.digest('hex')) {
     throw new XmsgError('integrity', `the daemon stored other bytes than ${query.name} holds; try again`)
   }
   return ref
 }
 
-async function attachData(daemon: KnownDaemon, input: DataInput): Promise<Ref> {
+async function attachData(channel: Channel, input: DataInput): Promise<Ref> {
   const name = normaliseName(input.name)
   const file = { name, media_type: normaliseMediaType(input.mediaType ?? inferMediaType(name)) }
   const size = input.size ?? (input.data instanceof Uint8Array ? input.data.length : undefined)
-  const limits = await daemon.capabilities.limits()
+  const limits = await channel.capabilities.limits()
   checkFileSize(name, size ?? 0, limits)
 
   const chunks = checkedChunks({ ...input, size }, limits)
-  // A small file goes in one frame, which spares loading an HTTP client. Only a known max-body says what fits.
+  // A small file goes in one frame, which spares a request on http.sock. Only a known max-body says what fits.
   const { head, isWhole } = await readHead(chunks, Math.min(4 * (limits?.max_body_bytes ?? 0), READ_BYTES))
   if (!limits || !isWhole) {
     // Not awaited: the source may be waiting for input that never comes.
-    return post(daemon, file, [head, chunks], size).finally(() => void chunks.return().catch(() => {}))
+    return channel.once((transport) => post(transport, file, [head, chunks], size)).finally(() => void chunks.return().catch(() => {}))
   }
   const data = Buffer.concat(head).toString('base64')
-  return (await daemon.transport.call<AttachAnswer>({ action: 'attach', ...file, data })).attachment
+  return (await channel.call<AttachAnswer>({ action: 'attach', ...file, data })).attachment
 }
 
-export async function attach(daemon: KnownDaemon, input: AttachInput): Promise<Ref> {
-  if (!('path' in input)) return attachData(daemon, input)
-  const { path, name = path, ...rest } = input
-  const { handle, size } = await openLocalFile(path)
+async function attachPath(channel: Channel, { path, name = path, ...rest }: PathInput): Promise<Ref> {
+  const guard = await guardFor(path, (await channel.capabilities.info())?.protected_paths)
+  const { handle, size } = await openLocalFile(path, { guard })
   try {
     // A log that still grows goes as it was when opened. Files under /proc claim a size of 0.
     const end = size > 0 ? size - 1 : undefined
     const data = handle.createReadStream({ end, highWaterMark: READ_BYTES })
-    return await attachData(daemon, { ...rest, name, data, size: size || undefined })
+    return await attachData(channel, { ...rest, name, data, size: size || undefined })
   } finally {
     await handle.close()
   }
+}
+
+export function attach(channel: Channel, input: AttachInput): Promise<Ref> {
+  const upload = (): Promise<Ref> =>
+    channel.slots.uploads.run(() => ('path' in input ? attachPath(channel, input) : attachData(channel, input)))
+  // A stream can't be read a second time.
+  return 'path' in input || input.data instanceof Uint8Array ? channel.repeatable(upload) : upload()
 }

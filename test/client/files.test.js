@@ -4,16 +4,13 @@ import { join } from 'node:path'
 import { Readable } from 'node:stream'
 import { buffer } from 'node:stream/consumers'
 import t from 'tap'
-import { connect } from '../../dist/client/index.js'
-import { sandbox } from '../support/daemon.js'
+import { overEachTransport } from './transports.js'
 
 const MiB = 1024 * 1024
 const sha256 = (bytes) => createHash('sha256').update(bytes).digest('hex')
 
-const box = sandbox(t)
-await box.serve(['--max-attachment-bytes', '4MiB'])
-const client = await connect({ as: 'alice', sockets: box.sockets, stateDir: box.stateDir })
-t.teardown(() => client.close())
+overEachTransport(t, ['--max-attachment-bytes', '4MiB'], async (t, { box, connectAs }) => {
+const client = await connectAs(t, 'alice')
 
 async function sendToSelf(input) {
   const ref = await client.attach(input)
@@ -25,7 +22,7 @@ async function bytesOf(file) {
   return buffer((await client.download(file)).body)
 }
 
-t.test('files on both sides of the sizes where the transport changes read back exactly', async (t) => {
+await t.test('files on both sides of the sizes where the transport changes read back exactly', async (t) => {
   for (const size of [0, 1, 65_537, 262_144, 262_145, 3 * MiB]) {
     const data = randomBytes(size)
     const { ref, file } = await sendToSelf({ name: 'a b+c&d=é#.bin', data })
@@ -40,7 +37,7 @@ t.test('files on both sides of the sizes where the transport changes read back e
   }
 })
 
-t.test('a download starts anywhere, also inside a character', async (t) => {
+await t.test('a download starts anywhere, also inside a character', async (t) => {
   for (const repeats of [10, 400_000]) {
     const data = Buffer.from(`\ufeff${'😀é'.repeat(repeats)}`)
     const { file } = await sendToSelf({ name: 'faces.txt', data })
@@ -51,14 +48,14 @@ t.test('a download starts anywhere, also inside a character', async (t) => {
   }
 })
 
-t.test('a download that is dropped halfway leaves the client usable', async (t) => {
+await t.test('a download that is dropped halfway leaves the client usable', async (t) => {
   const { ref, file } = await sendToSelf({ name: 'long.bin', data: randomBytes(3 * MiB) })
   let seen = 0
   for await (const chunk of (await client.download(file)).body) if ((seen += chunk.length) > MiB) break
   t.equal(sha256(await bytesOf(file)), ref.sha256)
 })
 
-t.test('a path gives the name and media type, and progress reaches the size', async (t) => {
+await t.test('a path gives the name and media type, and progress reaches the size', async (t) => {
   const path = join(box.dir, 'table.csv')
   writeFileSync(path, 'a,b\n'.repeat(200_000))
   let sent = 0
@@ -71,7 +68,7 @@ t.test('a path gives the name and media type, and progress reaches the size', as
   })
 })
 
-t.test('a growing log goes as it was, and a file that hides its size goes whole', async (t) => {
+await t.test('a growing log goes as it was, and a file that hides its size goes whole', async (t) => {
   const path = join(box.dir, 'build.log')
   const before = randomBytes(MiB)
   writeFileSync(path, before)
@@ -83,7 +80,7 @@ t.test('a growing log goes as it was, and a file that hides its size goes whole'
   )
 })
 
-t.test('a source that is too large, fails or misses its size is refused with the cause', async (t) => {
+await t.test('a source that is too large, fails or misses its size is refused with the cause', async (t) => {
   const tooLarge = { code: 'payload_too_large', detail: /--max-attachment-bytes/ }
   await t.rejects(client.attach({ name: 'a', data: Buffer.alloc(4 * MiB + 1) }), tooLarge)
 
@@ -116,7 +113,7 @@ t.test('a source that is too large, fails or misses its size is refused with the
   await t.rejects(client.attach({ path: box.dir }), { code: 'bad_request', detail: /is a folder/ })
 })
 
-t.test('pages, lists and limits are as the wire gives them', async (t) => {
+await t.test('pages, lists and limits are as the wire gives them', async (t) => {
   const { ref, file } = await sendToSelf({ name: 'abc.txt', data: Buffer.from('abcdef') })
   t.has(await client.readAttachment({ ...file, offset: 1, length: 2 }), { data: 'bc', next: 3 })
   const { attachments } = await client.listAttachments({ messageId: file.messageId })
@@ -130,4 +127,27 @@ t.test('pages, lists and limits are as the wire gives them', async (t) => {
     max_body_bytes: 65_536,
   })
   await t.rejects(client.download({ ...file, index: 1 }), { code: 'not_found' })
+})
+
+await t.test('status shows a read, and a revoked file is gone', async (t) => {
+  const [bob, carol] = [await connectAs(t, 'bob'), await connectAs(t, 'carol')]
+  const attachments = []
+  for (const name of ['a.txt', 'b.txt']) attachments.push(await bob.attach({ name, data: Buffer.from(name) }))
+  const { message_id: messageId } = await bob.send({ to: 'carol', text: 'two files', attachments })
+  await carol.readAttachment({ messageId, index: 0 })
+  t.strictSame(await bob.revoke({ messageId, index: 1 }), {
+    attachments: [{ index: 1, attachment: attachments[1], still_carried: false }],
+  })
+  await t.rejects(carol.download({ messageId, index: 1 }), { code: 'gone' })
+
+  const status = await bob.status({ messageId })
+  t.equal(status.outcome, 'queued')
+  t.strictSame(status.attachments.map((file) => ['read_at' in file, 'revoked_at' in file]), [[true, false], [false, true]])
+  const listed = (await carol.listAttachments({ details: true })).attachments
+  t.strictSame(listed.map(({ index, direction }) => [index, direction]), [[0, 'received']])
+
+  await t.rejects(client.revoke({ messageId }), { code: 'denied' })
+  await t.rejects(client.status({ messageId }), { code: 'denied' })
+  t.equal((await carol.revoke({ messageId })).attachments.length, 2)
+})
 })

@@ -50,7 +50,15 @@ t.test('without a label it is the enclosing session, else the default label, els
   t.teardown(() => Promise.all([inner.close(), outer.close()]))
   t.same(inner.identity, { ...outer.identity, registered: false })
   await t.rejects(inner.messages()[Symbol.asyncIterator]().next(), { code: 'denied', detail: /--as/ })
-  await t.rejects(visit({ as: 'bob' }), { code: 'process_already_registered' })
+  const sibling = await visit({ defaultLabel: 'window', identityKey: 'an agent of its own' })
+  t.strictSame([sibling.label, sibling.registered], ['window', true])
+
+  // The process becomes another agent, and the client that was traced to the first must not follow.
+  await outer.close()
+  const bob = await connect({ ...base, as: 'bob' })
+  t.teardown(() => bob.close())
+  await t.rejects(inner.send({ to: 'bob', text: 'from whom?' }), { code: 'denied' })
+  await t.rejects(inner.attach({ name: 'long.bin', data: Buffer.alloc(300_000) }), { code: 'denied' })
 })
 
 t.test('two identity keys are two agents under one label', async (t) => {

@@ -38,25 +38,41 @@ function baselineRoutes(routes, maxBodyBytes) {
   ]
 }
 
-/** `shared` and `skip` are unknown fields, and a one-session `deliver` frame has no `attachments`. */
-function filterRegistration(socket) {
-  const [push, write] = [socket.push.bind(socket), socket.write.bind(socket)]
+/** The fields and actions that the host has added, on either socket. */
+const ADDED_FIELDS = ['shared', 'skip', 'credential', 'details']
+const ADDED_ACTIONS = ['daemon_info', 'watch', 'create_token', 'list_tokens', 'revoke_token']
+
+function refusalOf(frame) {
+  if (ADDED_ACTIONS.includes(frame.action)) return `unknown action ${frame.action}`
+  const field = ADDED_FIELDS.find((name) => name in frame)
+  return field && `unknown field ${field}`
+}
+
+function refuseAdditions(socket) {
+  const push = socket.push.bind(socket)
   socket.push = (chunk) => {
-    // Our client writes these frames one at a time, and they are too small to be split.
-    const unknown = chunk && ['shared', 'skip'].find((field) => field in JSON.parse(chunk))
-    if (!unknown) return push(chunk)
-    write(
-      `${JSON.stringify({ status: 'error', error: 'bad_request', detail: `unknown field ${unknown}` })}\n`,
-    )
-    if (unknown === 'shared') socket.end()
+    // Our client writes one frame at a time, and only that of an upload is large enough to be split.
+    const isWholeFrame = chunk?.[0] === '{'.charCodeAt(0) && chunk.at(-1) === '\n'.charCodeAt(0)
+    const frame = isWholeFrame ? JSON.parse(chunk) : {}
+    const detail = refusalOf(frame)
+    if (!detail) return push(chunk)
+    socket.write(`${JSON.stringify({ status: 'error', error: 'bad_request', detail })}\n`)
+    if (frame.harness) socket.end()
     return true
   }
+}
+
+/** A one-session `deliver` frame has no `attachments`. */
+function hideRefs(socket) {
+  const write = socket.write.bind(socket)
   socket.write = (line, ...rest) =>
     write(`${JSON.stringify({ ...JSON.parse(line), attachments: undefined })}\n`, ...rest)
 }
 
 subscribe('net.server.socket', ({ socket }) => {
-  if (socket.server.address().endsWith('register.sock')) filterRegistration(socket)
+  const path = socket.server.address()
+  if (!path.endsWith('http.sock')) refuseAdditions(socket)
+  if (path.endsWith('register.sock')) hideRefs(socket)
 })
 
 await serveAltered(({ actions, routes, ...rest }, host) => ({
