@@ -2,27 +2,55 @@
 import { constants } from 'node:os'
 import { type Command, Option } from 'commander'
 import { hasCode } from '../client/errors.js'
-import type { Client } from '../client/types.js'
+import { sessionFromEnvironment } from '../client/session-variables.js'
+import type { Client, ConnectOptions } from '../client/types.js'
 import { XmsgError } from '../wire/errors.js'
 import type { Ref } from '../wire/types.js'
+import { arrivalNotices } from './progress.js'
 import { printable } from './terminal.js'
 import { formatSize } from './values.js'
 
 export interface CallerOptions {
   as?: string
+  session?: string
   stateDir?: string
   json?: boolean
 }
 
-export function callerOptions(command: Command): Command {
+function usesToken(): boolean {
+  return Boolean(process.env.XMSG_TOKEN?.trim())
+}
+
+export function refuseToken(what: string): void {
+  if (!usesToken()) return
+  throw new XmsgError(
+    'denied',
+    `the holder of a token can't ${what}; run this beside the daemon, without XMSG_TOKEN`,
+  )
+}
+
+/** The flags of a command that works on saved identities, whoever runs it. */
+export function stateOptions(command: Command): Command {
   return command
-    .addOption(
-      new Option('--as <label>', 'who to be; by default the enclosing session, else your user name').env(
-        'XMSG_AS',
-      ),
-    )
     .option('--state-dir <dir>', 'where identities are kept (default: $XDG_STATE_HOME/xmsg-attachments)')
     .option('--json', 'print one JSON value a line')
+}
+
+export function callerOptions(command: Command): Command {
+  const as = new Option(
+    '--as <label>',
+    'who to be; by default the agent in whose shell this runs, else your user name',
+  )
+  command
+    .addOption(as.env('XMSG_AS'))
+    .option('--session <id>', 'be the MCP agent of this conversation (default: $XMSG_SESSION)')
+    .hook('preAction', () => {
+      if (!usesToken() || !command.opts<CallerOptions>().as) return
+      command.error(
+        'error: XMSG_TOKEN says who you are, so it does not go with --as or XMSG_AS; leave one out',
+      )
+    })
+  return stateOptions(command)
 }
 
 export function warn(message: string): void {
@@ -62,18 +90,50 @@ export function describeFile({ name, size, media_type }: Ref): string {
   return `${name} (${formatSize(size)}, ${media_type})`
 }
 
+/** A time in epoch seconds, to the minute. */
+export function formatTime(seconds: number | undefined): string {
+  const date = new Date((seconds ?? NaN) * 1000)
+  return Number.isNaN(date.getTime()) ? '-' : date.toISOString().replace(/:\d\d\.\d+Z$/, 'Z')
+}
+
+async function connectOptions({ as, session, stateDir }: CallerOptions): Promise<ConnectOptions> {
+  const { chooseIdentity } = await import('../client/own-address.js')
+  const options = await chooseIdentity({
+    as: as || undefined,
+    session: session ?? sessionFromEnvironment(),
+    stateDir,
+  })
+  if (session !== undefined && options.identityKey === undefined && !usesToken()) {
+    throw new XmsgError(
+      'not_found',
+      `no MCP server has connected for the session "${session}"; check the id, or give --as`,
+    )
+  }
+  return options
+}
+
+/** Connects as whoever the command is, runs `work`, and hangs up. */
 export async function withClient(
-  { as, stateDir }: CallerOptions,
+  options: CallerOptions,
   work: (client: Client) => Promise<void>,
+  { reconnect = false } = {},
 ): Promise<void> {
-  const { openClient } = await import('../client/client.js')
-  const client = await openClient({ as: as || undefined, stateDir, onWarning: warn })
+  const [{ openClient }, identity] = await Promise.all([
+    import('../client/client.js'),
+    connectOptions(options),
+  ])
+  const client = await openClient({
+    ...identity,
+    reconnect,
+    onWarning: warn,
+    onArriving: arrivalNotices(warn),
+  })
   try {
     await work(client)
   } catch (error) {
     // The usual cause is a forgotten --as.
     const { label } = client.identity
-    if (label === undefined || !hasCode(error, 'denied')) throw error
+    if (label === undefined || usesToken() || !hasCode(error, 'denied')) throw error
     throw new XmsgError('denied', `${error.detail}; this command ran as "${label}", which --as changes`)
   } finally {
     await client.close()

@@ -1,32 +1,30 @@
 // What `send` and `reply` share: the text and files of a message.
 import type { Command } from 'commander'
 import type { Client, Content } from '../client/types.js'
-import { XmsgError } from '../wire/errors.js'
-import { openLocalFile } from '../platform/local-file.js'
-import { normaliseName } from '../wire/names.js'
 import type { Ref } from '../wire/types.js'
-import { callerOptions, type CallerOptions, describeFile, withClient } from './caller.js'
-import { withProgress } from './progress.js'
+import { callerOptions, type CallerOptions, describeFile, report, warn, withClient } from './caller.js'
+import type { StagedFile } from './stage-files.js'
 
 const STDIN = '-'
 
-export interface OutgoingOptions extends CallerOptions {
+interface OutgoingOptions extends CallerOptions {
   message?: string
   name?: string
   key?: string
 }
 
-interface OutgoingFile {
-  path: string
-  name: string
-  /** Unknown for standard input. */
-  size?: number
+interface Delivered {
+  /** The id that the files belong to. */
+  messageId: string | null
+  /** The result, for `--json` and as text. */
+  fields: object
+  text: string
 }
 
 export function outgoingOptions(command: Command): Command {
   return callerOptions(
     command
-      .argument('[file...]', 'files to attach; - is standard input, and needs --name')
+      .argument('[file...]', 'files, or folders to zip; - is standard input, and needs --name')
       .option('-m, --message <text>', "the message's text (default: the files' names)")
       .option('--name <name>', 'the name for standard input, or for the only file')
       .option('--key <key>', 'an idempotency key: the same call again sends nothing twice'),
@@ -44,55 +42,71 @@ function wrongCall(paths: string[], { message, name }: OutgoingOptions): string 
   return undefined
 }
 
-async function inspect(path: string, name: string = path): Promise<OutgoingFile> {
-  if (path === STDIN) return { path, name: normaliseName(name) }
-  const { handle, size } = await openLocalFile(path)
-  await handle.close()
-  return { path, name: normaliseName(name), size }
+/** The flags with which another command is the same agent as this one, quoted for a shell. */
+function sameCaller({ as, session, stateDir }: CallerOptions): string {
+  const quoted = (text: string): string =>
+    /^[\w./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`
+  return Object.entries({ as, session, 'state-dir': stateDir })
+    .map(([flag, value]) => (value ? ` --${flag} ${quoted(value)}` : ''))
+    .join('')
 }
 
-/** Refuses before the first upload what the daemon would refuse after the last. */
-async function checkLimits(client: Client, files: OutgoingFile[]): Promise<void> {
-  const limits = (await client.offers('limits')) ? await client.limits() : undefined
-  if (limits && files.length > limits.max_attachments_per_message) {
-    throw new XmsgError(
-      'bad_request',
-      `${files.length} files are more than the daemon's --max-attachments-per-message of ` +
-        `${limits.max_attachments_per_message}; send several messages, or an archive`,
-    )
-  }
-  const { checkFileSize } = await import('../client/upload.js')
-  for (const { name, size = 0 } of files) checkFileSize(name, size, limits)
+async function secretWarnings(
+  client: Client,
+  files: StagedFile[],
+  { messageId }: Delivered,
+  options: CallerOptions,
+): Promise<string[]> {
+  const secrets = [...files.entries()].filter(([, { looksSecret }]) => looksSecret)
+  // The message has gone, so a daemon that stops just now must not fail the command.
+  const canRevoke = secrets.length > 0 && (await client.offers('revoke').catch(() => true))
+  return secrets.map(([index, { ref }]) => {
+    const remedy = canRevoke
+      ? `to take it back: xmsg-attachments revoke ${messageId} ${index}${sameCaller(options)}`
+      : "this daemon can't take it back"
+    return `${ref.name} looks like a secret, and was sent; ${remedy}`
+  })
 }
 
-/** Stages the files in order, and hands the message to `deliver`. If one file fails, no message goes. */
+function listFiles(attachments: Ref[]): string {
+  return attachments.map((ref, index) => `\n  ${index}: ${describeFile(ref)}`).join('')
+}
+
+/** Stages the files in order, hands the message to `deliver`, and reports. If one file fails, no message goes. */
 export async function withContent(
   command: Command,
   paths: string[],
-  deliver: (client: Client, content: Required<Pick<Content, 'attachments'>> & Content) => Promise<void>,
+  deliver: (client: Client, content: Content) => Promise<Delivered>,
 ): Promise<void> {
   const options = command.opts<OutgoingOptions>()
   const fault = wrongCall(paths, options)
   if (fault) command.error(`error: ${fault}`)
-  const files: OutgoingFile[] = []
-  for (const path of paths) {
-    files.push(await inspect(path, path === STDIN || paths.length === 1 ? options.name : undefined))
-  }
+  const named = paths.map((path) => ({
+    path: path === STDIN ? undefined : path,
+    name: path === STDIN || paths.length === 1 ? options.name : undefined,
+  }))
 
   await withClient(options, async (client) => {
-    await checkLimits(client, files)
-    const attachments: Ref[] = []
-    for (const { path, name, size } of files) {
-      const source = path === STDIN ? { data: process.stdin } : { path }
-      const upload = withProgress(name, size, (onProgress) => client.attach({ ...source, name, onProgress }))
-      // A pipe that stays open would keep a failed command alive.
-      attachments.push(await upload.finally(() => source.data?.destroy()))
-    }
+    const files =
+      named.length > 0
+        ? await (await import('./stage-files.js')).stageFiles(client, named, options.stateDir)
+        : []
+    const attachments = files.map(({ ref }) => ref)
     const text = options.message || attachments.map(({ name }) => name).join(', ')
-    await deliver(client, { text, attachments, idempotencyKey: options.key })
-  })
-}
+    const delivered = await deliver(client, { text, attachments, idempotencyKey: options.key })
 
-export function listFiles(attachments: Ref[]): string {
-  return attachments.map((ref, index) => `\n  ${index}: ${describeFile(ref)}`).join('')
+    const leftOut = files.flatMap(({ ref, leftOut }) => leftOut.map((entry) => `${ref.name}: ${entry}`))
+    const warnings = await secretWarnings(client, files, delivered, options)
+    for (const entry of leftOut) warn(`left out of ${entry}`)
+    for (const warning of warnings) warn(`warning: ${warning}`)
+    const notes = {
+      left_out: leftOut.length > 0 ? leftOut : undefined,
+      warning: warnings.join('\n') || undefined,
+    }
+    await report(
+      options,
+      { status: 'ok', ...delivered.fields, ...notes },
+      delivered.text + listFiles(attachments),
+    )
+  })
 }

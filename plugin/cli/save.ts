@@ -17,11 +17,14 @@ export interface MessageFile {
   attachment: Ref
 }
 
-/** A message's files, each with a safe name of its own: a repeated name gets `-INDEX` before its extension. */
-export function namedFiles(messageId: string, refs: Ref[]): (MessageFile & { name: string })[] {
-  const files = refs.map((attachment, index) => {
-    return { messageId, index, attachment, name: normaliseName(attachment.name) }
-  })
+/**
+ * A message's files, each with a safe name of its own: a repeated name gets `-INDEX` before its extension.
+ * `refs` has a gap where a file was revoked.
+ */
+export function namedFiles(messageId: string, refs: (Ref | undefined)[]): (MessageFile & { name: string })[] {
+  const files = refs.flatMap((attachment, index) =>
+    attachment ? [{ messageId, index, attachment, name: normaliseName(attachment.name) }] : [],
+  )
   const taken = new Set(files.map(({ name }) => name))
   const seen = new Set<string>()
   for (const file of files) {

@@ -67,7 +67,10 @@ export function sessionOptions(flags: SessionFlags, sessionId: string): SessionO
 }
 
 /** What a path may name. The daemon's database holds every agent's files, so it is closed too, as is its key. */
-export function pathGuard({ stateDir, attachPathRoot }: SessionFlags): PathGuard {
+export function pathGuard({
+  stateDir,
+  attachPathRoot,
+}: Pick<SessionFlags, 'stateDir' | 'attachPathRoot'>): PathGuard {
   const databases = [defaultDbPath(), process.env.XMSG_DB_PATH || []].flat()
   const stateDirs = [defaultStateDir(), stateDir ?? []].flat()
   return {

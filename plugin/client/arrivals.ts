@@ -28,7 +28,11 @@ export class Arrivals {
   /** Runs a read until the daemon answers with something other than `pending`. */
   read<Answer>(file: FileFields, range: object): Promise<Answer> {
     return this.repeat([file], async () => {
-      const answer = await this.channel.call<{ status: string }>({ action: 'read_attachment', ...file, ...range })
+      const answer = await this.channel.call<{ status: string }>({
+        action: 'read_attachment',
+        ...file,
+        ...range,
+      })
       return answer.status === 'pending' ? undefined : (answer as Answer)
     })
   }
@@ -58,7 +62,9 @@ export class Arrivals {
     if (!(await this.channel.capabilities.offers('progress').catch(() => false))) return []
     const answers = await Promise.all(
       files.map((file) =>
-        this.channel.call<AttachmentProgress>({ action: 'attachment_progress', ...file }).catch(() => undefined),
+        this.channel
+          .call<AttachmentProgress>({ action: 'attachment_progress', ...file })
+          .catch(() => undefined),
       ),
     )
     return answers.flatMap((progress) => (progress?.arrived === false ? [progress] : []))

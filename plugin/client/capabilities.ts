@@ -28,7 +28,9 @@ const FEATURES: Record<Feature, { purpose: string; action?: string }> = {
 export class Capabilities {
   private readonly answers = new Map<string, { answer: Promise<unknown>; until: number }>()
 
-  constructor(private readonly daemon: { location: string; call<Answer>(frame: ActionFrame): Promise<Answer> }) {}
+  constructor(
+    private readonly daemon: { location: string; call<Answer>(frame: ActionFrame): Promise<Answer> },
+  ) {}
 
   /** Undefined for a daemon that does not tell them. */
   async limits(): Promise<AttachmentLimits | undefined> {

@@ -31,7 +31,10 @@ export function clientOver(channel: Channel, options: ConnectOptions = {}): Clie
     return (wanted && (await capabilities.offers('details'))) || undefined
   }
 
-  function deliver<Answer>(target: ActionFrame, { text, attachments, idempotencyKey }: Content): Promise<Answer> {
+  function deliver<Answer>(
+    target: ActionFrame,
+    { text, attachments, idempotencyKey }: Content,
+  ): Promise<Answer> {
     const frame = {
       ...target,
       text,
@@ -72,12 +75,17 @@ export function clientOver(channel: Channel, options: ConnectOptions = {}): Clie
     },
 
     attach: async (input) => (await import('./upload.js')).attach(channel, input),
-    send: async ({ to, ...content }) => withoutStatus(await deliver<wire.SendAnswer>({ action: 'send', to }, content)),
+    send: async ({ to, ...content }) =>
+      withoutStatus(await deliver<wire.SendAnswer>({ action: 'send', to }, content)),
     async reply({ messageId, ...content }) {
       return (await deliver<wire.ReplyAnswer>({ action: 'reply', message_id: messageId }, content)).reply
     },
     revoke: ({ messageId, index }) =>
-      callAddition<wire.RevokeAnswer>('revoke', { action: 'revoke_attachment', message_id: messageId, index }),
+      callAddition<wire.RevokeAnswer>('revoke', {
+        action: 'revoke_attachment',
+        message_id: messageId,
+        index,
+      }),
     status: ({ messageId }) =>
       callAddition<wire.DeliveryStatusAnswer>('status', { action: 'message_status', message_id: messageId }),
 
@@ -89,15 +97,23 @@ export function clientOver(channel: Channel, options: ConnectOptions = {}): Clie
     },
     async watch(waiting = {}) {
       await capabilities.require('watch')
-      const ids = await waitForAny({ action: 'watch' }, waiting, (answer: wire.WatchAnswer) => answer.message_ids)
+      const ids = await waitForAny(
+        { action: 'watch' },
+        waiting,
+        (answer: wire.WatchAnswer) => answer.message_ids,
+      )
       return ids.length > 0
     },
 
-    readAttachment: async (file) => (await import('./download.js')).readPage({ channel, arrivals }, file, file),
+    readAttachment: async (file) =>
+      (await import('./download.js')).readPage({ channel, arrivals }, file, file),
     download: async (file) => (await import('./download.js')).download({ channel, arrivals }, file),
     async listAttachments({ messageId, limit, cursor, details } = {}) {
       const frame = { action: 'list_attachments', message_id: messageId, limit, cursor }
-      return callAddition<wire.ListAttachmentsAnswer>('listing', { ...frame, details: await detailsField(details) })
+      return callAddition<wire.ListAttachmentsAnswer>('listing', {
+        ...frame,
+        details: await detailsField(details),
+      })
     },
 
     async createToken({ ttl } = {}) {
@@ -106,7 +122,8 @@ export function clientOver(channel: Channel, options: ConnectOptions = {}): Clie
       const frame = { action: 'create_token', ttl }
       return withoutStatus(await channel.once((transport) => transport.call<wire.CreateTokenAnswer>(frame)))
     },
-    listTokens: async () => (await callAddition<wire.ListTokensAnswer>('tokens', { action: 'list_tokens' })).tokens,
+    listTokens: async () =>
+      (await callAddition<wire.ListTokensAnswer>('tokens', { action: 'list_tokens' })).tokens,
     revokeToken: async ({ id }) => void (await callAddition('tokens', { action: 'revoke_token', id })),
   }
 }

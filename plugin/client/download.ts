@@ -48,7 +48,11 @@ async function pageFrom(reader: Reader, file: FileAddress, position: number): Pr
 }
 
 /** As many of the bytes from `position` on as one HTTP response brings. */
-async function* streamFrom({ channel }: Reader, file: FileAddress, position: number): AsyncGenerator<Buffer, void> {
+async function* streamFrom(
+  { channel }: Reader,
+  file: FileAddress,
+  position: number,
+): AsyncGenerator<Buffer, void> {
   const headers = { range: `bytes=${position}-` }
   const release = await channel.slots.downloads.take()
   try {
@@ -104,10 +108,7 @@ async function* verified(chunks: AsyncIterable<Buffer>, { name, sha256 }: Ref): 
   }
 }
 
-export async function download(
-  reader: Reader,
-  file: FileAddress & { start?: number },
-): Promise<Download> {
+export async function download(reader: Reader, file: FileAddress & { start?: number }): Promise<Download> {
   const { start = 0 } = file
   // The first page brings the Ref, and all of a small file.
   const first = await readPage(reader, file, { length: start > 0 ? MAX_CHARACTER_BYTES : undefined })

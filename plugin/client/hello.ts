@@ -35,7 +35,10 @@ export async function isOwnSession(id: string): Promise<boolean> {
 }
 
 /** Runs `work` on a new connection, which stays open only if it succeeds. */
-export async function onNewConnection<T>(path: string, work: (connection: FrameConnection) => Promise<T>): Promise<T> {
+export async function onNewConnection<T>(
+  path: string,
+  work: (connection: FrameConnection) => Promise<T>,
+): Promise<T> {
   const connection = await FrameConnection.open(path)
   try {
     return await work(connection)
@@ -55,7 +58,11 @@ function sendHello(path: string, hello: SessionHello): Promise<AcceptedHello> {
   return accepted
 }
 
-export async function sayHello(path: string, { label, alone }: HelloOptions, reclaim?: Reclaim): Promise<AcceptedHello> {
+export async function sayHello(
+  path: string,
+  { label, alone }: HelloOptions,
+  reclaim?: Reclaim,
+): Promise<AcceptedHello> {
   const additions = ADDITIONS.map((fields) => (alone ? { ...fields, shared: undefined } : fields))
   const secondsLeft = countdown(TURN_WAIT_SECONDS)
   for (;;) {

@@ -142,7 +142,9 @@ export class HttpEndpoint {
     const detail = `no daemon answers at ${this.location} (${messageOf(error).trim() || code})`
     // The system's codes are for a network that may recover. The rest are for TLS or HTTP that will not.
     if (/^E[A-Z]+$|^EAI_/.test(code) && code !== 'EPROTO') {
-      return new DaemonDown(`${detail}; check the URL, and that the daemon runs with --listen`, { cause: error })
+      return new DaemonDown(`${detail}; check the URL, and that the daemon runs with --listen`, {
+        cause: error,
+      })
     }
     const advice = 'check the URL; NODE_EXTRA_CA_CERTS names a file of certificates to trust'
     return new XmsgError('unavailable', `${detail}; ${advice}`, { cause: error })

@@ -10,6 +10,9 @@ export async function jsonOf<Body>(response: IncomingMessage, location: string):
   try {
     return JSON.parse(Buffer.concat(chunks as Buffer[]).toString()) as Body
   } catch {
-    throw new XmsgError('unavailable', `${location} did not answer with JSON, as a daemon does; check the URL`)
+    throw new XmsgError(
+      'unavailable',
+      `${location} did not answer with JSON, as a daemon does; check the URL`,
+    )
   }
 }

@@ -33,7 +33,10 @@ function pathOf(stateDir: string, key: string): string {
 }
 
 export function hasIdentityFile(stateDir: string, key: string): Promise<boolean> {
-  return access(pathOf(stateDir, key)).then(() => true, () => false)
+  return access(pathOf(stateDir, key)).then(
+    () => true,
+    () => false,
+  )
 }
 
 /** Removes its lock too, so it is only for a key that is no longer in use. */

@@ -27,7 +27,10 @@ export class Inbox {
 
   constructor(private readonly channel: Channel) {}
 
-  async *messages({ wait = 0, signal }: { wait?: number; signal?: AbortSignal } = {}): AsyncGenerator<Message, void> {
+  async *messages({ wait = 0, signal }: { wait?: number; signal?: AbortSignal } = {}): AsyncGenerator<
+    Message,
+    void
+  > {
     const { identity } = this.channel
     if (!identity.registered) {
       throw new XmsgError(
@@ -50,10 +53,16 @@ export class Inbox {
     }
   }
 
-  private async next(wait: number, skipped: string[], signal?: AbortSignal): Promise<SessionDelivery | undefined> {
+  private async next(
+    wait: number,
+    skipped: string[],
+    signal?: AbortSignal,
+  ): Promise<SessionDelivery | undefined> {
     const skip = skipped.length > 0 ? skipped : undefined
     try {
-      return await this.channel.waitFor(wait, signal, (transport, seconds) => transport.poll(seconds(), skip, signal))
+      return await this.channel.waitFor(wait, signal, (transport, seconds) =>
+        transport.poll(seconds(), skip, signal),
+      )
     } catch (error) {
       // A baseline daemon does not know `skip`, and offers nothing behind an unacknowledged message.
       if (signal?.aborted || (skip && hasCode(error, 'bad_request'))) return undefined

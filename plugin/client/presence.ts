@@ -31,7 +31,11 @@ async function enclosingSession(path: string): Promise<Presence | undefined> {
 }
 
 /** Saves the secret of an accepted hello, without which the address could not be had again. */
-export async function keep({ connection, welcome }: AcceptedHello, file: IdentityFile, label?: string): Promise<Presence> {
+export async function keep(
+  { connection, welcome }: AcceptedHello,
+  file: IdentityFile,
+  label?: string,
+): Promise<Presence> {
   try {
     await file.remember({ id: welcome.sessionId, secret: welcome.reclaim })
   } catch (error) {
@@ -42,7 +46,11 @@ export async function keep({ connection, welcome }: AcceptedHello, file: Identit
   return { connection, identity, credential: welcome.credential }
 }
 
-function withFileOf<T>(label: string, options: ConnectOptions, work: (file: IdentityFile) => Promise<T>): Promise<T> {
+function withFileOf<T>(
+  label: string,
+  options: ConnectOptions,
+  work: (file: IdentityFile) => Promise<T>,
+): Promise<T> {
   return withIdentityFile(options.stateDir ?? defaultStateDir(), options.identityKey ?? label, work)
 }
 
@@ -90,7 +98,11 @@ export async function identify(sockets: SocketPaths, options: ConnectOptions): P
 }
 
 /** Takes up the same identity after a restart of the daemon, and never another. */
-export async function resume(sockets: SocketPaths, options: ConnectOptions, identity: Identity): Promise<Presence> {
+export async function resume(
+  sockets: SocketPaths,
+  options: ConnectOptions,
+  identity: Identity,
+): Promise<Presence> {
   const { address, label = '', registered } = identity
   if (!registered) {
     const enclosing = await enclosingSession(sockets.agent)

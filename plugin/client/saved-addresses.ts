@@ -47,7 +47,10 @@ export async function release(
 }
 
 /** As `release`, unless the address is connected. The identity file goes too, with any other daemon's address. */
-export async function releaseIdle(key: string, stateDir = defaultStateDir()): Promise<'released' | 'absent' | 'live'> {
+export async function releaseIdle(
+  key: string,
+  stateDir = defaultStateDir(),
+): Promise<'released' | 'absent' | 'live'> {
   try {
     const address = await release(key, stateDir, { alone: true })
     await removeIdentityFile(stateDir, key)

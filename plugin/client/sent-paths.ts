@@ -8,7 +8,10 @@ const SYSTEM_FILE = /^\/(proc|sys)\//
  * The guard for a path that the user named: it closes what the daemon protects, such as its database. Unlike a
  * model, a user may send a file of /proc or /sys, which any guard would close.
  */
-export async function guardFor(path: string, protectedPaths: readonly string[] = []): Promise<PathGuard | undefined> {
+export async function guardFor(
+  path: string,
+  protectedPaths: readonly string[] = [],
+): Promise<PathGuard | undefined> {
   const names = [resolve(path), await realpath(path).catch(() => '')]
   return names.some((name) => SYSTEM_FILE.test(name)) ? undefined : { protectedPaths }
 }

@@ -47,7 +47,9 @@ export class SessionLabels {
   }
 
   async read(sessionId: string, note: Note): Promise<string | undefined> {
-    return SESSION_ID.test(sessionId) ? readFile(this.pathOf(sessionId, note), 'utf8').catch(ifMissing) : undefined
+    return SESSION_ID.test(sessionId)
+      ? readFile(this.pathOf(sessionId, note), 'utf8').catch(ifMissing)
+      : undefined
   }
 
   /** Also counts as a use of the session. */

@@ -63,7 +63,11 @@ export class SocketTransport implements Transport {
     })
   }
 
-  async poll(wait: number, skip: string[] | undefined, signal?: AbortSignal): Promise<SessionDelivery | undefined> {
+  async poll(
+    wait: number,
+    skip: string[] | undefined,
+    signal?: AbortSignal,
+  ): Promise<SessionDelivery | undefined> {
     const waitSecs = Math.min(wait, POLL_SECONDS)
     const answer = await this.presence.connection.request<SessionDelivery | PollTimeout>(
       { action: 'poll', waitSecs, skip },
@@ -99,7 +103,8 @@ export class SocketTransport implements Transport {
     try {
       return await work()
     } catch (error) {
-      if (hasCode(error, 'denied', 'unattested')) await nextTurn().then(() => this.presence.connection.checkOpen())
+      if (hasCode(error, 'denied', 'unattested'))
+        await nextTurn().then(() => this.presence.connection.checkOpen())
       throw error
     }
   }

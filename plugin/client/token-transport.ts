@@ -44,7 +44,10 @@ export class TokenTransport implements Transport {
   readonly closed: Promise<void>
   private markClosed!: () => void
 
-  static async open({ url, token }: TokenAccess, sockets: ConnectOptions['sockets']): Promise<TokenTransport> {
+  static async open(
+    { url, token }: TokenAccess,
+    sockets: ConnectOptions['sockets'],
+  ): Promise<TokenTransport> {
     const endpoint = await HttpEndpoint.open(url ?? (await httpSocket(sockets)), token)
     try {
       return new TokenTransport(endpoint, await askIdentity(endpoint))
@@ -64,7 +67,10 @@ export class TokenTransport implements Transport {
 
   async call<Answer>(frame: ActionFrame, signal?: AbortSignal): Promise<Answer> {
     const { answerField, ...request } = routeFor(frame)
-    const body = await jsonOf<object>(await this.http({ ...request, wait: frame.wait, signal }), this.location)
+    const body = await jsonOf<object>(
+      await this.http({ ...request, wait: frame.wait, signal }),
+      this.location,
+    )
     return { status: 'ok', ...(answerField ? { [answerField]: body } : body) } as Answer
   }
 
@@ -72,7 +78,11 @@ export class TokenTransport implements Transport {
     return this.endpoint.request(request)
   }
 
-  async poll(wait: number, skip: string[] | undefined, signal?: AbortSignal): Promise<SessionDelivery | undefined> {
+  async poll(
+    wait: number,
+    skip: string[] | undefined,
+    signal?: AbortSignal,
+  ): Promise<SessionDelivery | undefined> {
     const query = { wait, skip: skip?.join(',') }
     const response = await this.http({ method: 'GET', path: '/v1/inbox', query, wait, signal })
     if (response.statusCode !== NO_CONTENT) return jsonOf(response, this.location)

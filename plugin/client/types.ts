@@ -90,7 +90,17 @@ export interface Download {
 }
 
 /** An addition to xmsg's baseline protocol, which a daemon may lack. */
-export type Feature = 'limits' | 'listing' | 'hashes' | 'streaming' | 'details' | 'revoke' | 'status' | 'progress' | 'watch' | 'tokens'
+export type Feature =
+  | 'limits'
+  | 'listing'
+  | 'hashes'
+  | 'streaming'
+  | 'details'
+  | 'revoke'
+  | 'status'
+  | 'progress'
+  | 'watch'
+  | 'tokens'
 
 /** Every method rejects with an XmsgError; a daemon that can't be reached is `unavailable`. */
 export interface Client {
@@ -127,7 +137,12 @@ export interface Client {
    * aborts. With a baseline daemon it also ends at a message that is left unacknowledged.
    */
   messages(options?: { wait?: number; signal?: AbortSignal }): AsyncIterable<Message>
-  listAttachments(query?: { messageId?: string; limit?: number; cursor?: string; details?: boolean }): Promise<AttachmentList>
+  listAttachments(query?: {
+    messageId?: string
+    limit?: number
+    cursor?: string
+    details?: boolean
+  }): Promise<AttachmentList>
   /** One page, as the wire gives it. */
   readAttachment(file: FileAddress & { offset?: number; length?: number }): Promise<Range>
   /** The file as a stream; with `start`, its bytes from there on, which can't be checked against the hash. */

@@ -112,7 +112,9 @@ async function attachData(channel: Channel, input: DataInput): Promise<Ref> {
   const { head, isWhole } = await readHead(chunks, Math.min(4 * (limits?.max_body_bytes ?? 0), READ_BYTES))
   if (!limits || !isWhole) {
     // Not awaited: the source may be waiting for input that never comes.
-    return channel.once((transport) => post(transport, file, [head, chunks], size)).finally(() => void chunks.return().catch(() => {}))
+    return channel
+      .once((transport) => post(transport, file, [head, chunks], size))
+      .finally(() => void chunks.return().catch(() => {}))
   }
   const data = Buffer.concat(head).toString('base64')
   return (await channel.call<AttachAnswer>({ action: 'attach', ...file, data })).attachment
@@ -133,7 +135,9 @@ async function attachPath(channel: Channel, { path, name = path, ...rest }: Path
 
 export function attach(channel: Channel, input: AttachInput): Promise<Ref> {
   const upload = (): Promise<Ref> =>
-    channel.slots.uploads.run(() => ('path' in input ? attachPath(channel, input) : attachData(channel, input)))
+    channel.slots.uploads.run(() =>
+      'path' in input ? attachPath(channel, input) : attachData(channel, input),
+    )
   // A stream can't be read a second time.
   return 'path' in input || input.data instanceof Uint8Array ? channel.repeatable(upload) : upload()
 }

@@ -9,7 +9,7 @@ import { sandbox } from '../support/daemon.js'
 
 const box = sandbox(t)
 const { json, write, read } = commands(box)
-await startAltered(box, 'baseline-daemon.js')
+const daemon = await startAltered(box, 'baseline-daemon.js')
 const connectAs = (as) => connect({ as, sockets: box.sockets, stateDir: box.stateDir })
 
 const FILES = {
@@ -69,4 +69,22 @@ t.test('commands that share a label take turns, as one address', async (t) => {
 
   const senders = (await json('bob', ['inbox'])).map((message) => message.from_name)
   t.same(senders, Array(3).fill(senders[0]))
+})
+
+t.test('a process is one agent there, and its client never becomes another', async (t) => {
+  const alice = await connectAs('alice')
+  t.teardown(() => alice.close())
+  await t.rejects(connectAs('bob'), { code: 'process_already_registered', detail: /an addition/ })
+  t.strictSame(await alice.protectedPaths(), [])
+  t.equal((await alice.list({ details: true })).recipients[0].queued, undefined)
+  for (const call of [alice.revoke, alice.status, alice.watch, alice.createToken]) {
+    await t.rejects(call({ messageId: id }), { code: 'unavailable', detail: /needs an addition/ })
+  }
+
+  await daemon.stop('SIGKILL')
+  await startAltered(box, 'baseline-daemon.js')
+  const bob = await connectAs('bob')
+  t.teardown(() => bob.close())
+  await t.rejects(alice.send({ to: 'bob', text: 'from whom?' }), { code: 'unavailable' })
+  await t.rejects(alice.attach({ name: 'a.txt', data: Buffer.from('a') }), { code: 'unavailable' })
 })

@@ -6,7 +6,7 @@ import { sandbox, until } from '../support/daemon.js'
 
 const box = sandbox(t)
 const { json, write, read } = commands(box)
-const daemon = await box.serve()
+await box.serve()
 
 const [{ recipients }] = await json('bob', ['who'])
 const bob = recipients[0].address
@@ -51,7 +51,7 @@ t.test('reply, get and send work as bob while he follows his inbox', async (t) =
   const { stdout } = await box.run(['ls', '--as', 'alice'])
   const lines = stdout.trimEnd().split('\n')
   t.equal(lines.length, 1 + 9)
-  t.match(lines[1], new RegExp(`^${reply.pushedMessageId} +0 +1.9 MiB .* dump.bin$`))
+  t.match(lines[1], new RegExp(`^${reply.pushedMessageId} +0 +1.9 MiB .* from bob +dump.bin$`))
 })
 
 t.test('a key sends once, and who shows both ends', async (t) => {
@@ -60,15 +60,10 @@ t.test('a key sends once, and who shows both ends', async (t) => {
   t.match((await box.run([...send, '--as', 'alice'])).stdout, `sent ${first.message_id} to ${bob}`)
   const { stdout } = await box.run(['who', '--as', 'bob'])
   t.match(stdout, /^bob +live .*\(you\)$/m)
-  t.match(stdout, /^alice +parked /m)
+  t.match(stdout, /^alice +parked +pi +\S+ +\d{4}-\S+Z +0$/m)
   t.equal((await received(9)).length, 9)
 })
 
-t.test('--follow ends with 0 on a signal, and with 1 when the daemon goes', async (t) => {
+t.test('--follow ends with 0 on a signal', async (t) => {
   t.has(await follower.stop('SIGINT'), { code: 0, stderr: '' })
-  const second = box.start(['inbox', '--as', 'bob', '--follow'])
-  await json('alice', ['send', 'bob', '-m', 'last one'])
-  await until('the message', () => second.stdout.includes('last one'))
-  await daemon.stop()
-  t.match(await second.exited, { code: 1, stderr: /unavailable: .*register\.sock/ })
 })

@@ -22,7 +22,11 @@ t.test('one process runs 50 agents that pass files round a ring, and each reads 
   const sent = await Promise.all(
     agents.map(async (agent, n) => {
       const ref = await agent.attach({ name: `${n}.bin`, data: files[n] })
-      const { message_id } = await agent.send({ to: `agent-${(n + 1) % AGENTS}`, text: 'pass', attachments: [ref] })
+      const { message_id } = await agent.send({
+        to: `agent-${(n + 1) % AGENTS}`,
+        text: 'pass',
+        attachments: [ref],
+      })
       return { messageId: message_id, sha256: ref.sha256 }
     }),
   )
@@ -33,16 +37,24 @@ t.test('one process runs 50 agents that pass files round a ring, and each reads 
     agents.map((_, n) => [`agent-${before(n)} · ${agents[before(n)].identity.address}`, true]),
   )
 
-  const outcome = (reading) => reading.then(() => 'read', ({ code }) => code)
+  const outcome = (reading) =>
+    reading.then(
+      () => 'read',
+      ({ code }) => code,
+    )
   const outcomes = await Promise.all(
     agents.map(async (agent, n) => {
       const byIndex = []
-      for (const { messageId } of sent) byIndex.push(await outcome(agent.readAttachment({ messageId, index: 0, length: 1 })))
+      for (const { messageId } of sent)
+        byIndex.push(await outcome(agent.readAttachment({ messageId, index: 0, length: 1 })))
       return [byIndex, await outcome(agent.readAttachment({ sha256: sent[(n + 1) % AGENTS].sha256 }))]
     }),
   )
   t.strictSame(
     outcomes,
-    agents.map((_, n) => [sent.map((_, file) => (file === n || file === before(n) ? 'read' : 'denied')), 'not_found']),
+    agents.map((_, n) => [
+      sent.map((_, file) => (file === n || file === before(n) ? 'read' : 'denied')),
+      'not_found',
+    ]),
   )
 })

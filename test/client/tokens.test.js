@@ -37,7 +37,10 @@ t.test('a wrong URL or token is named, and the token is never quoted', async (t)
     '/down/v1/self': [502, 'Bad Gateway'],
     '/moved/v1/self': [301, ''],
   }
-  const port = await listen(t, createServer(({ url }, response) => response.writeHead(answers[url][0]).end(answers[url][1])))
+  const port = await listen(
+    t,
+    createServer(({ url }, response) => response.writeHead(answers[url][0]).end(answers[url][1])),
+  )
   const other = `http://127.0.0.1:${port}`
   for (const [options, code, detail] of [
     [{ url }, 'bad_request', /needs a token/],
@@ -89,7 +92,10 @@ t.test('token create, ls and revoke go through the saved identities', async (t) 
   const { tokens } = await json('ls')
   t.strictSame(
     tokens.map(({ label, created_at, expires_at }) => [label, expires_at && expires_at - created_at]),
-    [['guest', undefined], ['vm', 7200]],
+    [
+      ['guest', undefined],
+      ['vm', 7200],
+    ],
   )
   const { id } = tokens[1]
   t.match(made.stderr, id)

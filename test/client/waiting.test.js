@@ -46,7 +46,10 @@ t.test('forwarding waits for the file, and sends once', async (t) => {
 t.test('a bounded wait says how far the file is, and a stalled one ends', async (t) => {
   const hasty = await connectWith(t, { arrivalWait: 0 })
   const { file } = await sendToSelf(hasty, 'stuck.txt', 'stuck')
-  await t.rejects(hasty.download(file), { code: 'unavailable', detail: /stuck\.txt .*1 of 5 bytes.*call again/ })
+  await t.rejects(hasty.download(file), {
+    code: 'unavailable',
+    detail: /stuck\.txt .*1 of 5 bytes.*call again/,
+  })
 
   let skipped = 0
   const now = performance.now.bind(performance)

@@ -33,10 +33,31 @@ async function probeRefs(client: Client, messageId: string): Promise<Ref[]> {
   }
 }
 
+/** The Refs by index, with a gap where a file was revoked. */
 async function refsOf(client: Client, messageId: string): Promise<Ref[]> {
   if (!(await client.offers('listing'))) return probeRefs(client, messageId)
-  const { attachments } = await client.listAttachments({ messageId })
-  return attachments.toSorted((a, b) => a.index - b.index).map(({ attachment }) => attachment)
+  const refs: Ref[] = []
+  let cursor: string | undefined
+  do {
+    const page = await client.listAttachments({ messageId, cursor })
+    for (const { index, attachment } of page.attachments) refs[index] = attachment
+    cursor = page.cursor
+  } while (cursor !== undefined)
+  return refs
+}
+
+/** A list leaves out a revoked file, and a read of it says so. */
+async function explainMissing(
+  client: Client,
+  messageId: string,
+  index: number,
+  count: number,
+): Promise<never> {
+  await client.readAttachment({ messageId, index, length: MAX_CHARACTER_BYTES }).catch((error: unknown) => {
+    if (!hasCode(error, 'not_found')) throw error
+  })
+  const which = count === 0 ? 'no files' : `no file ${index}; give an index from 0 to ${count - 1}`
+  throw new XmsgError('not_found', `message ${messageId} has ${which}`)
 }
 
 async function isFolder(path: string): Promise<boolean> {
@@ -50,20 +71,16 @@ async function save(
   options: GetOptions,
 ): Promise<void> {
   const { output = '.', force } = options
-  const all = namedFiles(messageId, await refsOf(client, messageId))
-  const files = all.filter((file) => index === undefined || file.index === index)
-  if (files.length === 0) {
-    const which =
-      all.length === 0 ? 'no files' : `no file ${index}; give an index from 0 to ${all.length - 1}`
-    throw new XmsgError('not_found', `message ${messageId} has ${which}`)
-  }
+  const refs = await refsOf(client, messageId)
+  const files = namedFiles(messageId, refs).filter((file) => index === undefined || file.index === index)
+  if (files.length === 0) await explainMissing(client, messageId, index ?? 0, refs.length)
   const intoFolder = index === undefined || (await isFolder(output))
   for (const file of files) {
     const path = intoFolder ? resolve(output, file.name) : resolve(output)
     try {
       await saveFile(client, file, path, { replace: force })
     } catch (error) {
-      if (!hasCode(error, 'gone', 'not_found', 'integrity', 'conflict')) throw error
+      if (!hasCode(error, 'gone', 'not_found', 'integrity', 'conflict', 'peer_unreachable')) throw error
       reportUnsaved(file, error)
       continue
     }
@@ -98,13 +115,14 @@ export function define(program: Command): void {
     .option('--force', 'replace a file that holds other bytes')
   callerOptions(command).action((messageId: string, index: number | undefined, options: GetOptions) => {
     if (options.output !== STDOUT) {
-      return withClient(options, async (client) => {
+      const saveAll = async (client: Client): Promise<void> => {
         const interrupted = await interruptible(client, () => save(client, messageId, index, options))
         if (interrupted) process.exitCode = interrupted
-      })
+      }
+      return withClient(options, saveAll, { reconnect: true })
     }
     if (index === undefined) command.error('error: -o - takes one file: add its index, such as 0')
     if (options.json) command.error('error: -o - and --json both want standard output; leave one out')
-    return withClient(options, (client) => writeToStdout(client, messageId, index))
+    return withClient(options, (client) => writeToStdout(client, messageId, index), { reconnect: true })
   })
 }

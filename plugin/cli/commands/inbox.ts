@@ -15,7 +15,10 @@ interface InboxOptions extends CallerOptions {
   save?: string
 }
 
-/** Saves what can be had. A file that is lost for good is reported; any other failure leaves the message queued. */
+/**
+ * Saves what can be had. A file that is lost, or whose node is away, is reported, so that it does not hold up the
+ * messages behind it. Any other failure leaves the message queued.
+ */
 async function saveFiles(
   client: Client,
   { messageId, attachments }: Message,
@@ -32,7 +35,7 @@ async function saveFiles(
       await saveFile(client, file, path)
       saved.push(path)
     } catch (error) {
-      if (!hasCode(error, 'gone', 'not_found', 'integrity')) throw error
+      if (!hasCode(error, 'gone', 'not_found', 'integrity', 'peer_unreachable')) throw error
       reportUnsaved(file, error)
     }
   }
@@ -40,11 +43,11 @@ async function saveFiles(
 }
 
 async function receive(client: Client, message: Message, options: InboxOptions): Promise<void> {
-  const { messageId, fromName, text, attachments, envelope } = message
+  const { messageId, fromName, text, attachments, envelope, inReplyTo } = message
   const saved = options.save === undefined ? undefined : await saveFiles(client, message, options.save)
   await report(
     options,
-    { message_id: messageId, from_name: fromName, text, attachments, saved },
+    { message_id: messageId, from_name: fromName, in_reply_to: inReplyTo, text, attachments, saved },
     [envelope, '', ...(saved?.length ? [...saved.map((path) => `saved ${path}`), ''] : [])].join('\n'),
   )
   await message.ack()
@@ -68,11 +71,12 @@ export function define(program: Command): void {
     .option('--wait <seconds>', 'how long to wait for a first message', seconds(), 0)
     .option('--follow', 'go on until interrupted')
     .option('--save <dir>', "save each message's files as DIR/MESSAGE_ID/NAME")
-  callerOptions(command).action((options: InboxOptions) =>
-    withClient(options, async (client) => {
+  callerOptions(command).action((options: InboxOptions) => {
+    const take = async (client: Client): Promise<void> => {
       const interrupted = await interruptible(client, () => drain(client, options))
       // A signal is the ordinary end of --follow.
       if (interrupted && !options.follow) process.exitCode = interrupted
-    }),
-  )
+    }
+    return withClient(options, take, { reconnect: options.follow || options.wait > 0 })
+  })
 }

@@ -1,7 +1,7 @@
 import type { Command } from 'commander'
 import type { Client } from '../../client/types.js'
 import type { ListedAttachment } from '../../wire/types.js'
-import { callerOptions, type CallerOptions, report, table, withClient } from '../caller.js'
+import { callerOptions, type CallerOptions, formatTime, report, table, withClient } from '../caller.js'
 import { formatSize } from '../values.js'
 
 const PAGE = 1000
@@ -10,23 +10,23 @@ async function listAll(client: Client, messageId?: string): Promise<ListedAttach
   const files: ListedAttachment[] = []
   let cursor: string | undefined
   do {
-    const page = await client.listAttachments({ messageId, limit: PAGE, cursor })
+    const page = await client.listAttachments({ messageId, limit: PAGE, cursor, details: true })
     files.push(...page.attachments)
     cursor = page.cursor
   } while (cursor !== undefined)
   return files
 }
 
-function row({ message_id, index, attachment, expires_at }: ListedAttachment): string[] {
-  const expires = new Date(expires_at * 1000).toISOString().replace(/:\d\d\.\d+Z$/, 'Z')
-  return [
-    message_id,
-    `${index}`,
-    formatSize(attachment.size),
-    expires,
-    attachment.media_type,
-    attachment.name,
-  ]
+/** The daemon names a party as `LABEL · ADDRESS`, or by its address alone. */
+function partyOf({ direction, other_party }: ListedAttachment): string {
+  if (other_party === undefined) return '-'
+  return `${direction === 'sent' ? 'to' : 'from'} ${other_party.split(' · ')[0]}`
+}
+
+function row(file: ListedAttachment): string[] {
+  const { size, media_type, name } = file.attachment
+  const expires = formatTime(file.expires_at)
+  return [file.message_id, `${file.index}`, formatSize(size), expires, media_type, partyOf(file), name]
 }
 
 export function define(program: Command): void {
@@ -37,7 +37,7 @@ export function define(program: Command): void {
   callerOptions(command).action((messageId: string | undefined, options: CallerOptions) =>
     withClient(options, async (client) => {
       const attachments = await listAll(client, messageId)
-      const head = ['MESSAGE', 'INDEX', 'SIZE', 'EXPIRES', 'TYPE', 'NAME']
+      const head = ['MESSAGE', 'INDEX', 'SIZE', 'EXPIRES', 'TYPE', 'PARTY', 'NAME']
       const text = attachments.length > 0 ? table([head, ...attachments.map(row)]) : 'no files'
       await report(options, { status: 'ok', attachments }, text)
     }),

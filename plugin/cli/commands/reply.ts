@@ -1,17 +1,16 @@
 import type { Command } from 'commander'
-import { report } from '../caller.js'
-import { listFiles, outgoingOptions, type OutgoingOptions, withContent } from '../outgoing.js'
+import { outgoingOptions, withContent } from '../outgoing.js'
 
 export function define(program: Command): void {
   const command = program
     .command('reply')
     .description('answer a message, with files')
     .argument('<message-id>', 'the message to answer')
-  outgoingOptions(command).action((messageId: string, paths: string[], options: OutgoingOptions) =>
+  outgoingOptions(command).action((messageId: string, paths: string[]) =>
     withContent(command, paths, async (client, content) => {
       const reply = await client.reply({ messageId, ...content })
       const text = `sent ${reply.pushedMessageId ?? 'a message'} in reply to ${messageId} (${reply.pushOutcome ?? 'stored'})`
-      await report(options, { status: 'ok', reply }, text + listFiles(content.attachments))
+      return { messageId: reply.pushedMessageId, fields: { reply }, text }
     }),
   )
 }

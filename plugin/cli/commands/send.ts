@@ -1,8 +1,7 @@
 import type { Command } from 'commander'
 import { hasCode } from '../../client/errors.js'
 import { XmsgError } from '../../wire/errors.js'
-import { report } from '../caller.js'
-import { listFiles, outgoingOptions, type OutgoingOptions, withContent } from '../outgoing.js'
+import { outgoingOptions, withContent } from '../outgoing.js'
 
 function suggestWho(error: unknown): never {
   if (!hasCode(error, 'not_found', 'ambiguous')) throw error
@@ -17,11 +16,11 @@ export function define(program: Command): void {
     .command('send')
     .description('send a message, with files')
     .argument('<to>', 'a label, a service or an address')
-  outgoingOptions(command).action((to: string, paths: string[], options: OutgoingOptions) =>
+  outgoingOptions(command).action((to: string, paths: string[]) =>
     withContent(command, paths, async (client, content) => {
       const sent = await client.send({ to, ...content }).catch(suggestWho)
       const text = `sent ${sent.message_id} to ${sent.address} (${sent.outcome})`
-      await report(options, { status: 'ok', ...sent }, text + listFiles(content.attachments))
+      return { messageId: sent.message_id, fields: sent, text }
     }),
   )
 }

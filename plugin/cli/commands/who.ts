@@ -1,6 +1,6 @@
 import type { Command } from 'commander'
 import type { Recipient } from '../../wire/types.js'
-import { callerOptions, type CallerOptions, report, table, warn, withClient } from '../caller.js'
+import { callerOptions, type CallerOptions, formatTime, report, table, warn, withClient } from '../caller.js'
 
 /** A parked address can be written to for as long as the daemon keeps it, so no age is left out. */
 const ANY_AGE_SECONDS = 10 * 365 * 86_400
@@ -10,8 +10,8 @@ export function define(program: Command): void {
   callerOptions(command).action((options: CallerOptions) =>
     withClient(options, async (client) => {
       const [live, inactive] = await Promise.all([
-        client.list({ status: 'live' }),
-        client.list({ status: 'inactive', within: ANY_AGE_SECONDS }),
+        client.list({ status: 'live', details: true }),
+        client.list({ status: 'inactive', within: ANY_AGE_SECONDS, details: true }),
       ])
       const parked = inactive.recipients.filter(({ status }) => status === 'parked')
       // A session that came or went between the two answers is in both.
@@ -20,19 +20,24 @@ export function define(program: Command): void {
       ]
 
       const [ownId] = client.identity.address.split('@')
-      const row = ({ label, status, harness, kind, address }: Recipient): string[] => {
+      const row = ({ label, status, harness, kind, address, last_seen, queued }: Recipient): string[] => {
         return [
           label ?? '-',
           status,
           harness ?? kind,
           address,
+          status === 'live' ? 'now' : formatTime(last_seen),
+          `${queued ?? '-'}`,
           address.split('@')[0] === ownId ? '(you)' : '',
         ]
       }
-      const text = table([['LABEL', 'STATUS', 'KIND', 'ADDRESS', ''], ...recipients.map(row)])
+      const text = table([
+        ['LABEL', 'STATUS', 'KIND', 'ADDRESS', 'SEEN', 'QUEUED', ''],
+        ...recipients.map(row),
+      ])
       await report(options, { status: 'ok', recipients, nodes: live.nodes }, text)
-      for (const { node, status, detail } of live.nodes) {
-        if (status !== 'ok') warn(`the node ${node} is not listed (${detail ?? status})`)
+      for (const { node, nickname, status, detail } of live.nodes) {
+        if (status !== 'ok') warn(`the node ${nickname ?? node} is not listed (${detail ?? status})`)
       }
     }),
   )

@@ -1,0 +1,117 @@
+import type { Command } from 'commander'
+import { hasCode } from '../../client/errors.js'
+import { identityKeys } from '../../client/identity-file.js'
+import { connectSaved } from '../../client/saved-addresses.js'
+import { SessionLabels, sessionOfKey } from '../../client/session-labels.js'
+import { keyOfLabel } from '../../client/own-address.js'
+import type { Client } from '../../client/types.js'
+import { defaultStateDir } from '../../platform/locations.js'
+import { XmsgError } from '../../wire/errors.js'
+import type { TokenRecord } from '../../wire/types.js'
+import {
+  type CallerOptions,
+  formatTime,
+  refuseToken,
+  report,
+  stateOptions,
+  table,
+  warn,
+  withClient,
+} from '../caller.js'
+import { seconds } from '../values.js'
+
+type LabelledToken = TokenRecord & { label: string }
+
+/**
+ * Connects as each saved identity in turn, since the daemon shows a caller only its own tokens. That counts as a
+ * use of the address, so the many that MCP servers leave behind are passed over unless they were given a token.
+ */
+async function* tokenOwners(stateDir = defaultStateDir()): AsyncGenerator<{ client: Client; label: string }> {
+  const labels = new SessionLabels(stateDir)
+  const reportDamaged = (path: string): void => {
+    warn(`the identity file ${path} is damaged, so its tokens can't be reached`)
+    process.exitCode = 1
+  }
+  for (const key of await identityKeys(stateDir, reportDamaged)) {
+    const session = sessionOfKey(key)
+    const label = session === undefined ? key : await labels.read(session, 'tokens')
+    const client = label !== undefined && (await connectSaved(key, stateDir))
+    if (!client) continue
+    try {
+      yield { client, label }
+    } finally {
+      await client.close()
+    }
+  }
+}
+
+async function create(
+  label: string,
+  options: CallerOptions & { ttl?: number },
+  command: Command,
+): Promise<void> {
+  if (label === '') command.error('error: the label is empty')
+  await withClient({ as: label, stateDir: options.stateDir }, async (client) => {
+    const session = sessionOfKey(await keyOfLabel(label, options.stateDir))
+    if (session !== undefined) await new SessionLabels(options.stateDir).write(session, 'tokens', label)
+    const made = await client.createToken({ ttl: options.ttl && Math.ceil(options.ttl) })
+    await report(options, made, made.token)
+    if (!options.json)
+      warn(`that is the token ${made.id} for ${made.address} (${label}); it is not shown again`)
+  })
+}
+
+function row({ id, label, address, created_at, expires_at, last_used_at }: LabelledToken): string[] {
+  return [id, label, address, ...[created_at, expires_at, last_used_at].map(formatTime)]
+}
+
+async function list(options: CallerOptions): Promise<void> {
+  const tokens: LabelledToken[] = []
+  for await (const { client, label } of tokenOwners(options.stateDir)) {
+    for (const token of await client.listTokens()) tokens.push({ ...token, label })
+  }
+  const head = ['ID', 'LABEL', 'ADDRESS', 'CREATED', 'EXPIRES', 'USED']
+  await report(
+    options,
+    { status: 'ok', tokens },
+    tokens.length > 0 ? table([head, ...tokens.map(row)]) : 'no tokens',
+  )
+}
+
+async function revoke(id: string, options: CallerOptions, command: Command): Promise<void> {
+  if (id.includes('xmsg_'))
+    command.error('error: give the id that `token ls` shows, and not the token itself')
+  for await (const { client, label } of tokenOwners(options.stateDir)) {
+    try {
+      await client.revokeToken({ id })
+    } catch (error) {
+      if (hasCode(error, 'not_found')) continue
+      throw error
+    }
+    const { address } = client.identity
+    return report(options, { status: 'ok', id, address }, `revoked the token ${id} for ${address} (${label})`)
+  }
+  throw new XmsgError(
+    'not_found',
+    `no identity that is saved here has the token ${id}; \`token ls\` lists them`,
+  )
+}
+
+export function define(program: Command): void {
+  const token = program
+    .command('token')
+    .description('let an agent in a container or VM act as an address, over HTTP')
+    .hook('preAction', () => refuseToken('make or manage tokens'))
+  stateOptions(token.command('create'))
+    .description("print a new token for a label's address, once")
+    .argument('<label>', 'as for --as')
+    .option('--ttl <time>', 'how long it lasts, such as 12h (default: until it is revoked)', seconds(1))
+    .action(create)
+  stateOptions(token.command('ls'))
+    .description('list the tokens of the identities that are saved here')
+    .action(list)
+  stateOptions(token.command('revoke'))
+    .description('end a token, and whatever its holder is waiting for')
+    .argument('<id>', 'as `token ls` shows it')
+    .action(revoke)
+}
