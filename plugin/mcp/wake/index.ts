@@ -1,6 +1,7 @@
 // `mcp --wake`: tells an idle agent program that a message is queued.
 import { EventEmitter, once } from 'node:events'
 import { setTimeout as sleep } from 'node:timers/promises'
+import type { Client } from '../../client/types.js'
 import { messageOf } from '../../wire/errors.js'
 import { notifierFor } from './programs.js'
 
@@ -13,7 +14,7 @@ export interface WakeOptions {
   clientName: string | undefined
   /** The Codex thread that this agent is. */
   threadId?: string
-  client: () => Promise<{ watch(query: { wait: number; signal: AbortSignal }): Promise<boolean> }>
+  client: () => Promise<Pick<Client, 'watch'>>
   warn: (message: string) => void
   /** The least time between two notices. */
   minIntervalMs?: number
