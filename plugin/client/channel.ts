@@ -35,7 +35,7 @@ export class Channel {
     uploads: new Slots(16),
     downloads: new Slots(64),
   }
-  /** Why no call can succeed any more. */
+  /** Why the channel no longer reconnects. */
   private ended: XmsgError | undefined
 
   constructor(
@@ -93,7 +93,8 @@ export class Channel {
   }
 
   async close(): Promise<void> {
-    this.ended = clientClosed()
+    // Otherwise the transport refuses calls itself, and knows whether the daemon had gone before.
+    if (this.reconnects) this.ended = clientClosed()
     await this.transport.close()
     await this.closed
   }
