@@ -1,4 +1,5 @@
-// Checks of what callers pass. Many are plain JavaScript, or relay what a model wrote.
+// Checks of the ids, names and limits that a session is given.
+import { checkCount, checkText, quoted } from '../wire/arguments.js'
 import { XmsgError } from '../wire/errors.js'
 import { inferMediaType } from '../wire/infer-media-type.js'
 import { normaliseMediaType } from '../wire/media-types.js'
@@ -15,31 +16,20 @@ const DEFAULT_LIMITS: SessionLimits = {
   maxChunkBytes: 8 * MIB,
   maxOpenUploads: 8,
   uploadTtlSeconds: 3600,
+  maxResultBytes: 32_000,
+  maxResultLines: 1900,
+  // 5,000,000 bytes once it is base64, which model APIs take.
+  maxImageBytes: 3_750_000,
+  maxMessageTexts: 500,
+  maxMessageTextBytes: 64 * MIB,
 }
+
+const OF_RESULTS = ['maxResultBytes', 'maxResultLines', 'maxImageBytes']
 
 export const SESSION_ID = /^[\w-]{1,128}$/
 export const SHA256 = /^[0-9a-f]{64}$/
 
 export type Naming = Pick<FileRecord, 'name' | 'mediaType'>
-
-export function quoted(value: unknown): string {
-  return typeof value === 'string' ? JSON.stringify(value.slice(0, 200)) : String(value)
-}
-
-export function checkText(field: string, value: unknown): string {
-  if (typeof value !== 'string') throw new XmsgError('bad_request', `${field} must be a string`)
-  return value
-}
-
-export function checkCount(field: string, value: unknown, min = 0): number {
-  if (!Number.isSafeInteger(value) || (value as number) < min) {
-    throw new XmsgError(
-      'bad_request',
-      `${field} must be a whole number, ${min} or more, not ${quoted(value)}`,
-    )
-  }
-  return value as number
-}
 
 export function checkSessionId(value: unknown): string {
   if (typeof value === 'string' && SESSION_ID.test(value)) return value
@@ -71,6 +61,7 @@ export function parseLimits(given: Partial<SessionLimits> = {}): SessionLimits {
       throw new XmsgError('bad_request', `limits has no ${name}; it takes ${Object.keys(limits).join(', ')}`)
     }
     if (value === undefined) continue
+    if (OF_RESULTS.includes(name)) checkCount(`limits.${name}`, value, 1)
     if (typeof value !== 'number' || !(value >= 0)) {
       throw new XmsgError('bad_request', `limits.${name} must be a number, 0 or more, not ${quoted(value)}`)
     }

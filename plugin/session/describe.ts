@@ -1,6 +1,7 @@
 import { toXmsgError, XmsgError } from '../wire/errors.js'
 import { normaliseName } from '../wire/names.js'
-import { checkText, parseId } from './arguments.js'
+import { checkText } from '../wire/arguments.js'
+import { parseId } from './arguments.js'
 import type { Description, FileRecord, Session } from './types.js'
 
 type Entry = Description['attachments'][number]

@@ -1,4 +1,4 @@
-import { mkdir, readdir, readFile, rm } from 'node:fs/promises'
+import { mkdir, readdir, readFile, rm, utimes } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import { ifMissing, XmsgError } from '../wire/errors.js'
 import { withLock } from '../platform/lock.js'
@@ -41,6 +41,12 @@ export class SessionFolder {
     return (await this.loadAll()).map(toRecord)
   }
 
+  /** `session prune` goes by the folder's time. A folder that is absent or read-only has none to set. */
+  async markUsed(): Promise<void> {
+    const now = new Date()
+    await utimes(this.path, now, now).catch(() => {})
+  }
+
   /** The folder is made at the first write, so a conversation without files leaves none. */
   async locked<T>(work: () => Promise<T>): Promise<T> {
     await this.create()
@@ -53,8 +59,8 @@ export class SessionFolder {
     return withHashedFile(this.path, chunks, use)
   }
 
-  /** Makes `file` one of the session's. Known bytes keep their first record, and replace a damaged copy. */
-  put(file: FinishedFile, { name, mediaType }: Naming): Promise<FileRecord> {
+  /** Makes `file` one of the session's. Known bytes keep their first record, and replace a damaged copy; `asNewest` records them anew. */
+  put(file: FinishedFile, { name, mediaType }: Naming, { asNewest = false } = {}): Promise<FileRecord> {
     return this.locked(async () => {
       const id = file.sha256
       await this.clearUnrecorded()
@@ -62,7 +68,7 @@ export class SessionFolder {
       const known = records.find((record) => record.id === id)
       if (!known && records.length >= this.maxFiles) throw this.full()
       await putInPlace(file.path, this.bytesPath(id), { replace: true })
-      if (known) return toRecord(known)
+      if (known && !asNewest) return toRecord(known)
       const position = (records.at(-1)?.position ?? 0) + 1
       const stored = {
         id,

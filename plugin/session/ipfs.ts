@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto'
 import { createReadStream } from 'node:fs'
 import { Readable } from 'node:stream'
 import { messageOf, XmsgError } from '../wire/errors.js'
-import { quoted } from './arguments.js'
+import { quoted } from '../wire/arguments.js'
 import type { Published, PublishGrant } from './types.js'
 
 export const DEFAULT_KUBO_API = 'http://127.0.0.1:5001'

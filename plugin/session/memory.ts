@@ -5,7 +5,7 @@ import { ifMissing, systemCode, XmsgError } from '../wire/errors.js'
 import { type HeldFolder, platform } from '../platform/index.js'
 import { isInside } from '../platform/local-file.js'
 import { putInPlace } from '../platform/whole-file.js'
-import { quoted } from './arguments.js'
+import { quoted } from '../wire/arguments.js'
 import {
   clearTemporaryFiles,
   type FinishedFile,

@@ -1,12 +1,18 @@
-import { strictDecoder } from '../views/text.js'
+import { systemCode } from '../wire/errors.js'
 import { bytesToRead, checkOffset, cutPage, placeOf } from '../wire/paging.js'
 import type { Range } from '../wire/types.js'
 import type { Source } from './sources.js'
 
 async function isUtf8(source: Source): Promise<boolean> {
-  const decode = strictDecoder('utf-8')
-  for await (const chunk of source.chunks()) if (decode(chunk, true) === undefined) return false
-  return decode(new Uint8Array(), false) !== undefined
+  const decoder = new TextDecoder('utf-8', { fatal: true })
+  try {
+    for await (const chunk of source.chunks()) decoder.decode(chunk, { stream: true })
+    decoder.decode()
+    return true
+  } catch (error) {
+    if (systemCode(error) === 'ERR_ENCODING_INVALID_ENCODED_DATA') return false
+    throw error
+  }
 }
 
 /** Ranges of a session's files, by the rules that the daemon has for a message's. */

@@ -1,36 +1,37 @@
 import { join, resolve } from 'node:path'
-import { Readable } from 'node:stream'
+import { defaultStateDir } from '../platform/locations.js'
+import type { OutgoingPath } from '../platform/outgoing-path.js'
+import { Conversions } from '../views/conversions.js'
+import { checkText } from '../wire/arguments.js'
 import { toXmsgError, XmsgError } from '../wire/errors.js'
-import { openLocalFile } from '../platform/local-file.js'
-import { defaultStateDir, SESSIONS_FOLDER } from '../platform/locations.js'
-import {
-  checkSessionId,
-  checkSize,
-  checkText,
-  type Naming,
-  parseId,
-  parseLimits,
-  parseNaming,
-} from './arguments.js'
+import { normaliseName } from '../wire/names.js'
+import { Adding } from './adding.js'
+import { sessionsDir } from './all-sessions.js'
+import { checkSessionId, parseId, parseLimits } from './arguments.js'
 import { describe } from './describe.js'
 import { SessionFolder } from './folder.js'
 import { parseGrant, publish } from './ipfs.js'
+import { LongTexts } from './long-texts.js'
 import { Memory, parseMemoryTarget } from './memory.js'
 import { RawRanges } from './raw.js'
-import { read } from './read.js'
-import { findSource, type Source } from './sources.js'
+import { type Source, Sources } from './sources.js'
 import type * as api from './types.js'
 import { SessionUploads } from './uploads.js'
+import type { CallSettings, Viewing } from './viewing.js'
+
+/** Beside the sessions' own folders. No session id begins with a dot. */
+const CONVERSIONS_FOLDER = '.converted'
 
 /** A session as the rest of this package sees it. */
 export interface OpenSession extends api.Session {
   source(file: api.FileLocator): Promise<Source>
+  read(file: api.FileLocator, options?: api.ReadOptions, call?: CallSettings): Promise<api.ReadResult>
+  search(file: api.SearchLocator, options: api.SearchOptions, call?: CallSettings): Promise<api.SearchResult>
+  /** Adds a path that the caller has opened under a guard of its own. */
+  addOpened(opened: OutgoingPath): Promise<api.AddedFile>
+  /** Keeps a long message's text as a file, outside `maxFiles`. The oldest such files make room for it. */
+  keepText(file: { name: string; text: string }): Promise<api.FileRecord>
   readonly rawRanges: RawRanges
-}
-
-/** The folder that holds every session's own. */
-export function sessionsDir(stateDir = defaultStateDir()): string {
-  return resolve(stateDir, SESSIONS_FOLDER)
 }
 
 export function memoryDirOf({ memoryDir, stateDir }: Omit<api.SessionOptions, 'sessionId'>): string {
@@ -50,107 +51,108 @@ function coded<Args extends unknown[], T>(
   }
 }
 
+/** Models put quotes and blanks around a path. */
+function cleanTarget(target: unknown): string {
+  return checkText('target', target)
+    .trim()
+    .replace(/^(["'`])(.*)\1$/s, '$2')
+    .trim()
+}
+
 export const createSession = coded(async (options: api.SessionOptions): Promise<OpenSession> => {
   const { stateDir, acceptsImages = true, client } = options
   const limits = parseLimits(options.limits)
   const kubo = options.publish ? parseGrant(options.publish) : undefined
+  const sessionId = checkSessionId(options.sessionId)
   const sessions = sessionsDir(stateDir)
-  const folder = new SessionFolder(join(sessions, checkSessionId(options.sessionId)), limits.maxFiles)
+  const folder = new SessionFolder(join(sessions, sessionId), limits.maxFiles)
+  const longTexts = new LongTexts(folder, limits)
+  const conversions = new Conversions(join(sessions, CONVERSIONS_FOLDER), sessionId)
   const memory = new Memory(memoryDirOf(options), options.workspaceMount)
   const uploads = new SessionUploads(folder, memory, limits)
-  const source = (file: api.FileLocator): Promise<Source> => findSource(folder, client, file)
+  const sources = new Sources([folder, longTexts.folder], client, (id) => conversions.forget(id))
+  const adding = new Adding(folder, uploads, limits, { protectedPaths: [sessions] })
 
-  async function* withinLimit(
-    chunks: Iterable<Uint8Array> | AsyncIterable<Uint8Array>,
-  ): AsyncIterable<Uint8Array> {
-    let size = 0
-    for await (const chunk of chunks) {
-      checkSize((size += Buffer.byteLength(chunk)), limits, 'maxFileBytes')
-      yield chunk
-    }
+  /** The views are loaded only when a file is looked into. */
+  async function viewing(): Promise<Viewing> {
+    const { Viewing } = await import('./viewing.js')
+    return new Viewing(source, conversions, limits, acceptsImages)
   }
 
-  function store(
-    chunks: Iterable<Uint8Array> | AsyncIterable<Uint8Array>,
-    naming: Naming,
-  ): Promise<api.FileRecord> {
-    return folder.withCopy(withinLimit(chunks), async (file) => {
-      await uploads.clearExpired()
-      return folder.put(file, naming)
-    })
+  async function source(file: api.FileLocator): Promise<Source> {
+    const [found] = await Promise.all([sources.find(file), folder.markUsed()])
+    return found
   }
 
-  async function add(input: api.AddInput): Promise<api.FileRecord> {
-    if ('path' in input === 'data' in input)
-      throw new XmsgError('bad_request', 'add takes either path or data')
-    if ('data' in input) {
-      const { data } = input
-      const naming = parseNaming(input.name, input.mediaType)
-      if (data instanceof Uint8Array) return store([data], naming)
-      if (!(Symbol.asyncIterator in Object(data))) {
-        throw new XmsgError(
-          'bad_request',
-          'data must be bytes (a Buffer or a Uint8Array) or a stream of them',
-        )
-      }
-      // A stream may fail before it is read from. Reading reports that; unheard, it would end the process.
-      if (data instanceof Readable) data.on('error', () => {})
-      return store(data, naming)
-    }
-    const guard = { protectedPaths: [sessions] }
-    const { handle, size } = await openLocalFile(checkText('path', input.path), { guard })
-    try {
-      checkSize(size, limits, 'maxFileBytes')
-      const naming = parseNaming(input.name ?? input.path, input.mediaType)
-      return await store(handle.createReadStream({ autoClose: false }), naming)
-    } finally {
-      await handle.close()
-    }
-  }
-
-  async function keep(file: api.FileLocator): Promise<api.FileRecord> {
-    const found = await source(file)
-    if (!found.received) return found.record
-    checkSize(found.record.size, limits, 'maxFileBytes')
-    return store(found.chunks(), found.record)
+  async function contentOf(
+    given: api.WriteOptions,
+  ): Promise<{ name: string; chunks: AsyncIterable<Uint8Array> }> {
+    const found = await source(given?.fromAttachment)
+    if (given.member === undefined) return { name: found.record.name, chunks: found.chunks() }
+    const { path, chunks } = await (await viewing()).member(found, given.member)
+    return { name: normaliseName(path), chunks }
   }
 
   // Both targets get a copy that was checked against its hash: what Kubo has been sent can't be called back.
-  async function write(target: string, given: api.WriteOptions): Promise<api.MemoryFile | api.Published> {
-    if (checkText('target', target) === 'ipfs://') {
+  async function write(
+    givenTarget: string,
+    given: api.WriteOptions,
+  ): Promise<api.MemoryFile | api.Published> {
+    const target = cleanTarget(givenTarget)
+    if (target === 'ipfs://') {
       if (!kubo) {
         throw new XmsgError(
           'denied',
           'publishing was not granted; only the user can grant it, with --allow-publish or the publish option',
         )
       }
-      const found = await source(given?.fromAttachment)
-      return folder.withCopy(found.chunks(), (file) => publish(kubo, file.path))
+      return folder.withCopy((await contentOf(given)).chunks, (file) => publish(kubo, file.path))
     }
-    const found = await source(given?.fromAttachment)
-    const memoryPath = parseMemoryTarget(target, found.record.name)
+    const { name, chunks } = await contentOf(given)
+    const memoryPath = parseMemoryTarget(target, name)
     await memory.resolve(memoryPath)
-    return folder.withCopy(found.chunks(), (file) => memory.put(memoryPath, file, given.overwrite === true))
+    return folder.withCopy(chunks, (file) => memory.put(memoryPath, file, given.overwrite === true))
   }
 
-  await folder.clearLeftovers()
+  async function add(input: api.AddInput): Promise<api.AddedFile> {
+    const added = await adding.add(input)
+    // Adding a file again mends a damaged copy, and so must end what was made of that copy.
+    await conversions.forget(added.id)
+    return added
+  }
+
+  async function remove(given: string): Promise<void> {
+    const id = parseId(given)
+    const isLongText = !(await folder.find(id)) && (await longTexts.folder.find(id))
+    await (isLongText ? longTexts.folder : folder).remove(id)
+    await conversions.forget(id)
+  }
+
+  await Promise.all([
+    folder.markUsed(),
+    folder.clearLeftovers(),
+    longTexts.folder.clearLeftovers(),
+    conversions.sweep(),
+  ])
   await uploads.clearExpired()
 
-  const views = { acceptsImages, maxImageBytes: limits.maxFileBytes }
   return {
     source: coded(source),
     rawRanges: new RawRanges(),
     add: coded(add),
+    addOpened: coded((opened) => adding.addOpened(opened)),
+    keepText: coded((file) => longTexts.keep(file)),
     list: coded(() => folder.list()),
     describe: coded((ids) => describe(ids, limits.maxPerMessage, async (id) => (await source(id)).record)),
-    read: coded(async (file, page = {}) => read(await source(file), page, views)),
+    read: coded(async (file, request, call) => (await viewing()).read(file, request, call)),
+    search: coded(async (file, request, call) => (await viewing()).search(file, request, call)),
     write: coded(write) as api.Session['write'],
-    keep: coded(keep),
+    keep: coded(async (file) => adding.keep(await source(file))),
     beginFileUpload: coded(({ size, target }) => uploads.begin(size, target)),
     appendFileUploadChunk: coded(({ uploadId, offset, data }) => uploads.append(uploadId, offset, data)),
     commitFileUpload: coded(({ uploadId, sha256 }) => uploads.commit(uploadId, sha256)),
     abortFileUpload: coded(({ uploadId }) => uploads.abort(uploadId)),
-    remove: coded((id) => folder.remove(parseId(id))),
-    destroy: coded(() => folder.destroy()),
+    remove: coded(remove),
+    destroy: coded(() => folder.destroy().then(() => conversions.forget())),
   }
 })

@@ -1,61 +1,80 @@
 // The two places that bytes come from, behind one interface: the session's folder and the caller's messages.
 import { createHash } from 'node:crypto'
-import { type FileHandle, open } from 'node:fs/promises'
+import { stat } from 'node:fs/promises'
 import type { FileAddress } from '../client/types.js'
+import { fileBytes } from '../views/bytes.js'
 import type { Bytes } from '../views/format.js'
-import { ifMissing, toXmsgError, XmsgError } from '../wire/errors.js'
-import { MAX_CHARACTER_BYTES } from '../wire/utf8.js'
+import { checkCount, checkText } from '../wire/arguments.js'
+import { ifMissing, systemCode, toXmsgError, XmsgError } from '../wire/errors.js'
+import { hashOf } from '../wire/hash.js'
 import { bytesToRead } from '../wire/paging.js'
-import { checkCount, checkText, parseId, parseNaming } from './arguments.js'
+import { MAX_CHARACTER_BYTES } from '../wire/utf8.js'
+import { parseId, parseNaming } from './arguments.js'
 import type { SessionFolder } from './folder.js'
 import type { FileLocator, FileRecord, SessionOptions } from './types.js'
 
 type Client = NonNullable<SessionOptions['client']>
 
+/** The look-up of a message's file brings this much of it, which is enough to tell its format. */
+const FIRST_BYTES = 4200
+const MAX_REMEMBERED_PLACES = 1000
+
 export interface Source extends Bytes {
   record: FileRecord
   /** True for a message's file, which the daemon holds. */
   received: boolean
-  /** The whole file. It fails with `integrity`, instead of ending, when the bytes do not match the id. */
-  chunks(): AsyncIterable<Uint8Array>
+  /** Where a session's file lies. */
+  path?: string
+  /** Without `start`, it fails with `integrity`, instead of ending, when the bytes do not match the id. */
+  chunks(start?: number): AsyncIterable<Uint8Array>
+  /** Checks a session's file against its id. The daemon checks a message's file as it serves it. */
+  checkOwnCopy(): Promise<void>
 }
 
 function storedSource(path: string, record: FileRecord): Source {
+  const { id, name, size } = record
+  const bytes = fileBytes(path, size)
   const damaged = (): XmsgError =>
-    new XmsgError('integrity', `the session's copy of "${record.name}" is damaged; add the file again`)
+    new XmsgError('integrity', `the session's copy of "${name}" is damaged; add the file again`)
 
-  async function openBytes(): Promise<FileHandle> {
-    const handle = await open(path).catch(ifMissing)
-    if (!handle) throw new XmsgError('not_found', `"${record.name}" was removed from the session`)
-    if ((await handle.stat()).size === record.size) return handle
-    await handle.close()
-    throw damaged()
+  async function checkSize(): Promise<void> {
+    const stats = await stat(path).catch(ifMissing)
+    if (!stats) throw new XmsgError('not_found', `"${name}" was removed from the session`)
+    if (stats.size !== size) throw damaged()
   }
 
   return {
     record,
-    size: record.size,
+    size,
     received: false,
-    async slice(offset, length) {
-      const handle = await openBytes()
-      const read = handle.read(Buffer.alloc(length), 0, length, offset)
-      const { buffer, bytesRead } = await read.finally(() => handle.close())
-      return buffer.subarray(0, bytesRead)
-    },
-    async *chunks() {
+    path,
+    slice: (offset, length) => checkSize().then(() => bytes.slice(offset, length)),
+    async *chunks(start) {
+      await checkSize()
+      if (start !== undefined) return yield* bytes.chunks(start)
       const hash = createHash('sha256')
-      for await (const chunk of (await openBytes()).createReadStream() as AsyncIterable<Buffer>) {
+      for await (const chunk of bytes.chunks()) {
         hash.update(chunk)
         yield chunk
       }
-      if (hash.digest('hex') !== record.id) throw damaged()
+      if (hash.digest('hex') !== id) throw damaged()
+    },
+    async checkOwnCopy() {
+      await checkSize()
+      if ((await hashOf(bytes.chunks())) !== id) throw damaged()
     },
   }
 }
 
 async function receivedSource(client: Client, address: FileAddress): Promise<Source> {
+  const first = await client.readAttachment({ ...address, length: FIRST_BYTES })
+  const firstBytes = Buffer.from(first.data, first.encoding)
+  const { sha256, size, name, media_type } = first.attachment
+  const { mediaType, ...named } = parseNaming(name, media_type)
+
   /** At most `length` bytes. The daemon gives UTF-8 in whole characters, so a range may have to start earlier. */
   async function bytesAt(offset: number, length: number): Promise<Buffer> {
+    if (offset < firstBytes.length) return firstBytes.subarray(offset, offset + length)
     for (let back = 0; ; back++) {
       try {
         const range = await client.readAttachment({
@@ -66,14 +85,11 @@ async function receivedSource(client: Client, address: FileAddress): Promise<Sou
         return Buffer.from(range.data, range.encoding).subarray(back, back + length)
       } catch (error) {
         const mayBeInside = back < Math.min(offset, MAX_CHARACTER_BYTES - 1)
-        if (!mayBeInside || toXmsgError(error).code !== 'bad_request') throw error
+        if (!mayBeInside || systemCode(error) !== 'bad_request') throw error
       }
     }
   }
 
-  const { attachment } = await client.readAttachment({ ...address, length: MAX_CHARACTER_BYTES })
-  const { sha256, size, name, media_type } = attachment
-  const { mediaType, ...named } = parseNaming(name, media_type)
   return {
     record: { id: parseId(sha256), ...named, size, mediaType, createdAt: Math.floor(Date.now() / 1000) },
     size,
@@ -90,37 +106,63 @@ async function receivedSource(client: Client, address: FileAddress): Promise<Sou
       }
       return Buffer.concat(parts)
     },
-    async *chunks() {
-      yield* (await client.download(address)).body as AsyncIterable<Buffer>
+    async *chunks(start) {
+      if (start !== undefined && start < firstBytes.length) yield firstBytes.subarray(start)
+      const rest = start === undefined ? 0 : Math.max(start, firstBytes.length)
+      if (start === undefined || rest < size)
+        yield* (await client.download({ ...address, start: rest })).body as AsyncIterable<Buffer>
     },
+    checkOwnCopy: () => Promise.resolve(),
   }
 }
 
-/** An id is looked up in the session's folder, then among the files of the caller's messages. */
-export async function findSource(
-  folder: SessionFolder,
-  client: Client | undefined,
-  file: FileLocator,
-): Promise<Source> {
-  if (typeof file === 'object' && file !== null) {
-    const address = {
-      messageId: checkText('messageId', file.messageId),
-      index: checkCount('index', file.index),
-    }
-    if (client) return receivedSource(client, address)
-    throw new XmsgError('unavailable', "a message's files need a session that was opened with a client")
+export class Sources {
+  /** Which file was at a place in a message, for when that place no longer answers. */
+  private readonly idsByPlace = new Map<string, string>()
+
+  /** `onEnded` hears of a file that turns out to have expired, or to be removed or revoked. */
+  constructor(
+    private readonly folders: SessionFolder[],
+    private readonly client: Client | undefined,
+    private readonly onEnded: (id: string) => Promise<void>,
+  ) {}
+
+  find(file: FileLocator): Promise<Source> {
+    return typeof file === 'object' && file !== null ? this.atPlace(file) : this.byId(parseId(file))
   }
-  const id = parseId(file)
-  const record = await folder.find(id)
-  if (record) return storedSource(folder.bytesPath(id), record)
-  const absent = `this session has no file ${id}`
-  if (!client) throw new XmsgError('not_found', absent)
-  return receivedSource(client, { sha256: id }).catch((error: unknown) => {
-    const { code, detail } = toXmsgError(error)
-    const rest =
-      code === 'not_found'
-        ? 'no message of yours carries it'
-        : `looking among your messages failed: ${detail}`
-    throw new XmsgError(code, `${absent}, and ${rest}`, { cause: error })
-  })
+
+  private async atPlace({ messageId, index }: Exclude<FileLocator, string>): Promise<Source> {
+    const address = { messageId: checkText('messageId', messageId), index: checkCount('index', index) }
+    if (!this.client) {
+      throw new XmsgError('unavailable', "a message's files need a session that was opened with a client")
+    }
+    const place = `${index} ${messageId}`
+    const source = await receivedSource(this.client, address).catch((error: unknown) =>
+      this.fail(error, this.idsByPlace.get(place)),
+    )
+    this.idsByPlace.set(place, source.record.id)
+    if (this.idsByPlace.size > MAX_REMEMBERED_PLACES)
+      this.idsByPlace.delete(this.idsByPlace.keys().next().value!)
+    return source
+  }
+
+  /** An id is looked up in the session's folders, then among the files of the caller's messages. */
+  private async byId(id: string): Promise<Source> {
+    for (const folder of this.folders) {
+      const record = await folder.find(id)
+      if (record) return storedSource(folder.bytesPath(id), record)
+    }
+    const absent = `this session has no file ${id}`
+    if (!this.client) return this.fail(new XmsgError('not_found', absent), id)
+    return receivedSource(this.client, { sha256: id }).catch((error: unknown) => {
+      const { code, detail } = toXmsgError(error)
+      const rest = code === 'not_found' ? 'no message of yours carries it' : `among your messages: ${detail}`
+      return this.fail(new XmsgError(code, `${absent}, and ${rest}`, { cause: error }), id)
+    })
+  }
+
+  private async fail(error: unknown, id?: string): Promise<never> {
+    if (id !== undefined && ['gone', 'not_found'].includes(toXmsgError(error).code)) await this.onEnded(id)
+    throw error
+  }
 }

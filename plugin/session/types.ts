@@ -1,7 +1,7 @@
 import type { Client } from '../client/types.js'
-import type { ContentBlock, Facts } from '../views/types.js'
+import type { ContentBlock, Facts, ReadOptions, SearchOptions } from '../views/types.js'
 
-export type { ContentBlock }
+export type { ContentBlock, ReadOptions, SearchOptions }
 
 export interface SessionLimits {
   maxFileBytes: number
@@ -14,6 +14,14 @@ export interface SessionLimits {
   maxOpenUploads: number
   /** Counted from an upload's last chunk. */
   uploadTtlSeconds: number
+  /** The most bytes of the text that a read or a search shows. */
+  maxResultBytes: number
+  maxResultLines: number
+  /** The most bytes of a picture, before base64. */
+  maxImageBytes: number
+  /** How many long messages an MCP server keeps whole, and their bytes together. The oldest make room. */
+  maxMessageTexts: number
+  maxMessageTextBytes: number
 }
 
 export interface PublishGrant {
@@ -50,9 +58,19 @@ export interface FileRecord {
 /** An id, with or without `attachment:`, or a file's place in a message. */
 export type FileLocator = string | { messageId: string; index: number }
 
+/** A file, or without `index` all of a message's files. */
+export type SearchLocator = string | { messageId: string; index?: number }
+
 export type AddInput = { mediaType?: string } & (
   { name: string; data: Uint8Array | AsyncIterable<Uint8Array> } | { path: string; name?: string }
 )
+
+export interface AddedFile extends FileRecord {
+  /** What a folder holds and its zip does not, each with the reason. */
+  leftOut?: string[]
+  /** For a file that looks like a password, token or key. */
+  warning?: string
+}
 
 export interface Description {
   text: string
@@ -65,20 +83,23 @@ export interface Durable extends Facts {
   untrusted: true
 }
 
-export interface ReadOptions {
-  offset?: number
-  /** The most bytes of UTF-8 in a text page; never more than 32,000. */
-  length?: number
-}
-
 export interface ReadResult {
   /** MCP content blocks for the model: `durable` as JSON, then the image or the page. */
   content: ContentBlock[]
   durable: Durable
 }
 
+export interface SearchResult {
+  /** `durable` as JSON, then the lines that match. */
+  content: ContentBlock[]
+  /** A search of all of a message's files has `messageId` in place of `attachment`. */
+  durable: Omit<Durable, 'attachment'> & { attachment?: FileRecord; messageId?: string }
+}
+
 export interface WriteOptions {
   fromAttachment: FileLocator
+  /** Writes this member of the archive, not the archive. */
+  member?: string
   overwrite?: boolean
 }
 
@@ -103,11 +124,13 @@ export interface Upload {
 
 /** The files of one conversation. Every method rejects with an XmsgError. */
 export interface Session {
-  add(input: AddInput): Promise<FileRecord>
+  /** A path that names a folder is added as `NAME.zip`. */
+  add(input: AddInput): Promise<AddedFile>
   /** Oldest first. */
   list(): Promise<FileRecord[]>
   describe(ids: readonly (string | { id: string; name?: string })[]): Promise<Description>
   read(file: FileLocator, options?: ReadOptions): Promise<ReadResult>
+  search(file: SearchLocator, options: SearchOptions): Promise<SearchResult>
   write(target: 'ipfs://', options: WriteOptions): Promise<Published>
   write(target: `~/memory/${string}`, options: WriteOptions): Promise<MemoryFile>
   write(target: string, options: WriteOptions): Promise<MemoryFile | Published>

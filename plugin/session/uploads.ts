@@ -7,7 +7,8 @@ import { buffer } from 'node:stream/consumers'
 import { ifMissing, systemCode, XmsgError } from '../wire/errors.js'
 import { withLock } from '../platform/lock.js'
 import { syncFolder, writeWholeFile } from '../platform/whole-file.js'
-import { checkCount, checkSize, checkText, type Naming, parseNaming, quoted, SHA256 } from './arguments.js'
+import { checkCount, checkText, quoted } from '../wire/arguments.js'
+import { checkSize, type Naming, parseNaming, SHA256 } from './arguments.js'
 import type { SessionFolder } from './folder.js'
 import { type Memory, MEMORY_PREFIX, parseMemoryTarget } from './memory.js'
 import { hashOf } from '../wire/hash.js'
@@ -35,10 +36,31 @@ interface State {
   committed?: { sha256: string; result: FileRecord | MemoryFile }
 }
 
+function isState(value: Partial<State> | null): value is State {
+  const { size, held, expiresAtMs, target } = value ?? {}
+  return [size, held, expiresAtMs].every(Number.isFinite) && typeof target === 'object' && target !== null
+}
+
+/** A state that was damaged from outside counts as expired: that upload is lost, and nothing else. */
 async function loadState(dir: string): Promise<State | undefined> {
   const text = await readFile(join(dir, 'state'), 'utf8').catch(ifMissing)
-  const state = text === undefined ? undefined : (JSON.parse(text) as State)
-  return state && state.expiresAtMs > Date.now() ? state : undefined
+  try {
+    const state = JSON.parse(text ?? '') as Partial<State> | null
+    return isState(state) && state.expiresAtMs > Date.now() ? state : undefined
+  } catch {
+    return undefined
+  }
+}
+
+/** Gives the upload's bytes a second name to move into place, so that they stay if the commit is refused or killed. */
+async function secondName(dir: string): Promise<string> {
+  const [data, finished] = [join(dir, 'data'), join(dir, 'finished')]
+  await rm(finished, { force: true })
+  // Some file systems have no hard links. A failure of another kind comes again from the copy.
+  await link(data, finished).catch(() =>
+    writeWholeFile(finished, createReadStream(data), { replace: true, mode: 0o600 }),
+  )
+  return finished
 }
 
 /** The state goes first: without it the rest is a leftover, never an upload that lacks its bytes. */
@@ -150,10 +172,7 @@ export class SessionUploads {
         throw unknownUpload(uploadId)
       }
 
-      // A second name is moved into place, so the bytes are still here if this commit is refused or killed.
-      const file = { path: join(dir, 'finished'), size, sha256 }
-      await rm(file.path, { force: true })
-      await link(join(dir, 'data'), file.path)
+      const file = { path: await secondName(dir), size, sha256 }
       const result = await (isForMemory(target)
         ? this.memory.put(target.way, file, target.overwrite)
         : this.folder.put(file, target))
@@ -175,7 +194,10 @@ export class SessionUploads {
   }
 
   private async ids(): Promise<string[]> {
-    return (await readdir(this.root).catch(ifMissing)) ?? []
+    const entries = (await readdir(this.root, { withFileTypes: true }).catch(ifMissing)) ?? []
+    return entries
+      .filter((entry) => entry.isDirectory() && UPLOAD_ID.test(entry.name))
+      .map(({ name }) => name)
   }
 
   /** Under the session's lock: removes expired and half-begun uploads, and counts the open ones. */
@@ -218,6 +240,7 @@ export class SessionUploads {
 
   private async withUpload<T>(uploadId: string, work: (dir: string, state: State) => Promise<T>): Promise<T> {
     if (!UPLOAD_ID.test(checkText('uploadId', uploadId))) throw unknownUpload(uploadId)
+    await this.folder.markUsed()
     const dir = join(this.root, uploadId)
     let locked = false
     try {

@@ -5,8 +5,8 @@ export interface Bytes {
   size: number
   /** Exactly the bytes from `offset`, wherever that is; fewer than `length` only at the end. */
   slice(offset: number, length: number): Promise<Buffer>
-  /** All of the bytes, in order. */
-  chunks(): AsyncIterable<Uint8Array>
+  /** The bytes from `start` to the end, in order. */
+  chunks(start?: number): AsyncIterable<Uint8Array>
 }
 
 export interface ViewedFile extends Bytes {
@@ -25,9 +25,23 @@ export interface Part {
   blank?: boolean
 }
 
+/** A file within an archive. */
+export interface Member {
+  path: string
+  size: number
+  /** Where its stored bytes lie in the archive. */
+  start: number
+  storedSize: number
+  deflated?: boolean
+  crc32?: number
+  /** A sentence on why it can't be read. */
+  fault?: string
+}
+
 /** What a conversion tells besides the text. It is kept as JSON. */
 export interface Outline {
   parts?: Part[]
+  members?: Member[]
   /** A sentence for the model, such as on what the text leaves out. */
   note?: string
 }
@@ -63,6 +77,8 @@ export interface Format {
   unit?: 'page' | 'sheet'
   /** Writes the file's text to `textPath` as UTF-8, with a line feed after each line. Called once for a file. */
   convert?(file: ViewedFile, textPath: string): Promise<Outline>
+  /** True when `convert` writes not text but another file, which is then read in this one's place. */
+  wraps?: boolean
   /** Throws `bad_request` for a page or region that the file does not have. */
   picture?(file: ViewedFile, request: PictureRequest): Promise<Picture>
 }
@@ -74,3 +90,11 @@ export class Unreadable extends Error {
 
 export const MAX_EXPANDED_BYTES = 1024 ** 3
 export const MAX_MEMBERS = 100_000
+
+export function expandsTooFar(): Unreadable {
+  return new Unreadable('It expands to more than 1 GiB, the limit.')
+}
+
+export function tooManyMembers(): Unreadable {
+  return new Unreadable('It has more than 100,000 members, the limit.')
+}

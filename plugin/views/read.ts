@@ -1,88 +1,133 @@
-// Chooses a file's view by its bytes: image, then text, then summary.
-import { buffer } from 'node:stream/consumers'
-import { insideCharacter } from '../wire/paging.js'
-import type { Bytes } from './format.js'
-import type { Picture } from './images/image-view.js'
-import * as text from './text.js'
-import type { View } from './types.js'
+// A file's view: a picture, some of its text, or a summary that says why there is neither.
+import { XmsgError } from '../wire/errors.js'
+import { checkOffset } from '../wire/paging.js'
+import { blankPages, cautionsOf, FAULTS, nextCalls, reasonOf } from './advice.js'
+import type { FileInView } from './file.js'
+import { Unreadable } from './format.js'
+import { namedMember } from './member.js'
+import { convertedText, type Opened, openFile, plainText, whyNotText } from './open.js'
+import { checkApplies, type ReadRequest } from './options.js'
+import { chosenParts } from './parts.js'
+import { factsOf, roomIn, summaryOf, type ViewSettings, withFacts } from './results.js'
+import { readLines, readTail } from './text/lines.js'
+import { type Page, readPage, type Room, type Text } from './text/page.js'
+import type { Facts, View } from './types.js'
 
-/** What file-type needs to know a signature. */
-const HEAD_BYTES = 4100
-/**
- * How PNG, JPEG, GIF, WebP, TIFF and HEIF begin. Only these reach the decoder, which would also render SVG.
- * file-type can't be the gate: from a head alone it misses an image that is cut off or starts with long metadata.
- */
-const RASTER_SIGNATURE =
-  /^(\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF.{4}WEBP|II[*+]\0|MM\0[*+]|\0\0..ftyp(avi[fs]|he[iv][cx]|m[is]f1))/s
-
-export interface ViewSettings {
-  acceptsImages: boolean
-  /** An image is decoded in memory, and a message's file can be far larger than a session's. */
-  maxImageBytes: number
-}
-
-/** A file, with the call that saves it. */
-type Source = Bytes & { saveCall: string }
-
-function summary(source: Source, why: string): View {
-  return { view: 'summary', reason: `${why} To work on it with other tools, save it: ${source.saveCall}` }
-}
-
-function pageView(source: Source, { text, ...place }: text.Page): View {
-  const view: View = { view: 'text', ...place, block: { type: 'text', text } }
-  if (place.next === undefined) return view
-  const reason =
-    `More follows: read again with offset ${place.next}. ` +
-    `To search or process the whole file instead, save it: ${source.saveCall}`
-  return { ...view, reason }
-}
-
-async function tryImage(source: Source, settings: ViewSettings): Promise<Picture | string> {
-  if (!settings.acceptsImages) return 'It is an image, and this model does not accept images.'
-  if (source.size > settings.maxImageBytes) {
-    return `It is an image of more than ${settings.maxImageBytes} bytes, too large to show.`
-  }
-  const { pictureOf } = await import('./images/image-view.js')
-  return pictureOf(await buffer(source.chunks()))
-}
-
-/** Names the format of a file that is not text, if its head tells. */
-async function binaryFormat(head: Buffer): Promise<string | undefined> {
-  // Text in another encoding can begin with any signature, but holds no NUL.
-  if (!head.includes(0)) return undefined
-  const { fileTypeFromBuffer } = await import('file-type')
-  const type = await fileTypeFromBuffer(head).catch(() => undefined)
-  return type && `It is ${type.mime}, a binary format that can't be shown.`
-}
-
-export async function viewOf(
-  source: Source,
-  offset: number,
-  length: number,
+async function pictureView(
+  opened: Opened,
+  { page, region }: ReadRequest,
   settings: ViewSettings,
 ): Promise<View> {
-  const head = await source.slice(0, HEAD_BYTES)
-  const encoding = text.encodingOf(head)
-  if (source.size === encoding.bomBytes) return summary(source, 'The file is empty.')
-  if (text.isPdf(head)) return summary(source, "It is a PDF, which can't be shown here.")
-  const maybeImage = RASTER_SIGNATURE.test(head.toString('latin1', 0, 12))
-
-  // Only the first page examines the whole file, which keeps paging linear.
-  const laterPage = offset > 0 && (await text.readPage(source, encoding, offset, length))
-  if (laterPage && !(maybeImage && head.includes(0))) return pageView(source, laterPage)
-
-  const picture = maybeImage ? await tryImage(source, settings) : undefined
-  if (typeof picture === 'object') {
-    const { data, mimeType, ...note } = picture
-    return { view: 'image', ...note, block: { type: 'image', data: data.toString('base64'), mimeType } }
+  if (page && page.last !== page.first)
+    throw new XmsgError('bad_request', 'a picture shows one page; give page as one number')
+  if (!settings.acceptsImages)
+    throw new Unreadable('It would be shown as an image, and this model does not accept images.')
+  const { file, format, outline } = opened
+  if (!format!.convert && file.size > settings.maxImageFileBytes) {
+    throw new Unreadable(
+      `It is an image of more than ${settings.maxImageFileBytes} bytes, too large to show.`,
+    )
   }
-
-  const fault = await text.textFault(source, encoding)
-  if (fault === undefined) {
-    const page = await text.readPage(source, encoding, offset, length)
-    if (!page) throw insideCharacter(offset)
-    return pageView(source, page)
+  const request = { page: page?.first ?? (outline.parts && 1), region, maxBytes: settings.maxImageBytes }
+  const { data, mimeType, ...facts } = await format!.picture!(file, request)
+  const known = Object.entries(facts).filter(([, value]) => value !== undefined)
+  return {
+    view: 'image',
+    ...Object.fromEntries(known),
+    block: { type: 'image', data: data.toString('base64'), mimeType },
   }
-  const format = picture ?? (encoding.bomBytes === 0 ? await binaryFormat(head) : undefined)
-  return summary(source, format ?? fault)
+}
+
+async function linesView(text: Text, { lines, tail }: ReadRequest, room: Room): Promise<View> {
+  const shown = lines ? await readLines(text, lines, room) : await readTail(text, tail!, room)
+  const rest =
+    shown.rest &&
+    `${lines ? 'More follows' : 'Earlier lines had no room'}: read again with lines "${shown.rest}".`
+  return {
+    view: 'text',
+    ...reasonOf(rest, ...cautionsOf(shown.cautions)),
+    block: { type: 'text', text: shown.text },
+  }
+}
+
+function roomFor(opened: Opened, { length = Infinity, member }: ReadRequest, settings: ViewSettings): Room {
+  const { bytes, lines } = roomIn(settings, [factsOf(opened, settings).sheets, member, member])
+  return { bytes: Math.min(bytes, length), lines }
+}
+
+function pageView(
+  opened: Opened,
+  { text, faults, ...place }: Page,
+  request: ReadRequest,
+  settings: ViewSettings,
+): View {
+  const parts = chosenParts(opened.outline.parts, request)
+  const isLong = place.next !== undefined
+  const isFirst = place.offset === 0
+  const others = parts || request.member || request.encoding ? ' and the same other arguments' : ''
+  const reason = reasonOf(
+    isLong && `More follows: read again with offset ${place.next}${others}.`,
+    isFirst && !parts && nextCalls(opened, isLong),
+    isFirst && blankPages(opened, parts ?? opened.outline.parts),
+    isFirst && opened.outline.note,
+    faults > 0 && FAULTS,
+    isLong && `To process all of it with other tools, save it: ${settings.saveCall}`,
+  )
+  return { view: 'text', ...place, ...reason, block: { type: 'text', text } }
+}
+
+async function plainView(opened: Opened, request: ReadRequest, settings: ViewSettings): Promise<View> {
+  const text = plainText(opened, request.encoding)
+  const { offset = 0 } = request
+  checkOffset(offset, opened.file.size)
+  if (opened.file.size === text.start) throw new Unreadable('The file is empty.')
+  const room = roomFor(opened, request, settings)
+  const page = request.lines || request.tail ? undefined : await readPage(text, offset, room)
+  // A full page without a fault needs no second look.
+  if (!page || page.faults > 0 || request.length) {
+    const fault = await whyNotText(opened, text, Math.max(offset, text.start))
+    if (fault) throw new Unreadable(fault)
+  }
+  return page ? pageView(opened, page, request, settings) : linesView(text, request, room)
+}
+
+async function convertedView(opened: Opened, request: ReadRequest, settings: ViewSettings): Promise<View> {
+  const parts = chosenParts(opened.outline.parts, request)
+  const asksForText = request.offset ?? request.lines ?? request.tail
+  const isScan = parts?.length === 1 && parts[0]!.blank && opened.format!.picture && settings.acceptsImages
+  if (request.picture || request.region) return pictureView(opened, request, settings)
+  if (isScan && !asksForText) {
+    const view = await pictureView(
+      opened,
+      { page: { first: request.page!.first, last: request.page!.first } },
+      settings,
+    )
+    return { ...view, ...reasonOf('This page has no text, so it comes as a picture.', view.reason) }
+  }
+  const text = convertedText(opened, parts?.[0], parts?.at(-1))
+  if (text.bytes.size === 0 && !parts)
+    throw new Unreadable(opened.outline.members ? 'The archive has no files.' : 'It has no text.')
+  const room = roomFor(opened, request, settings)
+  if (request.lines || request.tail) return linesView(text, request, room)
+  return pageView(opened, await readPage(text, request.offset ?? 0, room), request, settings)
+}
+
+function viewOf(opened: Opened, request: ReadRequest, settings: ViewSettings): Promise<View> {
+  if (!opened.format) return plainView(opened, request, settings)
+  return (opened.format.convert ? convertedView : pictureView)(opened, request, settings)
+}
+
+export async function read(whole: FileInView, request: ReadRequest, settings: ViewSettings): Promise<View> {
+  const { member } = request
+  let facts: Partial<Facts> = member === undefined ? {} : { member }
+  try {
+    const file = member === undefined ? whole : (await namedMember(whole, member)).file
+    const opened = await openFile(file, { isMember: member !== undefined })
+    facts = { ...factsOf(opened, settings), ...facts }
+    checkApplies(opened, { ...request, member: undefined })
+    return withFacts(await viewOf(opened, request, settings), facts)
+  } catch (error) {
+    if (!(error instanceof Unreadable)) throw error
+    return withFacts(summaryOf(error, settings), facts)
+  }
 }

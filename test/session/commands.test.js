@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, writeFileSync } from 'node:fs'
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
 import { sample, sessionBox, sha256 } from '../support/session.js'
@@ -48,6 +48,26 @@ t.test('add, ls, read, write and rm, without a daemon', async (t) => {
   t.strictSame(await box.session.list(), [records[1]])
   await run('rm')
   t.notOk(existsSync(box.folder))
+})
+
+t.test('a folder is added, searched and read', async (t) => {
+  mkdirSync(join(box.dir, 'logs'))
+  writeFileSync(join(box.dir, 'logs/a.log'), Buffer.from('start\nN\xeemes failed\nend\n', 'latin1'))
+  writeFileSync(join(box.dir, 'logs/.env'), 'KEY=made-up')
+  const { stdout, stderr } = await run('add', 'logs', 'logs/.env')
+  t.match(stderr, /left out of logs\.zip: \.env .*\n.*\.env looks like a password.*session rm/)
+  const [zip] = /[0-9a-f]{64}/.exec(stdout)
+  const encoding = ['--encoding', 'windows-1252']
+  t.match(
+    (await run('search', zip, 'failed', '--context', '0', ...encoding)).stdout,
+    /}\n\[member a\.log\]\n2:Nîmes failed\n$/,
+  )
+  t.match((await run('read', zip, '--member', 'a.log', '--tail', '1', ...encoding)).stdout, /}\n3:end\n$/)
+  t.equal(
+    (await run('write', zip, '~/memory/', '--member', 'a.log')).stdout,
+    `${box.memory}/attachments/a.log\n`,
+  )
+  t.match(await run('read', zip, '--region', '1,2'), { code: 2, stderr: /X,Y,WIDTH,HEIGHT/ })
 })
 
 t.test('without a session', async (t) => {

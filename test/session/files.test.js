@@ -47,7 +47,6 @@ t.test('adding by path', async (t) => {
     ['Shot 9.41 AM.png', /Shot 9\.41\u202fAM\.png/],
     ['café.md', /cafe\u0301\.md/],
     ['nothing.txt', /does not exist/],
-    ['run', /folder/],
   ]) {
     await t.rejects(session.add({ path: join(dir, typed) }), { code: 'bad_request', message })
   }
@@ -156,7 +155,7 @@ t.test('add and read leave memory empty and ask nothing of Kubo', async (t) => {
   const { kuboApi, requests } = await mockKubo(t, (response) => response.end())
   const { session, add, memory } = await sessionBox(t, { publish: { kuboApi } })
   const views = []
-  for (const data of ['text', sample('logs.zip'), sample('red-then-blue.gif')]) {
+  for (const data of ['text', Buffer.alloc(9), sample('red-then-blue.gif')]) {
     views.push((await session.read((await add('file', data)).id)).durable.view)
   }
   t.strictSame(views, ['text', 'summary', 'image'])

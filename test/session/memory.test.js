@@ -72,7 +72,7 @@ t.test('nothing escapes the memory folder', async (t) => {
   }
   for (const [name, to] of Object.entries(links)) symlinkSync(to, join(memory, name))
 
-  const ways = [
+  const paths = [
     '..',
     '../x',
     'a/../../x',
@@ -84,7 +84,7 @@ t.test('nothing escapes the memory folder', async (t) => {
     'dangling/x',
     'loop',
   ]
-  for (const target of [...ways.map((way) => `~/memory/${way}`), `${outside}/x`, '~/memory2/x', '../x']) {
+  for (const target of [...paths.map((path) => `~/memory/${path}`), `${outside}/x`, '~/memory2/x', '../x']) {
     await t.rejects(
       session.write(target, { fromAttachment: id, overwrite: true }),
       { code: 'denied' },
@@ -106,6 +106,14 @@ t.test('nothing escapes the memory folder', async (t) => {
   t.strictSame(fs.readdirSync(outside), ['kept'])
   t.equal(readFileSync(join(outside, 'kept'), 'utf8'), 'kept')
   t.equal((await session.write('~/memory/inner/', { fromAttachment: id })).path, join(memory, 'real/a.txt'))
+})
+
+t.test('blanks and quotes around a target are not part of it', async (t) => {
+  const { session, add, memory } = await sessionBox(t)
+  const { id } = await add('a.txt', 'a')
+  for (const target of ['~/memory/dir/ ', '"~/memory/dir/ "', " '~/memory/dir/a.txt'\n"]) {
+    t.equal((await session.write(target, { fromAttachment: id })).path, join(memory, 'dir/a.txt'))
+  }
 })
 
 t.test('the memory folder may be a symlink', async (t) => {

@@ -32,7 +32,7 @@ t.test("read, describe and write reach a message's file, and copy nothing into t
   const session = await open({ client: counting })
   const pages = await allPages(async (offset) => (await session.read(id, { offset })).content)
   t.ok(pages.map(({ text }) => text).join('') === csv)
-  t.equal(traffic.downloads, 1, 'only the first page looks at the whole file')
+  t.equal(traffic.downloads, 0, 'no page looks at the whole file')
   t.ok(traffic.bytes < 1.2 * size)
 
   const record = { id, name: 'sales.csv', size, mediaType: 'text/csv' }

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto'
 import fc from 'fast-check'
 import t from 'tap'
-import { allPages, longCsv, sample, sessionBox } from '../support/session.js'
+import { allPages, longCsv, sessionBox } from '../support/session.js'
 
 const { session, add } = await sessionBox(t)
 
@@ -19,7 +19,7 @@ const pagesOf = (id, length) =>
 t.test('the first block is durable, which holds no content', async (t) => {
   const attachment = await add('a.txt', 'some words')
   const { content, durable } = await session.read(`attachment:${attachment.id}`)
-  t.strictSame(durable, { attachment, view: 'text', offset: 0, length: 10, untrusted: true })
+  t.strictSame(durable, { attachment, view: 'text', format: 'text', offset: 0, length: 10, untrusted: true })
   t.strictSame(content, [
     { type: 'text', text: JSON.stringify(durable) },
     { type: 'text', text: 'some words' },
@@ -94,21 +94,21 @@ t.test('summaries say why, and how to save the file', async (t) => {
     ['a.txt', windows1252, /not UTF-8/],
     ['cars.csv', Buffer.concat([Buffer.from('BMW,'), windows1252]), /not UTF-8/],
     ['gifts.csv', Buffer.concat([Buffer.from('GIFT,'), windows1252]), /not UTF-8/],
-    ['late.csv', Buffer.concat([Buffer.from(longCsv(4000)), windows1252]), /not UTF-8/],
     ['cut.txt', Buffer.from('a€').subarray(0, 3), /not UTF-8/],
     ['odd.txt', ENCODERS['UTF-16LE']('ab').subarray(0, 5), /not valid UTF-16/],
     ['bare.txt', Buffer.from('abc', 'utf16le'), /NUL/],
     ['a.pdf', '%PDF-1.4\n1 0 obj\n<<>>\nendobj\n', /PDF/],
-    ['logs.txt', sample('logs.zip'), /application\/zip/],
+    ['a.txt', Buffer.from('SQLite format 3\0'.padEnd(100, '\0')), /application\/x-sqlite3/],
     ['a.txt', '', /empty/],
     ['a.png', '', /empty/],
     ['a.txt', '\ufeff', /empty/],
   ]) {
     const { content, durable } = await view(name, data)
+    const { id } = durable.attachment
     t.match(durable, { view: 'summary', reason }, name)
     t.match(
       durable.reason,
-      `write_attachment {"target":"~/memory/","fromAttachment":"${durable.attachment.id}"}`,
+      `write_attachment {"target":"~/memory/attachments/${id.slice(0, 12)}/","fromAttachment":"${id}"}`,
     )
     t.equal(content.length, 1)
   }

@@ -1,4 +1,5 @@
-import { readFileSync } from 'node:fs'
+import fs, { readFileSync } from 'node:fs'
+import { syncBuiltinESMExports } from 'node:module'
 import { join } from 'node:path'
 import t from 'tap'
 import { filesIn, sessionBox, sha256 } from '../support/session.js'
@@ -111,4 +112,19 @@ t.test('eight may be open, each for an hour after its last chunk', async (t) => 
   now += 3_600_000
   await open()
   t.strictSame(filesIn(folder), ['.lock'], 'opening the session clears them')
+})
+
+t.test('a commit works where there are no hard links', async (t) => {
+  const { session, memory } = await sessionBox(t)
+  const { link } = fs.promises
+  t.teardown(() => ((fs.promises.link = link), syncBuiltinESMExports()))
+  fs.promises.link = () => Promise.reject(Object.assign(new Error('not permitted'), { code: 'EPERM' }))
+  syncBuiltinESMExports()
+  for (const target of [{ name: 'a.txt' }, { memoryPath: 'a.txt' }]) {
+    const upload = await begin(session, 3, target)
+    await upload.append(0, 'abc')
+    await upload.commit()
+  }
+  t.equal((await session.read(sha256('abc'))).content[1].text, 'abc')
+  t.equal(readFileSync(join(memory, 'a.txt'), 'utf8'), 'abc')
 })

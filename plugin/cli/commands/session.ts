@@ -1,10 +1,11 @@
 import { randomUUID } from 'node:crypto'
-import { readdir } from 'node:fs/promises'
-import type { Command } from 'commander'
-import { ifMissing, XmsgError } from '../../wire/errors.js'
-import { openLocalFile } from '../../platform/local-file.js'
-import { checkSize, parseLimits, SESSION_ID } from '../../session/arguments.js'
-import type { ContentBlock, FileRecord, ReadOptions, Session } from '../../session/types.js'
+import { type Command, InvalidArgumentError } from 'commander'
+import { openOutgoingPath, type OutgoingPath } from '../../platform/outgoing-path.js'
+import { storedSessions } from '../../session/all-sessions.js'
+import { checkSize, parseLimits } from '../../session/arguments.js'
+import type { OpenSession } from '../../session/session.js'
+import type { AddedFile, ContentBlock, FileRecord, ReadOptions, SearchOptions } from '../../session/types.js'
+import { XmsgError } from '../../wire/errors.js'
 import { print, report, table, warn } from '../caller.js'
 import {
   addSessionFlags,
@@ -13,34 +14,38 @@ import {
   type SessionFlags,
   sessionOptions,
 } from '../session-flags.js'
-import { count, formatSize } from '../values.js'
+import { count, formatSize, seconds } from '../values.js'
 
-type Flags = SessionFlags & ReadOptions & { json?: boolean; overwrite?: boolean }
+type Flags = SessionFlags & { json?: boolean }
+
+const MEMBER = ['--member <path>', 'one file inside a zip or tar'] as const
+const ENCODING = ['--encoding <name>', 'for text that is not UTF-8, such as windows-1252'] as const
 
 /** The daemon is asked only for an id that the session lacks. */
 async function withSession(
   flags: Flags,
   sessionId: string,
-  work: (session: Session) => Promise<void>,
+  work: (session: OpenSession) => Promise<void>,
 ): Promise<void> {
-  const [{ openSession }, { DaemonLink }, { findOwnAddress }] = await Promise.all([
-    import('../../session/index.js'),
+  const [{ createSession }, { DaemonLink }, { chooseIdentity }] = await Promise.all([
+    import('../../session/session.js'),
     import('../../client/link.js'),
     import('../../client/own-address.js'),
   ])
   const { as, stateDir } = flags
-  const link = new DaemonLink(async () => {
-    return { ...(as ? { as } : await findOwnAddress(sessionId, stateDir)), stateDir, onWarning: warn }
-  })
+  const link = new DaemonLink(async () => ({
+    ...(await chooseIdentity({ as, session: sessionId, stateDir })),
+    onWarning: warn,
+  }))
   try {
-    await work(await openSession({ ...sessionOptions(flags, sessionId), client: link.files }))
+    await work(await createSession({ ...sessionOptions(flags, sessionId), client: link.files }))
   } finally {
     await link.close()
   }
 }
 
 /** Without a session, an id can still name a message's file. */
-function withAnySession(command: Command, work: (session: Session) => Promise<void>): Promise<void> {
+function withAnySession(command: Command, work: (session: OpenSession) => Promise<void>): Promise<void> {
   const named = namedSession(command)
   return withSession(flagsOf(command), named ?? randomUUID(), async (session) => {
     if (named) return work(session)
@@ -83,37 +88,44 @@ async function add(paths: string[], _own: unknown, command: Command): Promise<vo
       `a message takes at most ${limits.maxPerMessage} files; add them in turns`,
     )
   }
-  // One mistyped path should not leave the others half announced.
-  for (const path of paths) {
-    const { handle, size } = await openLocalFile(path, { guard: pathGuard(flags) })
-    await handle.close()
-    checkSize(size, limits, 'maxFileBytes', path)
-  }
-  const sessionId = named ?? randomUUID()
-  if (!named) warn(`no session was named, so this is a new one; reach it with --session ${sessionId}`)
-  await withSession(flags, sessionId, async (session) => {
-    const added: { id: string; name: string }[] = []
-    try {
-      for (const path of paths) added.push({ id: (await session.add({ path })).id, name: path })
-    } finally {
-      const description = await session.describe(added)
-      if (added.length > 0) await report(flags, description, description.text)
+  const opened: OutgoingPath[] = []
+  try {
+    // One mistyped path should not leave the others half announced.
+    for (const path of paths) {
+      opened.push(await openOutgoingPath(path, { guard: pathGuard(flags) }))
+      checkSize(opened.at(-1)!.size ?? 0, limits, 'maxFileBytes', path)
     }
-  })
+    const sessionId = named ?? randomUUID()
+    if (!named) warn(`no session was named, so this is a new one; reach it with --session ${sessionId}`)
+    await withSession(flags, sessionId, (session) => addAll(flags, session, opened))
+  } finally {
+    await Promise.all(opened.map((file) => file.close()))
+  }
+}
+
+/** Reports the files that were added, even when a later one fails. */
+async function addAll(flags: Flags, session: OpenSession, opened: OutgoingPath[]): Promise<void> {
+  const added: AddedFile[] = []
+  try {
+    for (const file of opened) {
+      const result = await session.addOpened(file)
+      added.push({ ...result, name: file.name })
+      if (result.leftOut) warn(`left out of ${file.name}: ${result.leftOut.join(', ')}`)
+      if (result.warning) warn(result.warning)
+    }
+  } finally {
+    const { text, attachments } = await session.describe(added)
+    const withNotes = attachments.map((entry, index) => ({ ...added[index], ...entry }))
+    if (added.length > 0) await report(flags, { text, attachments: withNotes }, text)
+  }
 }
 
 async function listSessions(flags: Flags): Promise<void> {
-  const { createSession, sessionsDir } = await import('../../session/session.js')
-  const entries = (await readdir(sessionsDir(flags.stateDir), { withFileTypes: true }).catch(ifMissing)) ?? []
-  const sessions = []
-  for (const { name } of entries.filter((entry) => entry.isDirectory() && SESSION_ID.test(entry.name))) {
-    const records = await (await createSession(sessionOptions(flags, name))).list()
-    sessions.push({
-      session: name,
-      files: records.length,
-      size: records.reduce((sum, { size }) => sum + size, 0),
-    })
-  }
+  const sessions = (await storedSessions(flags.stateDir)).map(({ sessionId, files, size }) => ({
+    session: sessionId,
+    files,
+    size,
+  }))
   const rows = sessions.map(({ session, files, size }) => {
     return [session, `${files} ${files === 1 ? 'file' : 'files'}`, formatSize(size)]
   })
@@ -135,28 +147,52 @@ function showBlock(block: ContentBlock): string {
   return `(${block.mimeType}, ${formatSize(Buffer.byteLength(block.data, 'base64'))}; --json prints it as base64)`
 }
 
-function read(id: string, _own: unknown, command: Command): Promise<void> {
-  const flags = flagsOf(command)
+function reportView(flags: Flags, result: { content: ContentBlock[] }): Promise<void> {
+  return report(
+    flags,
+    result,
+    result.content
+      .map(showBlock)
+      .join('\n')
+      .replace(/\r?\n$/, ''),
+  )
+}
+
+function parseRegion(text: string): number[] {
+  if (!/^\d+(,\s*\d+){3}$/.test(text)) throw new InvalidArgumentError('Give X,Y,WIDTH,HEIGHT in pixels.')
+  return text.split(',').map(Number)
+}
+
+function read(id: string, options: ReadOptions, command: Command): Promise<void> {
+  return withAnySession(command, async (session) =>
+    reportView(flagsOf(command), await session.read(id, options)),
+  )
+}
+
+function search(
+  id: string,
+  pattern: string,
+  own: Partial<SearchOptions> & { message?: boolean },
+  command: Command,
+): Promise<void> {
   return withAnySession(command, async (session) => {
-    const result = await session.read(id, { offset: flags.offset, length: flags.length })
-    await report(
-      flags,
-      result,
-      result.content
-        .map(showBlock)
-        .join('\n')
-        .replace(/\r?\n$/, ''),
-    )
+    const result = await session.search(own.message ? { messageId: id } : id, { ...own, pattern })
+    await reportView(flagsOf(command), result)
   })
 }
 
-function write(id: string, target: string, _own: unknown, command: Command): Promise<void> {
+function write(
+  id: string,
+  target: string,
+  own: { member?: string; overwrite?: boolean },
+  command: Command,
+): Promise<void> {
   const flags = flagsOf(command)
   // The shell expands a ~ that is not quoted.
   const expanded = `${process.env.HOME}/memory`
   const meant = `${target}/`.startsWith(`${expanded}/`) ? `~/memory${target.slice(expanded.length)}` : target
   return withAnySession(command, async (session) => {
-    const result = await session.write(meant, { fromAttachment: id, overwrite: flags.overwrite })
+    const result = await session.write(meant, { fromAttachment: id, ...own })
     await report(flags, result, 'url' in result ? result.url : result.path)
   })
 }
@@ -177,24 +213,59 @@ function remove(id: string | undefined, _own: unknown, command: Command): Promis
   })
 }
 
+async function prune({ olderThan }: { olderThan: number }, command: Command): Promise<void> {
+  const flags = flagsOf(command)
+  const { pruneSessions } = await import('../prune-sessions.js')
+  for await (const pruned of pruneSessions(olderThan, flags.stateDir)) {
+    const address = pruned.addressReleased ? ', and released its address' : ''
+    await report(flags, pruned, `removed ${pruned.session} (${formatSize(pruned.size)})${address}`)
+  }
+}
+
 export function define(program: Command): void {
   const session = addSessionFlags(program.command('session'))
     .description("a conversation's own files, which need no daemon")
     .option('--json', 'print one JSON value a line')
     .configureHelp({ showGlobalOptions: true })
-  session.command('add <file...>').description('add files, and print the text to paste for them').action(add)
+  session
+    .command('add <path...>')
+    .description('add files, or folders as zips, and print the text to paste for them')
+    .action(add)
   session.command('ls').description("list the session's files; without a session, the sessions").action(list)
   session
     .command('read <id>')
     .description('show a file as a model would get it')
     .option('--offset <bytes>', "where a text page starts: the last page's next", count())
     .option('--length <bytes>', 'the most bytes in a text page', count(1))
+    .option('--lines <range>', 'numbered lines, from 1: 120-160, 120- or 120')
+    .option('--tail <count>', 'the last lines', count(1))
+    .option('--page <range>', 'a page or slide (22 or 3-5), or a part of a long image')
+    .option('--sheet <name>', 'one sheet of a workbook')
+    .option(...MEMBER)
+    .option('--picture', "a PDF's page as an image")
+    .option('--region <x,y,w,h>', "a part of an image, or of a PDF page's picture", parseRegion)
+    .option(...ENCODING)
     .action(read)
+  session
+    .command('search <id> <pattern>')
+    .description("print the lines of a file's text that match a regular expression")
+    .option('--context <lines>', 'lines before and after each match (default: 2)', count())
+    .option('--offset <matches>', "how many matching lines to skip: the last result's next", count())
+    .option(...MEMBER)
+    .option(...ENCODING)
+    .option('--message', "take <id> as a message's, and search all of its files")
+    .action(search)
   session
     .command('write <id> <target>')
     .description('copy a file to ~/memory/PATH, or publish it to ipfs://')
     .option('--overwrite', 'replace other bytes at that path in memory')
+    .option(...MEMBER)
     .action(write)
   session.command('keep <id>').description("copy a message's file into the session").action(keep)
   session.command('rm [id]').description('remove a file; without an id, the whole session').action(remove)
+  session
+    .command('prune')
+    .description('remove idle sessions, and release the addresses that MCP servers made for them')
+    .requiredOption('--older-than <time>', 'how long a session must have been idle, such as 30d', seconds())
+    .action(prune)
 }

@@ -1,0 +1,75 @@
+// The ways in which a file comes into a session whole: as bytes, from a path, or out of a message.
+import { Readable } from 'node:stream'
+import { describeLeftOut, openOutgoingPath, type OutgoingPath } from '../platform/outgoing-path.js'
+import type { PathGuard } from '../platform/path-guard.js'
+import { checkText } from '../wire/arguments.js'
+import { XmsgError } from '../wire/errors.js'
+import { checkSize, type Naming, parseNaming } from './arguments.js'
+import type { SessionFolder } from './folder.js'
+import type { Source } from './sources.js'
+import type { AddedFile, AddInput, FileRecord, SessionLimits } from './types.js'
+import type { SessionUploads } from './uploads.js'
+
+type Chunks = Iterable<Uint8Array> | AsyncIterable<Uint8Array>
+
+function secretWarning({ id, name }: FileRecord): string {
+  return `${name} looks like a password, token or key. If it was not meant for this conversation: xmsg-attachments session rm ${id}`
+}
+
+export class Adding {
+  constructor(
+    private readonly folder: SessionFolder,
+    private readonly uploads: SessionUploads,
+    private readonly limits: SessionLimits,
+    private readonly guard: PathGuard,
+  ) {}
+
+  async add(input: AddInput): Promise<AddedFile> {
+    if ('path' in input === 'data' in input)
+      throw new XmsgError('bad_request', 'add takes either path or data')
+    if ('data' in input) return this.addData(input.data, parseNaming(input.name, input.mediaType))
+    const opened = await openOutgoingPath(checkText('path', input.path), { guard: this.guard })
+    return this.addOpened(opened, input).finally(() => opened.close())
+  }
+
+  async addOpened(opened: OutgoingPath, { name, mediaType }: Partial<Naming> = {}): Promise<AddedFile> {
+    checkSize(opened.size ?? 0, this.limits, 'maxFileBytes')
+    const record = await this.store(opened.data, parseNaming(name ?? opened.name, mediaType))
+    return {
+      ...record,
+      ...(opened.leftOut.length > 0 && { leftOut: describeLeftOut(opened.leftOut) }),
+      ...(opened.looksSecret && { warning: secretWarning(record) }),
+    }
+  }
+
+  async keep(source: Source): Promise<FileRecord> {
+    if (source.path === this.folder.bytesPath(source.record.id)) return source.record
+    checkSize(source.size, this.limits, 'maxFileBytes')
+    return this.store(source.chunks(), source.record)
+  }
+
+  private addData(data: Uint8Array | AsyncIterable<Uint8Array>, naming: Naming): Promise<FileRecord> {
+    if (data instanceof Uint8Array) return this.store([data], naming)
+    if (!(Symbol.asyncIterator in Object(data))) {
+      throw new XmsgError('bad_request', 'data must be bytes (a Buffer or a Uint8Array) or a stream of them')
+    }
+    // A stream may fail before it is read from. Reading reports that; unheard, it would end the process.
+    if (data instanceof Readable) data.on('error', () => {})
+    return this.store(data, naming)
+  }
+
+  private store(chunks: Chunks, naming: Naming): Promise<FileRecord> {
+    return this.folder.withCopy(this.withinLimit(chunks), async (file) => {
+      await this.uploads.clearExpired()
+      return this.folder.put(file, naming)
+    })
+  }
+
+  private async *withinLimit(chunks: Chunks): AsyncIterable<Uint8Array> {
+    let size = 0
+    for await (const chunk of chunks) {
+      checkSize((size += Buffer.byteLength(chunk)), this.limits, 'maxFileBytes')
+      yield chunk
+    }
+  }
+}

@@ -1,0 +1,50 @@
+// The sentences of a `reason`. They are for a model that has never seen these tools.
+import type { Part } from './format.js'
+import type { Opened } from './open.js'
+import type { Cautions } from './text/lines.js'
+
+/** Joins the sentences that apply. */
+export function reasonOf(...sentences: (string | false | undefined)[]): { reason?: string } {
+  const reason = sentences.filter(Boolean).join(' ')
+  return reason ? { reason } : {}
+}
+
+/** As many of the first items as take about `maxBytes`, and a count of the rest. */
+export function someOf(items: string[], maxBytes: number, total = items.length): string {
+  let bytes = 0
+  const shown = items.filter((item) => (bytes += Buffer.byteLength(item) + 2) <= maxBytes)
+  const rest = total - shown.length
+  return [...shown, ...(rest > 0 ? [`${rest} more`] : [])].join(', ')
+}
+
+export const FAULTS =
+  'A few bytes are NUL or invalid; invalid ones show as U+FFFD. For text in another encoding, give encoding, such as "windows-1252".'
+
+export function cautionsOf({ faults, redrawn }: Cautions): (string | false)[] {
+  return [
+    faults && FAULTS,
+    redrawn &&
+      'A line that carriage returns redrew counts by its last state; reading by offset shows every state.',
+  ]
+}
+
+export function blankPages({ format }: Opened, parts: Part[] = []): string | undefined {
+  const blank = parts.filter((part) => part.blank).map(({ name }) => name)
+  if (blank.length === 0 || !format?.picture) return undefined
+  return `Pages without text, such as scans: ${someOf(blank, 80)}. Read one with page to see it as a picture.`
+}
+
+/** The calls that go further into a file of this kind, when it is read as a whole. */
+export function nextCalls({ format, outline }: Opened, isLong: boolean): string | undefined {
+  if (outline.members) {
+    return "Each line is a member's size and path. Read one with member: PATH, or look through them all with search_attachment."
+  }
+  if (format?.unit === 'sheet') {
+    return 'Read one sheet with sheet: NAME, where lines: "5-9" gives rows 5 to 9, or find a row with search_attachment.'
+  }
+  if (format?.unit === 'page') {
+    const drawn = format.picture ? ' (with picture: true to see it drawn)' : ''
+    return `Read one page with page: N${drawn}, or find the right page with search_attachment.`
+  }
+  return isLong ? 'To find something, call search_attachment; for the end, read with tail: 50.' : undefined
+}

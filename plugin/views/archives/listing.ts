@@ -1,0 +1,77 @@
+import { writeFile } from 'node:fs/promises'
+import {
+  expandsTooFar,
+  MAX_EXPANDED_BYTES,
+  MAX_MEMBERS,
+  type Member,
+  type Outline,
+  tooManyMembers,
+  Unreadable,
+} from '../format.js'
+
+const MAX_PATH_CHARACTERS = 4096
+const MAX_ALL_PATHS_CHARACTERS = 16 * 1024 ** 2
+
+/** A member's path as it is listed and asked for: on one line, and without a leading `./`. */
+export function listedPath(path: string): string {
+  return path
+    .replace(/^(\.\/)+/, '')
+    .replace(
+      /[\p{Cc}\p{Zl}\p{Zp}]/gu,
+      (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+    )
+    .normalize('NFC')
+}
+
+/** Gathers an archive's members, within the bounds. */
+export class Listing {
+  /** Of two members with one path, the later is the one that unpacking would leave. */
+  private readonly members = new Map<string, Member>()
+  private entries = 0
+  private links = 0
+  private bytes = 0
+  private pathCharacters = 0
+
+  add(member: Member): void {
+    this.count()
+    this.pathCharacters += member.path.length
+    if (member.path.length > MAX_PATH_CHARACTERS || this.pathCharacters > MAX_ALL_PATHS_CHARACTERS) {
+      throw new Unreadable(
+        "Its members' paths are too long: the limit is 4,096 characters each, and 16 million in all.",
+      )
+    }
+    const path = listedPath(member.path)
+    if (path.split('/').includes('..')) {
+      throw new Unreadable(
+        `It has a member ${JSON.stringify(path.slice(0, 100))}, whose path leads out of the archive, so it is not safe to unpack.`,
+      )
+    }
+    if ((this.bytes += member.size) > MAX_EXPANDED_BYTES) throw expandsTooFar()
+    this.members.set(path, { ...member, path })
+  }
+
+  /** A second name for an earlier member. */
+  addHardLink(path: string, target: string): void {
+    const member = this.members.get(listedPath(target.slice(0, MAX_PATH_CHARACTERS)))
+    if (member) this.add({ ...member, path })
+    else this.skip('link')
+  }
+
+  skip(kind: 'folder' | 'link'): void {
+    this.count()
+    if (kind === 'link') this.links++
+  }
+
+  async writeTo(textPath: string): Promise<Outline> {
+    const members = [...this.members.values()]
+    await writeFile(textPath, members.map(({ size, path }) => `${size} ${path}\n`).join(''))
+    return {
+      members,
+      ...(this.links > 0 && { note: `Symlinks and special files are left out (${this.links}).` }),
+    }
+  }
+
+  private count(): void {
+    if (++this.entries > MAX_MEMBERS) throw tooManyMembers()
+  }
+}

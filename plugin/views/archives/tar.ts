@@ -1,0 +1,28 @@
+import { createReadStream } from 'node:fs'
+import { extract } from 'tar-stream'
+import { asDamage } from './expand.js'
+import { Listing } from './listing.js'
+
+const HEADER_BYTES = 512
+
+export async function listTar(archivePath: string): Promise<Listing> {
+  const file = createReadStream(archivePath, { highWaterMark: 256 * 1024 })
+  const entries = extract()
+  file.on('error', (error) => entries.destroy(error)).pipe(entries)
+  const listing = new Listing()
+  try {
+    for await (const entry of entries) {
+      const { name: path, type, size = 0, linkname } = entry.header
+      const start = (entry as unknown as { offset: number }).offset + HEADER_BYTES
+      if (type === 'file' || type === 'contiguous-file') listing.add({ path, size, start, storedSize: size })
+      else if (type === 'link') listing.addHardLink(path, linkname ?? '')
+      else listing.skip(type === 'directory' ? 'folder' : 'link')
+      entry.on('error', () => {}).resume()
+    }
+    return listing
+  } catch (error) {
+    throw asDamage(error, 'a tar archive')
+  } finally {
+    file.destroy()
+  }
+}

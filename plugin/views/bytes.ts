@@ -1,0 +1,34 @@
+import { createReadStream } from 'node:fs'
+import { open } from 'node:fs/promises'
+import type { Bytes } from './format.js'
+
+export const CHUNK_BYTES = 64 * 1024
+
+/** A file on disk, or the `size` bytes of it from `from` on. */
+export function fileBytes(path: string, size: number, from = 0): Bytes {
+  return {
+    size,
+    async slice(offset, length) {
+      const wanted = Buffer.alloc(Math.max(0, Math.min(length, size - offset)))
+      const handle = await open(path)
+      const read = handle.read(wanted, 0, wanted.length, from + offset)
+      return wanted.subarray(0, (await read.finally(() => handle.close())).bytesRead)
+    },
+    async *chunks(start = 0) {
+      if (start >= size) return
+      yield* createReadStream(path, { start: from + start, end: from + size - 1, highWaterMark: CHUNK_BYTES })
+    },
+  }
+}
+
+export function bufferBytes(bytes: Buffer): Bytes {
+  const slice = (offset: number, length: number): Promise<Buffer> =>
+    Promise.resolve(bytes.subarray(offset, offset + length))
+  return {
+    size: bytes.length,
+    slice,
+    async *chunks(start = 0) {
+      for (let at = start; at < bytes.length; at += CHUNK_BYTES) yield await slice(at, CHUNK_BYTES)
+    },
+  }
+}

@@ -1,0 +1,115 @@
+// Matching. A regular expression runs on RE2, whose time is linear in the text; RegExp only looks for plain text.
+import { createContext, runInContext } from 'node:vm'
+import type { RE2JS } from 're2js'
+import { messageOf, systemCode } from '../../wire/errors.js'
+import { countOf } from '../text/encoding.js'
+import type { Ends, LineFinder } from '../text/runs.js'
+import { lastState, withoutEscapes } from '../text/shown-line.js'
+import { requiredTexts } from './literals.js'
+
+const SPECIAL = /[\\^$.*+?()[\]{}|]/g
+
+/** A pattern's size times a text's length bounds RE2's steps. Past this many, they run under a timer. */
+const MAX_UNTIMED_STEPS = 30_000_000
+const MAX_BLOCKING_MS = 2000
+
+/** The search has to stop. The message is a whole sentence. */
+export class TooSlow extends Error {}
+
+export interface Pattern extends LineFinder {
+  /** Says so when the pattern was not taken as a regular expression. */
+  note?: string
+}
+
+function anyOf(texts: string[], ignoreCase: boolean): RegExp {
+  return new RegExp(texts.map((text) => text.replace(SPECIAL, '\\$&')).join('|'), ignoreCase ? 'gi' : 'g')
+}
+
+/** The lines that pass `test` among those in which `sieve` finds something, or without one among all. */
+function linesPassing(lines: string, sieve: RegExp | undefined, test: (shown: string) => boolean): number[] {
+  const text = withoutEscapes(lines)
+  const passing: number[] = []
+  // A last line of nothing but escapes is still a line.
+  const end = lines.endsWith('\n') ? text.length - 1 : text.length
+  for (let start = 0, index = 0; start <= end; index++) {
+    if (sieve) {
+      sieve.lastIndex = start
+      const found = sieve.exec(text)
+      if (!found) break
+      const skipped = text.slice(start, found.index)
+      index += countOf('\n', skipped)
+      start += skipped.lastIndexOf('\n') + 1
+    }
+    const lineFeed = text.indexOf('\n', start)
+    const lineEnd = lineFeed < 0 ? text.length : lineFeed
+    if (test(lastState(text.slice(start, lineEnd)).shown)) passing.push(index)
+    start = lineEnd + 1
+  }
+  return passing
+}
+
+function plainText(text: string, note?: string): Pattern {
+  const sieve = anyOf([text], !/\p{Lu}/u.test(text))
+  const indexIn = (shown: string): number => shown.search(sieve)
+  return { note, indexIn, linesIn: (lines) => linesPassing(lines, sieve, (shown) => indexIn(shown) >= 0) }
+}
+
+/** Runs synchronous work that a timer can stop. */
+function stoppable(): <T>(work: () => T) => T {
+  let context: { work?: () => unknown } | undefined
+  return <T>(work: () => T): T => {
+    context ??= createContext()
+    context.work = work
+    try {
+      return runInContext('work()', context, { timeout: MAX_BLOCKING_MS }) as T
+    } catch (error) {
+      if (systemCode(error) !== 'ERR_SCRIPT_EXECUTION_TIMEOUT') throw error
+      throw new TooSlow('The pattern is too slow on this text; use one with smaller repetitions.')
+    }
+  }
+}
+
+function regularExpression(source: string, engine: typeof RE2JS): Pattern {
+  const ignoreCase = !/\p{Lu}/u.test(source.replace(/\\[pPx]\{[^}]*\}|\\x..|\\[pP]?.|\(\?P?<\w+>/gsu, ''))
+  const compile = (text: string): RE2JS =>
+    engine.compile(text, engine.DOTALL | (ignoreCase ? engine.CASE_INSENSITIVE : 0))
+  const whole = compile(source)
+  const required = requiredTexts(source)
+  const sieve = required && anyOf(required, ignoreCase)
+  const timed = stoppable()
+  const bounded = <T>(text: string, work: () => T): T =>
+    text.length * whole.programSize() > MAX_UNTIMED_STEPS ? timed(work) : work()
+
+  /** Where a line goes on past a piece, a character is required there, so that ^ and $ don't match at the edge. */
+  const forPieces = new Map<string, RE2JS>([[source, whole]])
+  function forPiece({ start, end }: Ends): RE2JS {
+    const closed = /\\Q(?!.*\\E)/s.test(source) ? `${source}\\E` : source
+    const text = start && end ? source : `${start ? '' : '.'}(?:${closed})${end ? '' : '.'}`
+    if (!forPieces.has(text)) forPieces.set(text, compile(text))
+    return forPieces.get(text)!
+  }
+
+  return {
+    linesIn: (lines) => bounded(lines, () => linesPassing(lines, sieve, (shown) => whole.test(shown))),
+    indexIn(shown, ends) {
+      if (sieve && shown.search(sieve) < 0) return -1
+      const compiled = forPiece(ends)
+      const matcher = compiled.matcher(shown)
+      return bounded(shown, () => (compiled.test(shown) && matcher.find() ? matcher.start() : -1))
+    },
+  }
+}
+
+export async function compilePattern(source: string): Promise<Pattern> {
+  if (source.search(SPECIAL) < 0) return plainText(source)
+  const { RE2JS } = await import('re2js')
+  try {
+    return regularExpression(source, RE2JS)
+  } catch (error) {
+    const cause = messageOf(error).replace('error parsing regexp: ', '').slice(0, 100)
+    return plainText(
+      source,
+      `The pattern does not compile as a regular expression (${cause}), so it was taken literally.`,
+    )
+  }
+}

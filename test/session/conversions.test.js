@@ -1,0 +1,108 @@
+import { readdirSync, statSync, truncateSync, utimesSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { gzipSync } from 'node:zlib'
+import t from 'tap'
+import { connect } from '../../dist/client/index.js'
+import { pdf, zipOf } from '../support/documents.js'
+import { flat, numberedLines } from '../support/reading.js'
+import { filesIn, sessionBox } from '../support/session.js'
+
+async function box(t) {
+  const made = await sessionBox(t)
+  const kept = join(made.stateDir, 'session-attachments', '.converted')
+  const keptData = () =>
+    filesIn(kept)
+      .filter((name) => name.endsWith('.data'))
+      .map((name) => join(kept, name))
+  return { ...made, kept, keptData }
+}
+
+t.test('a conversion is private, serves other processes, and goes with its file', async (t) => {
+  const { session, add, open, kept, keptData } = await box(t)
+  const { id } = await add('a.gz', gzipSync('words'))
+  await Promise.all([session.read(id), session.read(id)])
+  const [path, ...others] = keptData()
+  t.strictSame([others, statSync(kept).mode & 0o777, statSync(path).mode & 0o777], [[], 0o700, 0o600])
+  const { ino } = statSync(path)
+  await (await open()).search(id, { pattern: 'words' })
+  t.equal(statSync(path).ino, ino, 'it is not made again')
+  await t.rejects((await open({ sessionId: 'other' })).read(id), { code: 'not_found' })
+
+  truncateSync(path, 2)
+  t.equal((await session.read(id)).content[1].text, 'words', 'a damaged one is')
+  await session.remove(id)
+  t.strictSame(filesIn(kept), [])
+  await session.read((await add('b.gz', gzipSync('more'))).id)
+  await session.destroy()
+  t.strictSame(filesIn(kept), [])
+})
+
+t.test('idle conversions go, and so do the least recently used past the bound', async (t) => {
+  const { session, add, open, kept, keptData } = await box(t)
+  const convert = async (text) => session.read((await add('a.gz', gzipSync(text))).id)
+  const age = (minutes) => {
+    const then = new Date(Date.now() - minutes * 60_000)
+    for (const name of readdirSync(kept)) utimesSync(join(kept, name), then, then)
+  }
+  await convert('idle')
+  age(16)
+  await open({ sessionId: 'other' })
+  t.strictSame(filesIn(kept), [])
+
+  await convert('large')
+  const [large] = keptData()
+  truncateSync(large, 2 ** 30 + 1)
+  writeFileSync(join(kept, '.DS_Store'), '')
+  age(1)
+  await convert('small')
+  t.strictSame(
+    keptData().map((path) => statSync(path).size),
+    [5],
+  )
+})
+
+t.test("a message's files", async (t) => {
+  const { open, serve, sockets, stateDir, kept } = await box(t)
+  await serve()
+  const client = await connect({ as: 'me', sockets, stateDir })
+  t.teardown(() => client.close())
+  let downloads = 0
+  const counting = {
+    readAttachment: (file) => client.readAttachment(file),
+    download: (file) => (downloads++, client.download(file)),
+  }
+  const session = await open({ client: counting })
+  const log = numberedLines(100_000, (n) => `東京 ${n}`)
+  const files = [pdf(['one', 'needle']), `${log}needle\n`, await zipOf({ 'a.txt': 'needle' })]
+  const attachments = await Promise.all(
+    files.map((data) => client.attach({ name: 'file', data: Buffer.from(data) })),
+  )
+  const { message_id: messageId } = await client.send({ to: 'me', text: 'files', attachments })
+  const search = async (file) => flat((await session.search(file, { pattern: 'needle', context: 0 })).content)
+
+  for (const page of [1, 2]) await session.read({ messageId, index: 0 }, { page })
+  t.equal(downloads, 1, 'a document is fetched once')
+  t.equal(
+    (await session.read({ messageId, index: 1 }, { tail: 2 })).content[1].text,
+    '100000:東京 100000\n100001:needle\n',
+  )
+  await t.rejects(session.read({ messageId, index: 1 }, { offset: Buffer.byteLength(log) - 9 }), {
+    code: 'bad_request',
+    message: /inside a character/,
+  })
+  t.has(await search({ messageId }), {
+    messageId,
+    matches: 3,
+    text: '[file 0]\n[page 2]\n1:needle\n[file 1]\n100001:needle\n[file 2]\n[member a.txt]\n1:needle\n',
+  })
+  t.equal((await search({ messageId, index: 1 })).text, '100001:needle\n')
+  await t.rejects(session.search({ messageId }, { pattern: 'a', member: 'a.txt' }), { code: 'bad_request' })
+
+  await client.revoke({ messageId, index: 0 })
+  t.match(await search({ messageId }), { matches: 2, reason: /file 0: It was revoked/ })
+  await t.rejects(session.read({ messageId, index: 0 }, { page: 2 }), { code: 'gone' })
+  await client.revoke({ messageId })
+  await t.rejects(session.read(attachments[2].sha256, { member: 'a.txt' }), { code: 'not_found' })
+  t.strictSame(filesIn(kept), [], 'nothing is kept of a revoked file')
+  await t.rejects(search({ messageId }), { code: 'gone' })
+})
