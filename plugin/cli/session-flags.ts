@@ -1,6 +1,7 @@
 // The flags that `mcp` and `session` share.
 import { join } from 'node:path'
 import { type Command, InvalidArgumentError, Option } from 'commander'
+import { sessionFromEnvironment } from '../client/session-variables.js'
 import { messageOf } from '../wire/errors.js'
 import type { PathGuard } from '../platform/local-file.js'
 import { defaultDbPath, defaultStateDir, SESSIONS_FOLDER } from '../platform/locations.js'
@@ -32,7 +33,7 @@ function parseOrigin(kuboApi: string): string {
 export function addSessionFlags(command: Command): Command {
   return command
     .addOption(new Option('--as <label>', 'who to be to the daemon').env('XMSG_AS'))
-    .option('--session <id>', "the conversation's id (default: $XMSG_SESSION, else $CLAUDE_CODE_SESSION_ID)")
+    .option('--session <id>', "the conversation's id (default: $XMSG_SESSION, else the agent program's)")
     .option(
       '--state-dir <dir>',
       'where sessions and identities are (default: $XDG_STATE_HOME/xmsg-attachments)',
@@ -48,11 +49,8 @@ export function addSessionFlags(command: Command): Command {
     .option('--attach-path-root <dir>', 'take files by path only from this folder (repeatable)', repeated)
 }
 
-/** The session that the flag or a variable names, if any. A malformed id is a wrong call. */
-export function namedSession(command: Command): string | undefined {
-  const { XMSG_SESSION, CLAUDE_CODE_SESSION_ID } = process.env
-  const id =
-    command.optsWithGlobals<SessionFlags>().session ?? (XMSG_SESSION || CLAUDE_CODE_SESSION_ID || undefined)
+/** A malformed id is a wrong call. */
+export function checkedSessionId(command: Command, id: string | undefined): string | undefined {
   try {
     return id === undefined ? undefined : checkSessionId(id)
   } catch (error) {
@@ -60,10 +58,22 @@ export function namedSession(command: Command): string | undefined {
   }
 }
 
-export function sessionOptions(flags: SessionFlags, sessionId: string): SessionOptions {
+/** The session that the flag or a variable names, if any. */
+export function namedSession(command: Command): string | undefined {
+  return checkedSessionId(
+    command,
+    command.optsWithGlobals<SessionFlags>().session ?? sessionFromEnvironment(),
+  )
+}
+
+export function sessionSettings(flags: SessionFlags): Omit<SessionOptions, 'sessionId'> {
   const { stateDir, memoryDir, workspaceMount, images, allowPublish, kuboApi } = flags
   const publish = allowPublish ? { kuboApi } : undefined
-  return { sessionId, stateDir, memoryDir, workspaceMount, acceptsImages: images, publish }
+  return { stateDir, memoryDir, workspaceMount, acceptsImages: images, publish }
+}
+
+export function sessionOptions(flags: SessionFlags, sessionId: string): SessionOptions {
+  return { ...sessionSettings(flags), sessionId }
 }
 
 /** What a path may name. The daemon's database holds every agent's files, so it is closed too, as is its key. */

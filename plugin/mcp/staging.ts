@@ -1,15 +1,21 @@
 // Turns the `attachments` argument of send and reply into Refs.
+import { lstat } from 'node:fs/promises'
 import { homedir } from 'node:os'
 import { join, resolve } from 'node:path'
 import type { Client } from '../client/index.js'
-import { toXmsgError, XmsgError } from '../wire/errors.js'
-import { inferMediaType } from '../wire/infer-media-type.js'
-import { openLocalFile } from '../platform/local-file.js'
-import { DEFAULT_MEDIA_TYPE } from '../wire/media-types.js'
-import type { Ref } from '../wire/types.js'
+import { describeLeftOut, openOutgoingPath } from '../platform/outgoing-path.js'
+import { looksSecret } from '../platform/secrets.js'
 import { parseNaming } from '../session/arguments.js'
 import { MEMORY_PREFIX } from '../session/memory.js'
+import { toXmsgError, XmsgError } from '../wire/errors.js'
+import { inferMediaType } from '../wire/infer-media-type.js'
+import { DEFAULT_MEDIA_TYPE } from '../wire/media-types.js'
+import type { Ref } from '../wire/types.js'
 import type { Agent } from './agent.js'
+import { cleanPath } from './slips.js'
+
+/** Enough of a file's start to tell a private key by. */
+const HEAD_BYTES = 128
 
 export interface Entry {
   path?: string
@@ -19,63 +25,70 @@ export interface Entry {
   media_type?: string
 }
 
-export const ENTRIES = {
-  type: 'array',
-  description:
-    'Files to send. Each entry has exactly one of path, text and id. If one fails, nothing is sent.',
-  items: {
-    type: 'object',
-    properties: {
-      path: {
-        type: 'string',
-        description: 'A file on disk: absolute, from the working folder, or ~/memory/…',
-      },
-      text: { type: 'string', description: 'The content of a new text file. It needs a name.' },
-      id: {
-        type: 'string',
-        description: 'The id (sha256) of a file of this session, or of one you received.',
-      },
-      name: { type: 'string', description: "The name that the recipient sees; by default the file's own." },
-      media_type: { type: 'string', description: 'Inferred from the name when left out.' },
-    },
-    additionalProperties: false,
-  },
+export interface Staged {
+  ref: Ref
+  /** The name before it was made safe. */
+  wantedName: string
+  looksSecret: boolean
+  /** In words, what a folder holds and its zip does not. */
+  leftOut: string[]
 }
 
 /** No shell stands between a model and this server to expand `~`. */
-function locate(path: string, memoryDir: string): string {
-  if (path.startsWith(MEMORY_PREFIX)) return join(memoryDir, path.slice(MEMORY_PREFIX.length))
-  return path.startsWith('~/') ? join(homedir(), path.slice(2)) : resolve(path)
+function expand(path: string, memoryDir: string): string {
+  if (`${path}/`.startsWith(MEMORY_PREFIX)) return join(memoryDir, path.slice(MEMORY_PREFIX.length))
+  return `${path}/`.startsWith('~/') ? join(homedir(), path.slice(1)) : resolve(path)
 }
 
-async function stagePath(path: string, entry: Entry, client: Client, agent: Agent): Promise<Ref> {
-  const { handle, size } = await openLocalFile(locate(path, agent.memoryDir), { guard: agent.guard })
+/** The path as it was given, if that exists; else without the quotes and white space around it. */
+async function locate(given: string, memoryDir: string): Promise<string> {
+  const literal = expand(given, memoryDir)
+  const cleaned = cleanPath(given)
+  if (cleaned === given || (await lstat(literal).catch(() => undefined))) return literal
+  if (cleaned === '') throw new XmsgError('bad_request', 'path is empty')
+  return expand(cleaned, memoryDir)
+}
+
+async function stagePath(path: string, entry: Entry, client: Client, agent: Agent): Promise<Staged> {
+  const protectedPaths = [...(agent.guard.protectedPaths ?? []), ...(await client.protectedPaths())]
+  const guard = { ...agent.guard, protectedPaths }
+  const file = await openOutgoingPath(await locate(path, agent.memoryDir), { guard })
   try {
-    // A log that still grows goes as it was when opened.
-    const data = size > 0 ? handle.createReadStream({ end: size - 1 }) : new Uint8Array()
-    return await client.attach({ ...parseNaming(entry.name ?? path, entry.media_type), data, size })
+    const wantedName = entry.name ?? file.name
+    const ref = await client.attach({
+      ...parseNaming(wantedName, entry.media_type),
+      data: file.data,
+      size: file.size,
+    })
+    return { ref, wantedName, looksSecret: file.looksSecret, leftOut: describeLeftOut(file.leftOut) }
   } finally {
-    await handle.close()
+    await file.close()
   }
 }
 
-function stageText(text: string, { name, media_type }: Entry, client: Client): Promise<Ref> {
+async function stageText(text: string, { name, media_type }: Entry, client: Client): Promise<Staged> {
   if (name === undefined)
     throw new XmsgError('bad_request', 'an entry with text needs a name, such as notes.md')
-  const mediaType = media_type || (inferMediaType(name) === DEFAULT_MEDIA_TYPE ? 'text/plain' : undefined)
-  return client.attach({ name, mediaType, data: Buffer.from(text) })
+  const mediaType = media_type ?? (inferMediaType(name) === DEFAULT_MEDIA_TYPE ? 'text/plain' : undefined)
+  const data = Buffer.from(text)
+  const ref = await client.attach({ name, mediaType, data })
+  return { ref, wantedName: name, looksSecret: looksSecret(name, data), leftOut: [] }
 }
 
-async function stageId(id: string, entry: Entry, client: Client, { session }: Agent): Promise<Ref> {
+async function stageId(id: string, entry: Entry, client: Client, { session }: Agent): Promise<Staged> {
   const source = await session.source(id)
   const { record } = source
-  const { name, mediaType } = parseNaming(entry.name ?? record.name, entry.media_type || record.mediaType)
+  const wantedName = entry.name ?? record.name
+  const { name, mediaType } = parseNaming(wantedName, entry.media_type ?? record.mediaType)
   // The daemon has a received file already: forwarding is sending its Ref again.
-  if (source.received) return { name, size: record.size, media_type: mediaType, sha256: record.id }
-  return client.attach({ name, mediaType, data: source.chunks(), size: record.size })
+  const ref = source.received
+    ? { name, size: record.size, media_type: mediaType, sha256: record.id }
+    : await client.attach({ name, mediaType, data: source.chunks(), size: record.size })
+  const head = await source.slice(0, HEAD_BYTES)
+  return { ref, wantedName, looksSecret: looksSecret(record.name, head), leftOut: [] }
 }
 
-async function stageEntry(entry: Entry, client: Client, agent: Agent): Promise<Ref> {
+async function stageEntry(entry: Entry, client: Client, agent: Agent): Promise<Staged> {
   const { path, text, id } = entry
   if ([path, text, id].filter((field) => field !== undefined).length !== 1) {
     throw new XmsgError('bad_request', 'give exactly one of path, text and id')
@@ -90,9 +103,9 @@ export async function stage(
   client: Client,
   agent: Agent,
   signal: AbortSignal,
-): Promise<Ref[]> {
+): Promise<Staged[]> {
   // A baseline daemon does not tell its limits, and refuses at the send.
-  const limits = entries.length > 1 ? await client.limits().catch(() => undefined) : undefined
+  const limits = entries.length > 1 && (await client.offers('limits')) ? await client.limits() : undefined
   if (limits && entries.length > limits.max_attachments_per_message) {
     throw new XmsgError(
       'bad_request',
@@ -100,9 +113,9 @@ export async function stage(
         `not ${entries.length}; send several messages, or one archive`,
     )
   }
-  const refs: Ref[] = []
+  const files: Staged[] = []
   for (const [index, entry] of entries.entries()) {
-    refs.push(
+    files.push(
       await stageEntry(entry, client, agent).catch((error: unknown) => {
         const { code, detail } = toXmsgError(error)
         throw new XmsgError(code, `attachments[${index}]: ${detail}. Nothing was sent.`, { cause: error })
@@ -110,5 +123,5 @@ export async function stage(
     )
     signal.throwIfAborted()
   }
-  return refs
+  return files
 }

@@ -1,5 +1,5 @@
-import { CLIENT_INFO_META_KEY, type JSONRPCMessage, type RequestId } from '@modelcontextprotocol/server'
-import { StdioServerTransport } from '@modelcontextprotocol/server/stdio'
+import type { JSONRPCMessage, RequestId } from '@modelcontextprotocol/server'
+import { CLIENT_INFO_META_KEY, StdioServerTransport } from './sdk.js'
 
 /** A longer line ends the connection. The SDK's 10 MB is too few for a send of several long texts. */
 const MAX_LINE_BYTES = 128 * 1024 * 1024

@@ -25,9 +25,15 @@ async function deliver(...attachments) {
   return messages[0]
 }
 
-t.test('eight tools, each with as_agent', async (t) => {
+t.test('ten tools, each with as_agent', async (t) => {
   const { tools } = await alice.client.listTools()
-  const files = ['list_attachments', 'read_attachment', 'write_attachment']
+  const files = [
+    'list_attachments',
+    'read_attachment',
+    'search_attachment',
+    'write_attachment',
+    'revoke_attachment',
+  ]
   t.strictSame(
     tools.map(({ name }) => name),
     ['list', 'send', 'reply', 'replies', 'inbox', ...files],
@@ -45,7 +51,7 @@ t.test('a wrong call names its fault', async (t) => {
     ['send', { to: 'bob' }, /text/],
     ['send', { to: 'bob', text: 'a', files: [] }, /unknown field files/],
     ['send', { to: 'bob', text: 'a', attachments: [7] }, /attachments\.0 must be object/],
-    ['read_attachment', { message_id: 'x' }, /either id, or message_id and index/],
+    ['read_attachment', { index: 1 }, /either id, or message_id and index/],
     ['read_attachment', { id: 'abc123' }, /64/],
     ['inbox', { wait: -1 }, /wait/],
   ]) {

@@ -1,61 +1,100 @@
-import { MAX_WAIT_SECONDS } from '../../client/messages.js'
 import type { Client, Message } from '../../client/types.js'
+import { countdown } from '../../client/waiting.js'
+import type { OpenSession } from '../../session/session.js'
+import { toXmsgError, type XmsgError } from '../../wire/errors.js'
+import type { Ref } from '../../wire/types.js'
+import { jsonBytes } from '../limits.js'
+import { shorten } from '../long-text.js'
 import { defineTool, json } from '../tool.js'
-import { UNTRUSTED, WAIT } from './messages.js'
+import { allowedWait, UNTRUSTED, WAIT } from './receiving.js'
 
-/** A result goes into the model's context, so it takes no further message once it holds this much. */
-const MAX_RESULT_BYTES = 32_000
+const HARNESS_DELIVERS =
+  'Your harness delivers messages into the conversation itself, so there is no inbox to check.'
+
+interface ShownMessage {
+  message_id: string
+  from_name: string
+  in_reply_to?: string
+  text: string
+  attachments: Ref[]
+}
+
+interface Batch {
+  taken: Message[]
+  result: { messages: ShownMessage[]; more?: true; note?: string }
+}
+
+function show({ messageId, fromName, inReplyTo, text, attachments }: Message): ShownMessage {
+  return { message_id: messageId, from_name: fromName, in_reply_to: inReplyTo, text, attachments }
+}
 
 async function anyArrives(client: Client, wait: number, signal: AbortSignal): Promise<boolean> {
-  const first = await client.messages({ wait, signal })[Symbol.asyncIterator]().next()
+  const arrivals = client.messages({ wait, signal })[Symbol.asyncIterator]()
+  const first = await arrivals.next()
+  await arrivals.return?.()
   return !first.done
 }
 
-async function takeQueued(client: Client): Promise<{ taken: Message[]; more?: true }> {
-  const taken: Message[] = []
-  let bytes = 0
+/** As many of the queued messages as fit. One that is too long alone is shortened, in a result of its own. */
+async function takeQueued(client: Client, session: OpenSession, maxBytes: number): Promise<Batch> {
+  const batch: Batch = { taken: [], result: { messages: [] } }
+  let room = maxBytes
+  let failure: XmsgError | undefined
   for await (const message of client.messages()) {
-    bytes += Buffer.byteLength(message.envelope)
-    if (taken.length > 0 && bytes > MAX_RESULT_BYTES) return { taken, more: true }
-    taken.push(message)
+    let shown = show(message)
+    if (jsonBytes(shown) > room) {
+      if (batch.taken.length > 0) {
+        batch.result.more = true
+        break
+      }
+      try {
+        shown = await shorten(shown, { messageId: message.messageId, session, maxBytes })
+      } catch (error) {
+        // It stays queued, and must not hold up those behind it.
+        failure ??= toXmsgError(error)
+        continue
+      }
+    }
+    room -= jsonBytes(shown) + ','.length
+    batch.taken.push(message)
+    batch.result.messages.push(shown)
   }
-  return { taken }
+  if (failure && batch.taken.length === 0) throw failure
+  batch.result.note = failure?.detail
+  return batch
 }
 
 export const inbox = defineTool<{ wait?: number }>({
   name: 'inbox',
   description:
     'Takes the messages that were sent to you off your queue, oldest first, and can wait for one. While the ' +
-    'result has `more`, call again. Files come as references: see one with read_attachment, giving ' +
-    `the message_id and its index in \`attachments\`. Answer with reply. ${UNTRUSTED}`,
+    'result has `more`, call again. Files come as references: read or search one by the message_id and its ' +
+    `index in \`attachments\`, from 0. Answer with reply. ${UNTRUSTED}`,
   properties: { wait: WAIT },
-  annotations: { destructiveHint: false },
-  async run({ wait = 0 }, { link, inboxTurns }, { signal, afterResult }) {
-    const deadline = performance.now() + Math.min(wait, MAX_WAIT_SECONDS) * 1000
+  annotations: { destructiveHint: false, openWorldHint: false },
+  async run({ wait }, { link, session, inboxTurns, waker }, { signal, limits, afterResult }) {
+    const secondsLeft = countdown(allowedWait(wait))
     const given: Message[] = []
-    const ownTurn = new Promise<void>((done) => {
-      afterResult((written) =>
-        Promise.all(written ? given.map((message) => message.ack()) : [])
-          .then(() => undefined)
-          .finally(done),
-      )
+    const acknowledged = new Promise<void>((done) => {
+      afterResult(async (written) => {
+        await Promise.all(written ? given.map((message) => message.ack()) : []).finally(done)
+      })
     })
-    await inboxTurns.take(ownTurn)
+    waker?.inboxCalled(acknowledged)
+    await inboxTurns.take(acknowledged)
 
-    const client = await link.client()
-    if (!client.identity.registered) {
-      const note =
-        'Your harness delivers messages into the conversation itself, so there is no inbox to check.'
-      return json({ messages: [], note })
-    }
-    const left = Math.max(0, deadline - performance.now()) / 1000
-    if (!(await anyArrives(client, left, signal))) return json({ messages: [] })
-    const { taken, more } = await takeQueued(client)
+    const { taken, result } = await link.waiting(
+      secondsLeft(),
+      signal,
+      async (client, left): Promise<Batch> => {
+        if (!client.identity.registered)
+          return { taken: [], result: { messages: [], note: HARNESS_DELIVERS } }
+        if (!(await anyArrives(client, left, signal))) return { taken: [], result: { messages: [] } }
+        return takeQueued(client, session, limits.maxBytes)
+      },
+    )
     given.push(...taken)
     for (const { messageId, attachments } of taken) link.remember(messageId, attachments)
-    const messages = taken.map(({ messageId, fromName, text, attachments }) => {
-      return { message_id: messageId, from_name: fromName, text, attachments }
-    })
-    return json({ messages, more })
+    return json(result)
   },
 })

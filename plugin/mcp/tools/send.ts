@@ -1,0 +1,110 @@
+import { hasCode } from '../../client/errors.js'
+import { XmsgError } from '../../wire/errors.js'
+import { fitting, jsonBytes, type Limits } from '../limits.js'
+import { shortenEcho } from '../long-text.js'
+import { adviceOnRecipient, isParked } from '../recipients.js'
+import type * as staging from '../staging.js'
+import { defineTool, json } from '../tool.js'
+
+const TEXT = { type: 'string', minLength: 1, description: 'The message. It is needed with files too.' }
+
+const ENTRIES = {
+  type: 'array',
+  description: 'Files to send. Each has exactly one of path, text and id. If one fails, nothing is sent.',
+  items: {
+    type: 'object',
+    properties: {
+      path: {
+        type: 'string',
+        description: 'A file, or a folder (sent as a zip): absolute, from the working folder, or ~/memory/…',
+      },
+      text: { type: 'string', description: 'The content of a new text file. It needs a name.' },
+      id: {
+        type: 'string',
+        description: 'The id (sha256) of a file of this session, or of one you received.',
+      },
+      name: { type: 'string', description: "By default the file's own." },
+      media_type: { type: 'string', description: 'By default from the name.' },
+    },
+    additionalProperties: false,
+  },
+}
+
+/** A message reaches only agents that the user's own daemon knows, which is no open world. */
+const ANNOTATIONS = { destructiveHint: false, openWorldHint: false }
+
+const PARKED =
+  'The recipient is parked (not running). It gets the message when it next runs, so no answer may come soon.'
+
+/** Loaded at the first send, so that the tool list need not wait for it. */
+const stage: typeof staging.stage = async (...args) => (await import('../staging.js')).stage(...args)
+
+/** What the model should know about the files that went, in fields that are absent when there is nothing to say. */
+function remarksOn(files: staging.Staged[], messageId: string | null, { maxBytes }: Limits): object {
+  const secrets = files.flatMap(({ ref, looksSecret }, index) => {
+    const revoke = JSON.stringify({ message_id: messageId, index })
+    const remedy = messageId === null ? '' : ` If that was not meant, call revoke_attachment ${revoke}.`
+    return looksSecret ? [`${ref.name} looks like a secret, and was sent.${remedy}`] : []
+  })
+  const renamed = files.flatMap(({ ref, wantedName }, index) =>
+    wantedName === ref.name ? [] : [`attachments[${index}] went as ${ref.name}`],
+  )
+  const leftOut = files.flatMap(({ ref, leftOut }) => leftOut.map((what) => `${ref.name}: ${what}`))
+  const bounded = (remarks: string[]): string[] | undefined => {
+    const shown = fitting(remarks, Math.max(maxBytes / 4, 250))
+    if (shown.length < remarks.length) shown.push(`and ${remarks.length - shown.length} more`)
+    return shown.length > 0 ? shown : undefined
+  }
+  return { warning: bounded(secrets)?.join(' '), renamed: bounded(renamed), left_out: bounded(leftOut) }
+}
+
+export const send = defineTool<{ to: string; text: string; attachments?: staging.Entry[] }>({
+  name: 'send',
+  description:
+    'Starts a conversation with another agent; to answer a message, use reply. Attach files rather than pasting ' +
+    'them: they cost the recipient no context until it reads them. After an error, mend what it names and call ' +
+    'again. If the connection was lost or a peer unreachable, repeat the call unchanged: the message then ' +
+    'arrives only once. Pass the message_id of the result to replies to wait for the answer.',
+  properties: {
+    to: { type: 'string', description: 'An address or a label from list; LABEL@NODE on another node.' },
+    text: TEXT,
+    attachments: ENTRIES,
+  },
+  required: ['to', 'text'],
+  annotations: ANNOTATIONS,
+  async run({ to, text, attachments: entries = [] }, agent, call) {
+    const client = await agent.link.client()
+    const files = await stage(entries, client, agent, call.signal)
+    const message = { to, text, attachments: files.map(({ ref }) => ref) }
+    const sent = await agent.retries
+      .atMostOnce(message, call, (keyed) => client.send(keyed))
+      .catch(async (error: unknown) => {
+        if (!hasCode(error, 'not_found')) throw error
+        const advice = await adviceOnRecipient(client, to)
+        throw advice ? new XmsgError('not_found', `${error.detail}; ${advice}`) : error
+      })
+    const note = sent.outcome !== 'delivered' && (await isParked(client, sent.address)) ? PARKED : undefined
+    return json({ status: 'ok', ...sent, note, ...remarksOn(files, sent.message_id, call.limits) })
+  },
+})
+
+export const reply = defineTool<{ message_id: string; text: string; attachments?: staging.Entry[] }>({
+  name: 'reply',
+  description: 'Answers a message that you received. Files and errors are as for send.',
+  properties: {
+    message_id: { type: 'string', description: 'The message to answer; for a reply, its pushedMessageId.' },
+    text: TEXT,
+    attachments: ENTRIES,
+  },
+  required: ['message_id', 'text'],
+  annotations: ANNOTATIONS,
+  async run({ message_id: messageId, text, attachments: entries = [] }, agent, call) {
+    const client = await agent.link.client()
+    const files = await stage(entries, client, agent, call.signal)
+    const message = { messageId, text, attachments: files.map(({ ref }) => ref) }
+    const record = await agent.retries.atMostOnce(message, call, (keyed) => client.reply(keyed))
+    const remarks = remarksOn(files, record.pushedMessageId, call.limits)
+    const echo = shortenEcho(record, call.limits.maxBytes - jsonBytes(remarks))
+    return json({ status: 'ok', reply: echo, ...remarks })
+  },
+})
