@@ -1,7 +1,13 @@
 // Parsers for the values of flags. What they throw ends the command with exit 2.
+import { createRequire } from 'node:module'
 import { InvalidArgumentError } from 'commander'
-import ms from 'ms'
-import xbytes from 'xbytes'
+import type Ms from 'ms'
+import type XBytes from 'xbytes'
+
+// Most runs of a command need neither library, and loading them would add a tenth to its time.
+const require = createRequire(import.meta.url)
+const ms = (text: string): number => (require('ms') as typeof Ms)(text as Ms.StringValue)
+const xbytes = (): typeof XBytes => require('xbytes') as typeof XBytes
 
 type Parser = (text: string) => number
 
@@ -21,13 +27,13 @@ export function count(min = 0, max = Number.MAX_SAFE_INTEGER): Parser {
 
 export function byteSize(min = 1, max = Number.MAX_SAFE_INTEGER): Parser {
   const parse: Parser = (text) =>
-    /^\d+(\.\d+)? ?([KMGT]i?)?B$/i.test(text) ? Math.floor(xbytes.parseSize(text, { bits: false })) : NaN
+    /^\d+(\.\d+)? ?([KMGT]i?)?B$/i.test(text) ? Math.floor(xbytes().parseSize(text, { bits: false })) : NaN
   return bounded(parse, 'a number of bytes, or a size such as 8MiB', min, max)
 }
 
 export function seconds(min = 0, max = 100 * 365 * 86_400): Parser {
   const parse: Parser = (text) =>
-    /^\d*\.\d+$/.test(text) ? Number(text) : ms((text || '?') as ms.StringValue) / 1000
+    /^\d*\.\d+$/.test(text) ? Number(text) : ms(text || '?') / 1000
   return bounded(parse, 'a number of seconds, or a time such as 7d', min, max)
 }
 
@@ -37,5 +43,5 @@ export function repeated(value: string, earlier: string[] = []): string[] {
 }
 
 export function formatSize(bytes: number): string {
-  return bytes < 1024 ? `${bytes} B` : xbytes(bytes, { iec: true, fixed: 1 })
+  return bytes < 1024 ? `${bytes} B` : xbytes()(bytes, { iec: true, fixed: 1 })
 }

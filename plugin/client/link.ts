@@ -1,5 +1,5 @@
 import type { Ref } from '../wire/types.js'
-import { DaemonDown } from './errors.js'
+import { DaemonDown, hasCode } from './errors.js'
 import type { Client, ConnectOptions, FileAddress } from './types.js'
 import { countdown, pause } from './waiting.js'
 
@@ -55,8 +55,9 @@ export class DaemonLink {
 
   /** Holds a connection from now on, so that others see this agent and can write to it before it calls a tool. */
   stayConnected(): void {
-    const again = (): void => {
-      if (!this.isClosed) this.retry = setTimeout(() => this.stayConnected(), RECONNECT_MS)
+    const again = (error: unknown): void => {
+      // A token that was refused stays so, and each attempt would be a line in the daemon's log.
+      if (!this.isClosed && !hasCode(error, 'denied')) this.retry = setTimeout(() => this.stayConnected(), RECONNECT_MS)
     }
     this.client()
       .then((client) => client.closed)
