@@ -32,8 +32,7 @@ export function byteSize(min = 1, max = Number.MAX_SAFE_INTEGER): Parser {
 }
 
 export function seconds(min = 0, max = 100 * 365 * 86_400): Parser {
-  const parse: Parser = (text) =>
-    /^\d*\.\d+$/.test(text) ? Number(text) : ms(text || '?') / 1000
+  const parse: Parser = (text) => (/^\d*\.\d+$/.test(text) ? Number(text) : ms(text || '?') / 1000)
   return bounded(parse, 'a number of seconds, or a time such as 7d', min, max)
 }
 

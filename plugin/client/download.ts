@@ -54,19 +54,23 @@ async function* streamFrom(
   position: number,
 ): AsyncGenerator<Buffer, void> {
   const headers = { range: `bytes=${position}-` }
+  const request = { method: 'GET', path: filePath(fieldsOf(file)), headers } as const
   const release = await channel.slots.downloads.take()
   try {
-    const response = await channel.once((transport) =>
-      transport.http({ method: 'GET', path: filePath(fieldsOf(file)), headers }),
-    )
+    const response = await channel
+      .once((transport) => transport.http(request))
+      .catch((error: unknown) => {
+        release()
+        throw error
+      })
+    // The slot goes with the connection, since a caller may stop reading and never say so.
+    response.once('close', release)
     // A proxy that ignores Range would begin at the wrong byte.
     if (response.statusCode === PARTIAL_CONTENT) yield* response as AsyncIterable<Buffer>
     else response.destroy()
   } catch (error) {
     // A response that is cut off can't say why. The page that is asked for next does, or waits out a restart.
     if (error instanceof XmsgError && error.code !== 'unavailable') throw error
-  } finally {
-    release()
   }
 }
 

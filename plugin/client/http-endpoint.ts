@@ -122,11 +122,16 @@ export class HttpEndpoint {
         outgoing.end(body)
         return startTimer()
       }
-      // A stream's source may take as long as it likes. Its failure is the request's, and has to be told first.
+      // A stream's source may take as long as it likes, so the timer runs only while a chunk waits to be taken.
       async function* source(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array, void> {
         try {
-          yield* chunks
+          for await (const chunk of chunks) {
+            startTimer()
+            yield chunk
+            stopTimer?.()
+          }
         } catch (error) {
+          // Otherwise the request would fail as a lost connection, and hide the cause.
           if (error instanceof XmsgError) reject(error)
           throw error
         }

@@ -57,7 +57,8 @@ export class DaemonLink {
   stayConnected(): void {
     const again = (error: unknown): void => {
       // A token that was refused stays so, and each attempt would be a line in the daemon's log.
-      if (!this.isClosed && !hasCode(error, 'denied')) this.retry = setTimeout(() => this.stayConnected(), RECONNECT_MS)
+      if (!this.isClosed && !hasCode(error, 'denied'))
+        this.retry = setTimeout(() => this.stayConnected(), RECONNECT_MS)
     }
     this.client()
       .then((client) => client.closed)

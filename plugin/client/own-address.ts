@@ -81,5 +81,3 @@ export async function forgetOwnAddress(
 
 export const claimOwnAddress = (session: string, stateDir?: string): Promise<ConnectOptions> =>
   chooseIdentity({ session, stateDir, claim: true })
-export const findOwnAddress = (session: string, stateDir?: string): Promise<ConnectOptions> =>
-  chooseIdentity({ session, stateDir })

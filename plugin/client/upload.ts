@@ -13,6 +13,8 @@ import type { Transport } from './transport.js'
 import type { AttachInput } from './types.js'
 
 const READ_BYTES = 256 * 1024
+/** An upload may have to wait for its turn at the daemon, or for a slow link to drain. */
+const UPLOAD_WAIT_SECONDS = 270
 
 type DataInput = Extract<AttachInput, { data: unknown }>
 type PathInput = Extract<AttachInput, { path: string }>
@@ -27,6 +29,11 @@ export function checkFileSize(name: string, size: number, limits: AttachmentLimi
   )
 }
 
+function* piecesOf(bytes: Uint8Array): Generator<Uint8Array, void> {
+  for (let start = 0; start < bytes.length; start += READ_BYTES)
+    yield bytes.subarray(start, start + READ_BYTES)
+}
+
 /** The input's bytes, held to the daemon's limit and to the size declared as they pass. */
 async function* checkedChunks(
   { name, data, size: declared, onProgress }: DataInput,
@@ -36,7 +43,7 @@ async function* checkedChunks(
     new XmsgError('bad_request', `${name} does not hold the ${declared} bytes expected; did it change?`)
   let size = 0
   try {
-    for await (const chunk of data instanceof Uint8Array ? [data] : data) {
+    for await (const chunk of data instanceof Uint8Array ? piecesOf(data) : data) {
       if (!(chunk instanceof Uint8Array)) throw new TypeError('data must be bytes, or a stream of bytes')
       size += chunk.length
       checkFileSize(name, size, limits)
@@ -88,6 +95,7 @@ async function post(
       query,
       headers: { 'content-type': 'application/octet-stream', 'content-length': size?.toString() },
       body: hashed(),
+      wait: UPLOAD_WAIT_SECONDS,
     })
     .catch((error: unknown) => {
       if (!hasCode(error, 'not_found')) throw error

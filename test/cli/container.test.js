@@ -7,6 +7,7 @@ import { site } from '../client/transports.js'
 import { commands, jsonLines } from '../support/commands.js'
 import { sandbox, until } from '../support/daemon.js'
 import { startMcp } from '../support/mcp.js'
+import { needs } from '../support/store.js'
 
 const NOBODY = 65534
 
@@ -97,5 +98,39 @@ t.test(
     )
     const secret = token.slice('xmsg_'.length)
     t.equal([...stored, log(), followed.stderr, ...outputs].filter((text) => text.includes(secret)).length, 0)
+  },
+)
+
+const NAMESPACES = [
+  'unshare',
+  '--user',
+  '--map-current-user',
+  '--pid',
+  '--fork',
+  '--kill-child',
+  '--mount-proc',
+]
+
+t.test(
+  'an agent that shares only the socket folder keeps its address',
+  needs(...NAMESPACES, 'true'),
+  async (t) => {
+    const { box, bySockets } = await site(t)
+    const alice = await bySockets(t, 'alice')
+    const container = sandbox(t)
+    const { json, write } = commands(container)
+    const inside = { under: NAMESPACES, env: { XDG_RUNTIME_DIR: box.env.XDG_RUNTIME_DIR } }
+    const [{ message_id: messageId }] = await json(
+      'guest',
+      ['send', 'alice', write('a.txt', 'from inside')],
+      inside,
+    )
+    t.equal((await alice.readAttachment({ messageId, index: 0 })).data, 'from inside')
+    await alice.reply({ messageId, text: 'seen' })
+    const received = await json('guest', ['inbox'], inside)
+    t.strictSame(
+      received.map(({ text, in_reply_to }) => [text, in_reply_to]),
+      [['seen', messageId]],
+    )
   },
 )
