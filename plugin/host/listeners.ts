@@ -138,7 +138,8 @@ export class Listeners {
     // A transfer may take as long as it needs, so long as it moves.
     server.requestTimeout = 0
     server.timeout = this.parts.core.settings.stallTimeoutSeconds * 1000
-    this.#httpServers.push(server.on('clientError', refuseUnparsable))
+    server.on('clientError', (error, socket) => refuseUnparsable(this.parts.core, error, socket))
+    this.#httpServers.push(server)
     // A peer can't be told anything before its TLS handshake.
     return this.#adopt(server, kind, kind === 'peers' ? () => '' : rawRefusal)
   }

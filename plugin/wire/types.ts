@@ -529,6 +529,8 @@ export interface QueueRequest {
   wait?: Wait
   /**
    * Ids of messages to pass over: a list, or one string with commas.
+   *
+   * @maxItems 1000
    */
   skip?: string[] | string
 }
@@ -751,6 +753,8 @@ export interface PollRequest {
   sessionId?: string
   /**
    * Ids to pass over, so that a client can take several messages before it acknowledges any.
+   *
+   * @maxItems 1000
    */
   skip?: string[]
   waitSecs?: Wait

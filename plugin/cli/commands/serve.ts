@@ -80,6 +80,8 @@ async function start(flags: Flags, options: HostOptions & { log: Logger }): Prom
 async function serve(flags: Flags, command: Command): Promise<void> {
   // The daemon's heap is so small that the buffers of a transfer would set off a full collection every 30 MiB or so.
   setFlagsFromString('--heap-growing-percent=400')
+  // Loading runs once. Optimising it, and growing the young heap for it, would keep 10 MiB for the daemon's whole life.
+  setFlagsFromString('--no-opt --semi-space-growth-factor=1')
   const stopRequested = new Promise((resolve) => process.on('SIGTERM', resolve).on('SIGINT', resolve))
   const [{ createLog }, { attachments }] = await Promise.all([
     import('../../host/log.js'),
@@ -106,6 +108,8 @@ async function serve(flags: Flags, command: Command): Promise<void> {
     if (error instanceof XmsgError && error.code === 'bad_request') command.error(`error: ${error.detail}`)
     throw error
   })
+
+  setFlagsFromString('--opt --semi-space-growth-factor=2')
 
   if (flags.peersFile) process.on('SIGHUP', () => host.reloadPeers())
 

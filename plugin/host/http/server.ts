@@ -4,6 +4,7 @@ import type { Duplex } from 'node:stream'
 import createRouter, { type HTTPMethod } from 'find-my-way'
 import type { Method, RouteResponse } from '../../contract.js'
 import { messageOf, XmsgError } from '../../wire/errors.js'
+import { refusal } from '../activity-log.js'
 import type { Core } from '../core.js'
 import { MAX_PIPELINED_REQUESTS } from '../limits.js'
 import type { Holding } from '../load/buffer-budget.js'
@@ -33,12 +34,11 @@ export function rawRefusal(error: XmsgError): string {
 }
 
 /** Node would answer a request that it can't parse with a bare 400. curl sends one for an unencoded file name. */
-export function refuseUnparsable(error: NodeJS.ErrnoException, socket: Duplex): void {
+export function refuseUnparsable(core: Core, error: NodeJS.ErrnoException, socket: Duplex): void {
   if (socket.writable && error.code?.startsWith('HPE_') && error.code !== 'HPE_INVALID_EOF_STATE') {
     const advice = error.code === 'HPE_INVALID_URL' ? '; percent-encode what is not ASCII' : ''
-    socket.write(
-      rawRefusal(new XmsgError('bad_request', `the request is not valid HTTP (${error.message})${advice}`)),
-    )
+    const refused = new XmsgError('bad_request', `the request is not valid HTTP (${error.message})${advice}`)
+    socket.write(rawRefusal(refusal(refused, core.refusalLog)))
   }
   socket.destroy()
 }

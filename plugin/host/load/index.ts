@@ -8,7 +8,7 @@ import { TransferSlots } from './transfer-slots.js'
 export interface Load {
   buffers: BufferBudget
   transfers: Record<keyof typeof MAX_TRANSFERS, TransferSlots>
-  /** Resolves for one caller in each turn of the event loop, so that large answers are made one at a time. */
+  /** Resolves for one caller in each turn of the event loop, so that costly work is done one piece at a time. */
   turn(): Promise<void>
 }
 

@@ -11,8 +11,8 @@ import type { Holding } from '../load/buffer-budget.js'
 import { childSignal, parseObject } from '../requests.js'
 import type { Pacing, Protocol } from './protocol.js'
 
-/** After so many lines of one connection, the others get their turn. */
-const LINES_A_TURN = 8
+/** After so many lines of one connection, it waits for its turn among the others. */
+const LINES_A_TURN = 4
 /** Roughly what the daemon spends on a frame that is being answered, and on a piece of a line, beside their bytes. */
 const FRAME_OVERHEAD_BYTES = 4096
 const PIECE_OVERHEAD_BYTES = 512
@@ -34,7 +34,7 @@ export class FrameConnection implements Pacing {
   /** Resolves when the next frame may start. */
   #nextMayStart: Promise<void> = Promise.resolve()
   /** Resolves when all that was written so far has been handed to the system. */
-  #written: Promise<unknown> = Promise.resolve()
+  #written: Promise<void> = Promise.resolve()
   #lastTurn: Promise<void> = Promise.resolve()
   #awaitsRestOfLine = false
   #closing = false
@@ -101,7 +101,7 @@ export class FrameConnection implements Pacing {
     for await (const line of readLines(this.#input(), maxLineBytes(this.core.settings.maxBodyBytes))) {
       if (this.#wasCut) return
       if (!this.#closing && line.some((byte) => byte > 0x20)) this.#accept(line, protocol)
-      if (++count % LINES_A_TURN === 0) await nextTurn()
+      if (++count % LINES_A_TURN === 0) await this.core.load.turn()
       while (this.#unanswered.size > 0 && this.#isBehind()) {
         await new Promise<void>((resume) => (this.#onAnswered = resume))
       }
@@ -159,7 +159,7 @@ export class FrameConnection implements Pacing {
   }
 
   async #answer(line: Buffer, protocol: Protocol): Promise<void> {
-    if (!this.#wasCut) await this.#write(await this.#answerLine(line, protocol))
+    if (!this.#wasCut) return this.#answerLine(line, protocol).then((answer) => this.#write(answer))
   }
 
   /** Never rejects: whatever goes wrong, even in writing the answer as JSON, is answered as an error. */
@@ -178,10 +178,10 @@ export class FrameConnection implements Pacing {
   }
 
   /** Resolves when the line has been handed to the system, or the connection has closed. */
-  #write(line: string): Promise<unknown> {
-    const written = new Promise((resolve) => this.socket.write(line, resolve))
-    // What the system could not take at once is held twice: as the string, and as its bytes.
-    const giveBack = this.#holding.add(this.socket.writableLength > 0 ? 2 * line.length : 0)
+  #write(line: string): Promise<void> {
+    const bytes = Buffer.from(line)
+    const written = new Promise((resolve) => this.socket.write(bytes, resolve))
+    const giveBack = this.#holding.add(this.socket.writableLength > 0 ? bytes.length : 0)
     return (this.#written = written.then(giveBack))
   }
 

@@ -7,7 +7,7 @@ import { envelopeOf } from '../messaging/wire-forms.js'
 import { addressOf, fromNameOf, type Party } from '../parties.js'
 import type { JsonObject } from '../requests.js'
 import { actingAs, OK, openFrame, runAction } from './frames.js'
-import type { Hello, Pacing, Protocol, Welcomed } from './protocol.js'
+import type { Newcomer, Pacing, Protocol, Welcomed } from './protocol.js'
 
 interface HarnessSession {
   /** The harness's own id for the session. */
@@ -157,7 +157,7 @@ class Harness implements Protocol {
   }
 }
 
-export function openHarness({ parts, process, connection, frame }: Hello): Welcomed {
+export function openHarness({ parts, process, connection }: Newcomer, frame: JsonObject): Welcomed {
   const { harness } = check('HarnessHello', frame)
   return {
     welcome: { ...OK, node: parts.core.node },

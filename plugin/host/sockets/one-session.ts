@@ -2,26 +2,26 @@ import { check } from '../../wire/validate.js'
 import { addressOf, type Party } from '../parties.js'
 import type { JsonObject } from '../requests.js'
 import { OK, openFrame, unknownAction } from './frames.js'
-import type { Hello, Welcomed } from './protocol.js'
+import type { Newcomer, Welcomed } from './protocol.js'
 import { registerProcess } from './registered-process.js'
 
 /** `pi`: the connection holds one session. All but its queue goes over agent.sock and http.sock. */
-export async function openOneSession(hello: Hello): Promise<Welcomed> {
-  const { core, credentials, directory } = hello.parts
+export async function openOneSession(newcomer: Newcomer, hello: JsonObject): Promise<Welcomed> {
+  const { core, credentials, directory } = newcomer.parts
   const {
     harness,
     sessionName: label,
     reclaim,
     shared,
     credential = false,
-  } = check('SessionHello', hello.frame)
+  } = check('SessionHello', hello)
   let secret = ''
   const join = async (): Promise<Party> => {
     const joined = await directory.joinInstance({ harness, label, reclaim, shared })
     secret = joined.secret
     return joined.party
   }
-  const registered = await registerProcess(hello, join, { repeats: true, mayShare: credential })
+  const registered = await registerProcess(newcomer, join, { repeats: true, mayShare: credential })
   const issued = credential ? credentials.issue(registered.party) : undefined
   const close = (): void => {
     issued?.withdraw()

@@ -21,12 +21,11 @@ export interface Pacing {
   turn(): Promise<void>
 }
 
-/** The first frame on register.sock, with who sent it. */
-export interface Hello {
+/** Who has sent the first frame on register.sock. It lasts as long as the connection, so the frame is not kept in it. */
+export interface Newcomer {
   parts: HostParts
   process: CallingProcess
   connection: Pacing
-  frame: JsonObject
 }
 
 /** The answer to a hello, and the protocol that follows it. */

@@ -1,23 +1,24 @@
 import { XmsgError } from '../../wire/errors.js'
 import type { CallingProcess } from '../identity/processes.js'
 import type { HostParts } from '../parts.js'
+import type { JsonObject } from '../requests.js'
 import type { FrameConnection } from './connection.js'
 import { openHarness } from './harness.js'
 import { openOneSession } from './one-session.js'
-import type { Hello, Protocol, Welcomed } from './protocol.js'
+import type { Newcomer, Protocol, Welcomed } from './protocol.js'
 import { openService } from './service.js'
 
 const HELLO_TIMEOUT_MS = 30_000
 
-function open(hello: Hello): Welcomed | Promise<Welcomed> {
-  switch (hello.frame.harness) {
+function open(newcomer: Newcomer, frame: JsonObject): Welcomed | Promise<Welcomed> {
+  switch (frame.harness) {
     case 'opencode':
     case 'hermes':
-      return openHarness(hello)
+      return openHarness(newcomer, frame)
     case 'pi':
-      return openOneSession(hello)
+      return openOneSession(newcomer, frame)
     case 'svc':
-      return openService(hello)
+      return openService(newcomer, frame)
     default:
       throw new XmsgError(
         'bad_request',
@@ -43,7 +44,7 @@ export function registerProtocol(
       if (chosen) return chosen.answer(frame)
       clearTimeout(timer)
       try {
-        const { welcome, protocol } = await open({ parts, process, connection, frame })
+        const { welcome, protocol } = await open({ parts, process, connection }, frame)
         chosen = protocol
         return welcome
       } catch (error) {

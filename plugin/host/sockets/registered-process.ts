@@ -6,7 +6,7 @@ import type { Party } from '../parties.js'
 import type { JsonObject } from '../requests.js'
 import type { StoredItem } from '../store/items.js'
 import { OK } from './frames.js'
-import type { Hello } from './protocol.js'
+import type { Newcomer } from './protocol.js'
 
 /** A process registered as one party: what the one-session and service protocols share. */
 export interface RegisteredProcess {
@@ -18,7 +18,7 @@ export interface RegisteredProcess {
 }
 
 export async function registerProcess(
-  { parts, process, connection }: Hello,
+  { parts, process, connection }: Newcomer,
   join: () => Promise<Party>,
   { repeats, mayShare }: { repeats: boolean; mayShare: boolean },
 ): Promise<RegisteredProcess> {

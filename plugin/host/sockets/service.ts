@@ -6,10 +6,10 @@ import { check } from '../../wire/validate.js'
 import { addressOf, originOf, type Party } from '../parties.js'
 import type { JsonObject } from '../requests.js'
 import { OK, openFrame, runAction, unknownAction } from './frames.js'
-import type { Hello, Welcomed } from './protocol.js'
+import type { Newcomer, Welcomed } from './protocol.js'
 import { registerProcess } from './registered-process.js'
 
-async function checkExecutable({ parts, process }: Hello, name: string): Promise<void> {
+async function checkExecutable({ parts, process }: Newcomer, name: string): Promise<void> {
   if (name === 'xmsg') throw new XmsgError('bad_request', 'the service name xmsg is reserved')
   const { tracer } = platform()
   if (!tracer)
@@ -31,7 +31,7 @@ async function checkExecutable({ parts, process }: Hello, name: string): Promise
 }
 
 /** A service spells two fields of `reply` in camel case, and is answered with the reply's own id alone. */
-async function reply({ parts, connection }: Hello, party: Party, given: JsonObject): Promise<string | null> {
+async function reply({ parts, connection }: Newcomer, party: Party, given: JsonObject): Promise<string | null> {
   const { messageId, idempotencyKey, ...rest } = check('ServiceReplySpelling', given)
   const misspelt = ['message_id', 'idempotency_key'].find((name) => name in rest)
   if (misspelt) throw new XmsgError('bad_request', `unknown field ${misspelt}`)
@@ -41,12 +41,12 @@ async function reply({ parts, connection }: Hello, party: Party, given: JsonObje
 }
 
 /** `svc`: a trusted executable holds a name. */
-export async function openService(hello: Hello): Promise<Welcomed> {
-  const { core, directory, plugins } = hello.parts
+export async function openService(newcomer: Newcomer, hello: JsonObject): Promise<Welcomed> {
+  const { core, directory, plugins } = newcomer.parts
   const { node, settings } = core
-  const { name } = check('ServiceHello', hello.frame)
-  await checkExecutable(hello, name)
-  const registered = await registerProcess(hello, () => directory.joinService(name), {
+  const { name } = check('ServiceHello', hello)
+  await checkExecutable(newcomer, name)
+  const registered = await registerProcess(newcomer, () => directory.joinService(name), {
     repeats: false,
     mayShare: false,
   })
@@ -60,7 +60,7 @@ export async function openService(hello: Hello): Promise<Welcomed> {
       }))
     if (action === 'ack') return registered.ack(fields)
     if (action !== 'reply') throw unknownAction(action)
-    return { ...OK, messageId: await reply(hello, registered.party, fields) }
+    return { ...OK, messageId: await reply(newcomer, registered.party, fields) }
   }
 
   return {
