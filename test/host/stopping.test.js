@@ -56,7 +56,11 @@ t.test('an action or a route that is registered twice stops the start', async (t
 })
 
 t.test('a route is mounted under its own method', async (t) => {
-  const routes = ['PATCH', 'DELETE'].map((method) => ({ method, path: '/x', handle: () => ({ json: { method } }) }))
+  const routes = ['PATCH', 'DELETE'].map((method) => ({
+    method,
+    path: '/x',
+    handle: () => ({ json: { method } }),
+  }))
   const { sockets } = await clockedHost(t, { plugins: [plugin('p', { routes })] })
   for (const method of ['PATCH', 'DELETE']) t.same((await http(sockets.http, method, '/x')).json, { method })
   t.equal((await http(sockets.http, 'POST', '/x')).status, 404)
@@ -65,7 +69,9 @@ t.test('a route is mounted under its own method', async (t) => {
 t.test('an answer that cannot be written is an error, and ends nothing', async (t) => {
   const unwritable = { identity: 'none', run: () => ({ value: 1n }) }
   const routes = [{ method: 'GET', path: '/x', handle: () => ({ json: { value: 1n } }) }]
-  const { sockets, harness } = await clockedHost(t, { plugins: [plugin('p', { actions: { unwritable }, routes })] })
+  const { sockets, harness } = await clockedHost(t, {
+    plugins: [plugin('p', { actions: { unwritable }, routes })],
+  })
   t.equal((await harness.call('unwritable')).error, 'internal')
   t.equal((await http(sockets.http, 'GET', '/x')).json.error, 'internal')
   t.equal((await harness.call('list')).status, 'ok')

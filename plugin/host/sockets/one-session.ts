@@ -8,13 +8,7 @@ import { registerProcess } from './registered-process.js'
 /** `pi`: the connection holds one session. All but its queue goes over agent.sock and http.sock. */
 export async function openOneSession(newcomer: Newcomer, hello: JsonObject): Promise<Welcomed> {
   const { core, credentials, directory } = newcomer.parts
-  const {
-    harness,
-    sessionName: label,
-    reclaim,
-    shared,
-    credential = false,
-  } = check('SessionHello', hello)
+  const { harness, sessionName: label, reclaim, shared, credential = false } = check('SessionHello', hello)
   let secret = ''
   const join = async (): Promise<Party> => {
     const joined = await directory.joinInstance({ harness, label, reclaim, shared })

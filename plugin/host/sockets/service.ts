@@ -31,7 +31,11 @@ async function checkExecutable({ parts, process }: Newcomer, name: string): Prom
 }
 
 /** A service spells two fields of `reply` in camel case, and is answered with the reply's own id alone. */
-async function reply({ parts, connection }: Newcomer, party: Party, given: JsonObject): Promise<string | null> {
+async function reply(
+  { parts, connection }: Newcomer,
+  party: Party,
+  given: JsonObject,
+): Promise<string | null> {
   const { messageId, idempotencyKey, ...rest } = check('ServiceReplySpelling', given)
   const misspelt = ['message_id', 'idempotency_key'].find((name) => name in rest)
   if (misspelt) throw new XmsgError('bad_request', `unknown field ${misspelt}`)

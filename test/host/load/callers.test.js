@@ -23,7 +23,10 @@ t.test('callers who never finish, or never read', prlimit, async (t) => {
     const last = 'GET /healthz HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n'
     const requests = offsets.map((offset) => get(`${file.path}?offset=${offset}&length=1`)).join('')
     const answers = await text(await writeAndStall(t, tcp, requests + last))
-    t.same([...answers.matchAll(/content-range: bytes (\d+)/g)].map(([, start]) => Number(start)), offsets)
+    t.same(
+      [...answers.matchAll(/content-range: bytes (\d+)/g)].map(([, start]) => Number(start)),
+      offsets,
+    )
   })
 
   await t.test('of 2,400 with half a frame each, the oldest are cut and told why', async (t) => {
@@ -54,17 +57,20 @@ t.test('callers who never finish, or never read', prlimit, async (t) => {
     await session.close()
   })
 
-  await t.test('stalled transfers give way to one that moves, and anonymous ones keep no session waiting', async (t) => {
-    const { token } = must(await alice.call('create_token'))
-    const head = `POST /v1/attachments?name=f&from=ci HTTP/1.1\r\nHost: localhost\r\nContent-Length: 5000000\r\n\r\n`
-    const stalled = await times(32, () => writeAndStall(t, tcp, head + 'x'.repeat(1_000_000)))
-    await Promise.all(stalled.map(({ written }) => written))
-    const waiting = http(tcp, 'GET', file.path)
-    t.ok((await http(tcp, 'GET', file.path, bearer(token))).bytes.equals(FILE))
-    t.ok((await waiting).bytes.equals(FILE))
-    const [answer] = await Promise.any(stalled.map((socket) => once(socket.resume(), 'data')))
-    t.match(answer.toString(), /^HTTP\/1.1 503 .*stood still/s)
-  })
+  await t.test(
+    'stalled transfers give way to one that moves, and anonymous ones keep no session waiting',
+    async (t) => {
+      const { token } = must(await alice.call('create_token'))
+      const head = `POST /v1/attachments?name=f&from=ci HTTP/1.1\r\nHost: localhost\r\nContent-Length: 5000000\r\n\r\n`
+      const stalled = await times(32, () => writeAndStall(t, tcp, head + 'x'.repeat(1_000_000)))
+      await Promise.all(stalled.map(({ written }) => written))
+      const waiting = http(tcp, 'GET', file.path)
+      t.ok((await http(tcp, 'GET', file.path, bearer(token))).bytes.equals(FILE))
+      t.ok((await waiting).bytes.equals(FILE))
+      const [answer] = await Promise.any(stalled.map((socket) => once(socket.resume(), 'data')))
+      t.match(answer.toString(), /^HTTP\/1.1 503 .*stood still/s)
+    },
+  )
 
   await t.test('a name of 160,000 combining marks is cut at once', async (t) => {
     const { name } = await alice.attach(`a${'\u0301'.repeat(80_000)}${'\u0316'.repeat(80_000)}`, 'x')
@@ -84,20 +90,26 @@ t.test('after two pipelined downloads and a hang-up, the file is still collected
   await t.resolves(until('the file to be collected', () => !pluginRows(rig.dbPath).att_rows))
 })
 
-t.test('half a frame is cut after --stall-timeout, but not a wait or an idle connection', prlimit, async (t) => {
-  const { sockets, harness } = await cappedDaemon(t, ['--stall-timeout', '0.3'])
-  const [idle, stalled] = await times(2, () => openLines(sockets.agent))
-  stalled.write('{"action":')
-  t.same(await harness.call('poll', { wait: 1 }), { action: 'timeout' })
-  t.match(await stalled.next(), { error: 'bad_request', detail: /--stall-timeout/ })
-  t.equal(await stalled.next(), undefined)
-  t.equal((await idle.ask({ action: 'list' })).status, 'ok')
-})
+t.test(
+  'half a frame is cut after --stall-timeout, but not a wait or an idle connection',
+  prlimit,
+  async (t) => {
+    const { sockets, harness } = await cappedDaemon(t, ['--stall-timeout', '0.3'])
+    const [idle, stalled] = await times(2, () => openLines(sockets.agent))
+    stalled.write('{"action":')
+    t.same(await harness.call('poll', { wait: 1 }), { action: 'timeout' })
+    t.match(await stalled.next(), { error: 'bad_request', detail: /--stall-timeout/ })
+    t.equal(await stalled.next(), undefined)
+    t.equal((await idle.ask({ action: 'list' })).status, 'ok')
+  },
+)
 
 t.test('past `ulimit -n`, callers and the log are told the cause', prlimit, async (t) => {
   const { sockets, daemon, isServing } = await cappedDaemon(t, [], { limits: ['--nofile=256'] })
   const session = await openSession(sockets, 'sender')
-  const { message_id } = must(await (await openLines(sockets.agent)).ask({ action: 'send', to: 'sender', text: 'x' }))
+  const { message_id } = must(
+    await (await openLines(sockets.agent)).ask({ action: 'send', to: 'sender', text: 'x' }),
+  )
   const callers = []
   const outcomes = new Set()
   for (let count = 0; count < 300; count++) {
@@ -107,7 +119,10 @@ t.test('past `ulimit -n`, callers and the log are told the cause', prlimit, asyn
   }
   const cause = 'the daemon has too many connections for its limit on open files (ulimit -n)'
   t.same([...outcomes], ['ok', `${cause}; try again later`])
-  t.hasStrict(await http(sockets.http, 'GET', '/healthz'), { status: 503, json: { error: 'service_unavailable' } })
+  t.hasStrict(await http(sockets.http, 'GET', '/healthz'), {
+    status: 503,
+    json: { error: 'service_unavailable' },
+  })
   await until('the log to give the cause', () => daemon.stderr.includes(cause))
 
   await Promise.all([session, ...callers].map((caller) => caller.close()))

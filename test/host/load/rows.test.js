@@ -10,7 +10,8 @@ t.test('many long replies come in bounded answers, and `after` goes on', prlimit
   const { sockets, alice, harness, isServing } = await cappedDaemon(t)
   const { message_id } = must(await alice.send('alice'))
   const text = 'x'.repeat(60_000)
-  for (let made = 0; made < count; made += 100) await times(100, () => alice.reply(message_id, undefined, { text }))
+  for (let made = 0; made < count; made += 100)
+    await times(100, () => alice.reply(message_id, undefined, { text }))
 
   // They ask for 3 GB, and read none of it.
   const ask = `${JSON.stringify({ action: 'replies', message_id, request_id: 'r' })}\n`
@@ -20,10 +21,16 @@ t.test('many long replies come in bounded answers, and `after` goes on', prlimit
   t.ok(bytes.length < 1.1 * 2 ** 20)
   t.equal(json.replies[0].seq, 1)
   const seqs = []
-  for (let page; (page = (await harness.call('replies', { message_id, after: seqs.at(-1) })).replies).length > 0; ) {
+  for (
+    let page;
+    (page = (await harness.call('replies', { message_id, after: seqs.at(-1) })).replies).length > 0;
+  ) {
     seqs.push(...page.map(({ seq }) => seq))
   }
-  t.same(seqs, Array.from({ length: count }, (_, index) => index + 1))
+  t.same(
+    seqs,
+    Array.from({ length: count }, (_, index) => index + 1),
+  )
   t.ok(await isServing())
 })
 
@@ -33,9 +40,13 @@ t.test('of 22,000 parked sessions the latest are listed, and any can be found', 
     db.exec(`${countTo(22_000)} INSERT INTO host_sessions (id, kind, harness, label, registered_at, last_seen)
       SELECT 'id-' || i, 'instance', 'pi', 'worker', 0, unixepoch() - i FROM n`),
   )
-  const listed = async (query) => (await alice.call('list', query)).recipients.map(({ address }) => address.split('@')[0])
+  const listed = async (query) =>
+    (await alice.call('list', query)).recipients.map(({ address }) => address.split('@')[0])
   t.same(await listed(), [alice.reclaim.id])
-  t.same(await listed({ status: 'inactive' }), Array.from({ length: 2000 }, (_, index) => `id-${index + 1}`))
+  t.same(
+    await listed({ status: 'inactive' }),
+    Array.from({ length: 2000 }, (_, index) => `id-${index + 1}`),
+  )
   t.same(await listed({ status: 'inactive', name: 'id-22000' }), ['id-22000'])
   t.match((await alice.send('worker')).address, /^id-1@/)
 })

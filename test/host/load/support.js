@@ -12,7 +12,10 @@ export const prlimit = needs('prlimit', CAP, 'true')
 
 /** `alice` is a well-behaved session, and `isServing` tells whether she is still served on both kinds of socket. */
 export async function cappedDaemon(t, args = [], { limits = [], box = sandbox(t), env } = {}) {
-  const daemon = await box.serve(['--listen', '127.0.0.1:0', ...args], { under: ['prlimit', CAP, ...limits], env })
+  const daemon = await box.serve(['--listen', '127.0.0.1:0', ...args], {
+    under: ['prlimit', CAP, ...limits],
+    env,
+  })
   const harness = await openHarness(box.sockets)
   const alice = await harness.join('alice')
   const isServing = async () => {
@@ -61,4 +64,5 @@ export function inDatabase(dbPath, use) {
   }
 }
 
-export const countTo = (count) => `WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ${count})`
+export const countTo = (count) =>
+  `WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ${count})`
