@@ -1,36 +1,35 @@
-// Nodes that pin each other, as real daemon processes on loopback.
+// Nodes that pin each other, on loopback: real daemon processes, or hosts in the test's own process.
 import { once } from 'node:events'
 import { writeFileSync } from 'node:fs'
 import { request } from 'node:https'
-import { connect, createServer } from 'node:net'
 import { join } from 'node:path'
-import { json } from 'node:stream/consumers'
+import { buffer } from 'node:stream/consumers'
 import { makeCredentials } from '../../dist/conformance/certificate.js'
 import { nodeNameOf } from '../../dist/host/peers/pins.js'
-import { sandbox } from './daemon.js'
-import { openHarness } from './wire.js'
+import { clockedHost } from './clocked.js'
+import { sandbox, until } from './daemon.js'
+import { Link } from './peer-link.js'
+import { must, openHarness } from './wire.js'
+
+export { listen } from './peer-link.js'
+
+export const TEXT_ONLY = ['send', 'reply', 'list']
+export const WITH_FILES = [...TEXT_ONLY, 'files']
 
 export function identity() {
   const credentials = makeCredentials('node')
   return { ...credentials, name: nodeNameOf(credentials.pin) }
 }
 
-export async function listen(t, server) {
-  const sockets = []
-  server.on('connection', (socket) => sockets.push(socket.on('error', () => {})))
-  t.teardown(() => (sockets.forEach((socket) => socket.destroy()), server.close()))
-  await once(server.listen(0, '127.0.0.1'), 'listening')
-  return server.address().port
-}
+/** An entry for a peers file that allows `peer` files too. */
+export const withFiles = ({ pin, port }) => ({ pin, port, allow: WITH_FILES })
 
 /** Files and flags for a node. `peers` maps nicknames to `{pin, port, allow?}`. */
 export function peerFlags(box, { cert, key }, peers) {
-  const entries = Object.entries(peers).map(
-    ([nickname, { pin, port = 1, allow = ['send', 'reply', 'list'] }]) => [
-      nickname,
-      { address: `127.0.0.1:${port}`, pin, allow },
-    ],
-  )
+  const entries = Object.entries(peers).map(([nickname, { pin, port = 1, allow = TEXT_ONLY }]) => [
+    nickname,
+    { address: `127.0.0.1:${port}`, pin, allow },
+  ])
   const files = {
     '--fed-cert': cert,
     '--fed-key': key,
@@ -43,30 +42,33 @@ export function peerFlags(box, { cert, key }, peers) {
   })
 }
 
-/**
- * A node behind a relay, whose port is known before the daemon starts and outlasts its restarts.
- * While `muted`, what the node says on a connection is lost; while `silent`, nothing reaches it.
- */
+/** A daemon process behind a link. `boot()` without arguments starts it again as it was. */
 export async function node(t) {
-  const self = { ...sandbox(t), ...identity(), connections: 0, muted: false, silent: false }
+  const link = await Link.open(t)
+  const self = { ...sandbox(t), ...identity(), link, port: link.port }
   let flags
-  let inner
-  const relay = createServer((client) => {
-    self.connections++
-    if (self.silent) return
-    const server = connect(inner, '127.0.0.1').on('error', () => client.destroy())
-    client.on('data', (bytes) => self.silent || server.write(bytes)).on('close', () => server.destroy())
-    server
-      .on('data', (bytes) => (self.muted ? client.destroy() : client.write(bytes)))
-      .on('end', () => client.end())
-  })
-  self.port = await listen(t, relay)
-  self.boot = async (peers) => {
-    flags ??= peerFlags(self, self, peers)
+  self.boot = async (peers, more = []) => {
+    flags ??= [...peerFlags(self, self, peers), ...more]
     self.daemon = await self.serve([...flags, '--fed-listen', '127.0.0.1:0'])
-    inner = Number(self.daemon.printed.XMSG_FED_LISTEN.split(':')[1])
+    link.target = Number(self.daemon.printed.XMSG_FED_LISTEN.split(':')[1])
     self.harness = await openHarness(self.sockets)
   }
+  return self
+}
+
+/** As `node`, but in this process and with the clock and sweep of `clockedHost`. `setPeers` changes its peers file. */
+export async function clockedNode(t) {
+  const link = await Link.open(t)
+  const self = { ...identity(), link, port: link.port }
+  const box = sandbox(t)
+  self.boot = async (peers, options) => {
+    const [, certFile, , keyFile, , peersFile] = peerFlags(box, self, peers)
+    const federation = { certFile, keyFile, peersFile, listen: { host: '127.0.0.1', port: 0 } }
+    Object.assign(self, await clockedHost(t, { federation, ...options }))
+    link.target = self.host.peerListen.port
+    return self
+  }
+  self.setPeers = (peers) => (peerFlags(box, self, peers), self.host.reloadPeers())
   return self
 }
 
@@ -87,6 +89,35 @@ export async function asPeer({ cert, key }, { port }, path, body, options) {
     outgoing.end(typeof body === 'object' ? JSON.stringify(body) : body),
     'response',
   )
+  const { statusCode: status, headers } = response
   const resumed = response.socket.isSessionReused()
-  return { status: response.statusCode, resumed, json: await json(response) }
+  const bytes = await buffer(response)
+  const json = headers['content-type'] === 'application/json' ? JSON.parse(bytes) : undefined
+  return { status, headers, resumed, bytes, json }
 }
+
+/** Takes all that is queued on a node. */
+export async function drain({ harness }) {
+  const found = []
+  for (let next; (next = await harness.call('poll', { wait: 0 })).action === 'deliver'; found.push(next)) {
+    must(await harness.call('ack', { session: next.session, message_id: next.message_id }))
+  }
+  return found
+}
+
+/** Stages bytes of any size for a harness's session, and gives their Ref. */
+export async function stage(session, name, bytes) {
+  const CHUNK = 256 * 1024
+  if (bytes.length <= CHUNK) return session.attach(name, bytes)
+  for (let offset = 0; offset < bytes.length; offset += CHUNK) {
+    must(await session.chunk(name, offset, bytes.subarray(offset, offset + CHUNK)))
+  }
+  return must(await session.call('attach', { upload: name, name })).attachment
+}
+
+export const progress = (session, message_id, index = 0) =>
+  session.call('attachment_progress', { message_id, index })
+
+/** Waits for a file to arrive, without reading it. */
+export const arrival = (session, message_id, index) =>
+  until('the file to arrive', async () => must(await progress(session, message_id, index)).arrived)

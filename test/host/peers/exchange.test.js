@@ -2,22 +2,13 @@ import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
 import { startMcp } from '../../support/mcp.js'
-import { node } from '../../support/peers.js'
+import { drain, node } from '../../support/peers.js'
 import { http, must } from '../../support/wire.js'
 
 const [east, west] = [await node(t), await node(t)]
 await Promise.all([east.boot({ west }), west.boot({ east })])
 const alice = await east.harness.join('alice')
 let bob = await west.harness.join('bob')
-
-/** Takes all that is queued on a node. */
-async function drain({ harness }) {
-  const found = []
-  for (let next; (next = await harness.call('poll', { wait: 0 })).action === 'deliver'; found.push(next)) {
-    must(await harness.call('ack', { session: next.session, message_id: next.message_id }))
-  }
-  return found
-}
 
 const directions = () => [
   { from: alice, to: bob, home: east, away: west, name: 'bob@west' },
@@ -119,9 +110,9 @@ t.test('a retry delivers once, after a lost answer and a restart of the receiver
     () => alice.reply(message_id, undefined, key),
   ]) {
     await alice.call('list')
-    west.muted = true
+    west.link.muted = true
     t.match(await attempt(), { error: 'peer_unreachable' })
-    west.muted = false
+    west.link.muted = false
     const [first] = await drain(west)
     t.match(
       await bob.reply(first.message_id),
@@ -146,16 +137,16 @@ t.test('an MCP call that is made again after a lost answer delivers once', async
   const mcp = await startMcp(t, east, ['--as', 'mcp'])
   const send = () => mcp.call('send', { to: 'bob@west', text: 'once' })
   await mcp.call('list')
-  west.muted = true
+  west.link.muted = true
   await t.rejects(send(), { code: 'peer_unreachable' })
-  west.muted = false
+  west.link.muted = false
   const [first] = await drain(west)
   t.equal((await send()).message_id, first.message_id)
   t.same(await drain(west), [])
 })
 
 t.test('a silent peer times out, and holds up nobody else', async (t) => {
-  west.silent = true
+  west.link.silent = true
   let settled = false
   const send = () => alice.send('bob@west', undefined, { idempotency_key: 'slow' })
   const slow = Promise.all([send().finally(() => (settled = true)), alice.call('list')])
