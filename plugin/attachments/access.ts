@@ -2,7 +2,7 @@
 import type { Item, Principal } from '../contract.js'
 import { toXmsgError, XmsgError } from '../wire/errors.js'
 import type { Context } from './context.js'
-import { fileAt, filesOfItem } from './item-files.js'
+import { fileAt, filesOfItem, isRevoked } from './item-files.js'
 import type { ItemFile } from './store/files.js'
 import type { StoredFile } from './store/stored-file.js'
 
@@ -78,11 +78,34 @@ export function fileByHash(context: Context, caller: Principal, sha256: string):
 
 /** For an index at which an item has no file to read: either it never had one, or that was revoked. */
 function refuseMissing(context: Context, id: string, index: number): never {
-  fileAt(filesOfItem(context, id), index)
+  const file = fileAt(filesOfItem(context, id), index)
+  if (isRevoked(file) && file.peer_said === 'gone') {
+    throw new XmsgError(
+      'gone',
+      'the file was revoked or had expired on the node that sent it, before it could be fetched',
+    )
+  }
   throw new XmsgError(
     'gone',
     "the file was revoked by the message's sender or recipient, and can no longer be read",
   )
+}
+
+interface Place {
+  id: string
+  index: number
+}
+
+/** A file that the caller may read. One that may be on its way from another node has to be waited for first. */
+export function itemFile(
+  context: Context,
+  caller: Principal | undefined,
+  { id, index }: Place,
+): { item: Item; file: ItemFile } {
+  const item = readableItem(context, caller, id)
+  const file = context.store.files.at(id, index) ?? refuseMissing(context, id, index)
+  checkLive(context, file.expires_at)
+  return { item, file }
 }
 
 /**
@@ -92,17 +115,11 @@ function refuseMissing(context: Context, id: string, index: number): never {
 export async function withItemFile<T>(
   context: Context,
   caller: Principal | undefined,
-  { id, index }: { id: string; index: number },
+  place: Place,
   use: (file: ItemFile) => T,
 ): Promise<T> {
   const { host, store } = context
-  const find = (): { item: Item; file: ItemFile } => {
-    const item = readableItem(context, caller, id)
-    const file = store.files.at(id, index) ?? refuseMissing(context, id, index)
-    checkLive(context, file.expires_at)
-    return { item, file }
-  }
-
+  const find = (): { item: Item; file: ItemFile } => itemFile(context, caller, place)
   const { item, file } = find()
   if (!caller || isParty(item, caller)) return use(file)
   const until = Math.min(host.now() + host.limits.idempotencyTtlSeconds, item.expiresAt)

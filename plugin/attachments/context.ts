@@ -2,15 +2,21 @@ import type { Host } from '../contract.js'
 import type { Collector } from './collector.js'
 import type { PluginSettings } from './options.js'
 import type { ReadTimes } from './read-times.js'
+import type { Fetcher } from './remote/fetcher.js'
 import type { RunningDownloads } from './running-downloads.js'
 import type { Store } from './store/index.js'
 
-/** What every part of the mounted plugin uses. */
-export interface Context {
+/** What it takes to store bytes. */
+export interface Storage {
   host: Host
   settings: PluginSettings
   store: Store
   collector: Collector
+}
+
+/** What every part of the mounted plugin uses. */
+export interface Context extends Storage {
   readTimes: ReadTimes
   downloads: RunningDownloads
+  fetcher: Fetcher
 }

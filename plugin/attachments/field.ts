@@ -6,6 +6,8 @@ import { fileByHash, type HeldFile } from './access.js'
 import type { Context } from './context.js'
 import { namingOf } from './intake.js'
 import { checkSize } from './quotas.js'
+import { awaitFiles, checkCrossing, checkFetchable, explainRefusal } from './remote/admission.js'
+import { waitToForward } from './remote/waiting.js'
 import { refOf } from './store/stored-file.js'
 
 function authorise(context: Context, sender: Principal, refs: readonly Ref[]): HeldFile[] {
@@ -45,17 +47,16 @@ export function attachmentsField(context: Context): ItemField<Ref[]> {
       return refs.length > 0 ? refs : undefined
     },
 
+    prepare: (refs, sender) => waitToForward(context, sender, refs),
+
     admit(refs, { sender, peer }) {
       if (peer?.direction !== 'from') authorise(context, sender, refs)
-      if (peer) {
-        throw new XmsgError(
-          'unavailable',
-          `files do not cross between nodes, so nothing went ${peer.direction} the node ${peer.node}; send the text alone`,
-        )
-      }
+      if (peer) checkCrossing(context, peer)
     },
 
     commit(refs, item) {
+      if (item.peer?.direction === 'from') return awaitFiles(context, item, item.peer.node, refs)
+      if (item.peer) checkFetchable(context, item, item.peer)
       // Authorises again: a host may let a sweep or a revoke run between admit and commit.
       const files = authorise(context, item.sender, refs)
       for (const file of files) if ('item' in file) context.readTimes.noteForward(file, item.sender)
@@ -63,5 +64,9 @@ export function attachmentsField(context: Context): ItemField<Ref[]> {
     },
 
     describe: (refs) => ({ envelopeLines: refs.map(envelopeLine), value: refs }),
+
+    removed: (item) => context.store.files.removeOfItem(item.id),
+
+    explain: explainRefusal,
   }
 }

@@ -14,6 +14,9 @@ import type { Context } from './context.js'
 import { attachmentsField } from './field.js'
 import { type AttachmentsOptions, type PluginSettings, settingsFrom } from './options.js'
 import { ReadTimes } from './read-times.js'
+import { Fetcher } from './remote/fetcher.js'
+import { peerRoutes } from './remote/peer-routes.js'
+import { attachmentProgress } from './remote/waiting.js'
 import { httpRoutes } from './routes.js'
 import { RunningDownloads } from './running-downloads.js'
 import { openStore } from './store/index.js'
@@ -35,6 +38,13 @@ function socketActions(context: Context, uploads: ChunkedUploads): Record<string
     message_status: identified((fields, caller) =>
       messageStatus(context, caller, check('DeliveryStatusRequest', fields)),
     ),
+    attachment_progress: identified((fields, caller) =>
+      attachmentProgress(
+        context,
+        caller,
+        check('sha256' in fields ? 'ProgressByHash' : 'ProgressByIndex', fields),
+      ),
+    ),
     upload_status: identified(async (fields, caller) => ({
       size: await uploads.status(caller, check('UploadRequest', fields).upload),
     })),
@@ -55,22 +65,33 @@ function mount(host: Host, settings: PluginSettings): Registration {
   const store = openStore(host.db)
   const collector = new Collector(host, store)
   const readTimes = new ReadTimes(host, store.files)
-  const context: Context = { host, settings, store, collector, readTimes, downloads: new RunningDownloads() }
+  const downloads = new RunningDownloads()
+  const fetcher = new Fetcher({ host, settings, store, collector })
+  const context: Context = { host, settings, store, collector, readTimes, downloads, fetcher }
   const uploads = new ChunkedUploads(context)
   // Collect now, or what a killed daemon left half written would count against a quota until the first sweep.
   void collector.collect()
+  fetcher.refresh()
 
   return {
     field: attachmentsField(context),
     helloFields: { max_attachment_bytes: settings.maxAttachmentBytes },
     actions: socketActions(context, uploads),
     routes: httpRoutes(context),
+    peerRoutes: peerRoutes(context),
+    peersChanged() {
+      fetcher.peersChanged()
+      downloads.cutForbidden()
+    },
+    busy: () => fetcher.busy,
     async sweep() {
       uploads.forgetExpired()
+      fetcher.refresh()
       await collector.sweep()
       await readTimes.save()
     },
     async close() {
+      await fetcher.close()
       await readTimes.save()
       await collector.close()
     },

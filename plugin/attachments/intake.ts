@@ -11,7 +11,7 @@ import { checkRoom, checkSize } from './quotas.js'
 import { accountOf } from './store/staging.js'
 import { refOf } from './store/stored-file.js'
 
-const BYTES_A_TRANSACTION = 2 ** 20
+export const BYTES_A_TRANSACTION = 2 ** 20
 const MAX_LOOSE_PIECES = 256
 
 export type NameAndType = Pick<Ref, 'name' | 'media_type'>

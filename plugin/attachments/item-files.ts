@@ -2,9 +2,10 @@
 import { XmsgError } from '../wire/errors.js'
 import type { Context } from './context.js'
 import type { ItemFile } from './store/files.js'
+import type { AwaitedFile } from './store/remote.js'
 import type { RevokedFile } from './store/revoked.js'
 
-export type SentFile = ItemFile | RevokedFile
+export type SentFile = ItemFile | AwaitedFile | RevokedFile
 
 export function isRevoked(file: SentFile): file is RevokedFile {
   return 'revoked_at' in file
@@ -12,7 +13,9 @@ export function isRevoked(file: SentFile): file is RevokedFile {
 
 /** In the order of their indexes. */
 export function filesOfItem({ store }: Context, id: string): SentFile[] {
-  return [...store.files.ofItem(id), ...store.revoked.ofItem(id)].sort((a, b) => a.position - b.position)
+  return [...store.files.ofItem(id), ...store.remote.ofItem(id), ...store.revoked.ofItem(id)].sort(
+    (a, b) => a.position - b.position,
+  )
 }
 
 /** The one of an item's files that has this index. Throws `not_found`, naming the indexes that there are. */

@@ -1,6 +1,6 @@
 import type { Principal } from '../contract.js'
 import { XmsgError } from '../wire/errors.js'
-import type { Context } from './context.js'
+import type { Context, Storage } from './context.js'
 import { accountOf, WHOLE_STORE } from './store/staging.js'
 
 export function checkSize({ settings }: Context, size: number): void {
@@ -10,6 +10,13 @@ export function checkSize({ settings }: Context, size: number): void {
       `the file is larger than --max-attachment-bytes (${settings.maxAttachmentBytes} bytes)`,
     )
   }
+}
+
+function storeFull({ maxStoreBytes }: Storage['settings']): XmsgError {
+  return new XmsgError(
+    'storage_full',
+    `the store would pass --max-store-bytes (${maxStoreBytes} bytes); wait for files to expire, or raise it`,
+  )
 }
 
 /**
@@ -32,10 +39,10 @@ export function checkRoom(
       `files that were staged and not sent would pass --max-staged-bytes (${settings.maxStagedBytes} bytes); send them, or wait for them to expire`,
     )
   }
-  if (passes(WHOLE_STORE, settings.maxStoreBytes)) {
-    throw new XmsgError(
-      'storage_full',
-      `the store would pass --max-store-bytes (${settings.maxStoreBytes} bytes); wait for files to expire, or raise it`,
-    )
-  }
+  if (passes(WHOLE_STORE, settings.maxStoreBytes)) throw storeFull(settings)
+}
+
+/** For bytes that are no local caller's. */
+export function checkStoreRoom({ settings, store }: Storage, more: number): void {
+  if (store.staging.usage(WHOLE_STORE) + more > settings.maxStoreBytes) throw storeFull(settings)
 }

@@ -9,6 +9,7 @@ import { listAttachments } from './actions/list-attachments.js'
 import { messageStatus } from './actions/message-status.js'
 import { revokeAttachment } from './actions/revoke-attachment.js'
 import type { Context } from './context.js'
+import { attachmentProgress } from './remote/waiting.js'
 
 const MESSAGE = '/v1/messages/:message_id'
 
@@ -29,6 +30,11 @@ export function httpRoutes(context: Context): Route[] {
     check('NoFields', { ...query })
     return { json: messageStatus(context, caller, checkQuery('DeliveryStatusRequest', params)) }
   }
+  const progress: Route['handle'] = ({ caller, params, query }) => {
+    check('NoFields', { ...query })
+    const request = checkQuery('sha256' in params ? 'ProgressByHash' : 'ProgressByIndex', params)
+    return { json: attachmentProgress(context, caller, request) }
+  }
 
   const routes: Route[] = [
     { method: 'POST', path: '/v1/attachments', handle: (request) => upload(context, request) },
@@ -45,6 +51,8 @@ export function httpRoutes(context: Context): Route[] {
       path: `${MESSAGE}/attachments/:index`,
       handle: (request) => downloadByIndex(context, request),
     },
+    { method: 'GET', path: '/v1/attachments/:sha256/progress', handle: progress },
+    { method: 'GET', path: `${MESSAGE}/attachments/:index/progress`, handle: progress },
     { method: 'DELETE', path: `${MESSAGE}/attachments`, handle: revoke },
     { method: 'DELETE', path: `${MESSAGE}/attachments/:index`, handle: revoke },
     { method: 'GET', path: `${MESSAGE}/status`, handle: status },

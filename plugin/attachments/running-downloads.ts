@@ -17,10 +17,15 @@ export class RunningDownloads {
     })
   }
 
+  /** Cuts every download that is no longer allowed. */
+  cutForbidden(): void {
+    for (const sha256 of this.#bySha256.keys()) this.cutRevoked(sha256)
+  }
+
   /** Cuts those downloads of these bytes that are no longer allowed. */
   cutRevoked(sha256: string): void {
     for (const [stream, isAllowed] of this.#bySha256.get(sha256) ?? []) {
-      if (!isAllowed()) stream.destroy(new XmsgError('gone', 'the file was revoked during its download'))
+      if (!isAllowed()) stream.destroy(new XmsgError('gone', 'the file was withdrawn during its download'))
     }
   }
 }

@@ -67,6 +67,11 @@ export function quotaFlags(): Option[] {
       "one principal's bytes that no message carries (default: 1GiB, or four of the largest file)",
       byteSize(),
     ),
+    flag(
+      '--max-peer-bytes <size>',
+      "the files of one peer's messages (default: 1GiB, or four of the largest file)",
+      byteSize(),
+    ),
     flag('--max-store-bytes <size>', 'all stored bytes (default: 20GiB)', byteSize()),
     flag('--max-open-uploads <n>', "one principal's chunked uploads (default: 64)", count(1)),
   ]

@@ -29,7 +29,10 @@ export class Link {
 
   static async open(t) {
     const link = new Link()
-    link.port = await listen(t, createServer({ noDelay: true }, (client) => link.#relay(client)))
+    link.port = await listen(
+      t,
+      createServer({ noDelay: true }, (client) => link.#relay(client)),
+    )
     return link
   }
 

@@ -72,8 +72,8 @@ export async function clockedNode(t) {
   return self
 }
 
-/** A request to a node's peer port, made with the certificate of `as`. */
-export async function asPeer({ cert, key }, { port }, path, body, options) {
+/** A request to a node's peer port, made with the certificate of `as`. The response is left unread. */
+export async function startAsPeer({ cert, key }, { port }, path, body, options) {
   const outgoing = request({
     host: '127.0.0.1',
     port,
@@ -89,6 +89,12 @@ export async function asPeer({ cert, key }, { port }, path, body, options) {
     outgoing.end(typeof body === 'object' ? JSON.stringify(body) : body),
     'response',
   )
+  return response
+}
+
+/** As `startAsPeer`, with the answer read. */
+export async function asPeer(...call) {
+  const response = await startAsPeer(...call)
   const { statusCode: status, headers } = response
   const resumed = response.socket.isSessionReused()
   const bytes = await buffer(response)

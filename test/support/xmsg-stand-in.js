@@ -9,7 +9,6 @@ import { asPeer, identity, listen } from './peers.js'
 import { sha256 } from './wire.js'
 
 const MAX_BODY = 65_536
-const MAX_FILE = 8 * 2 ** 20
 const now = () => Math.floor(Date.now() / 1000)
 const refusal = (status, error, detail = error) => [status, { error, detail }]
 
@@ -34,6 +33,7 @@ export class XmsgStandIn {
   origin = { node: 'xmsg', id: randomUUID(), label: 'rusty' }
   /** What it lets its peer do. */
   allow = ['send', 'reply', 'list']
+  maxFileBytes = 8 * 2 ** 20
   /** An xmsg from before files crossed nodes. */
   older = false
   /** Each request as `METHOD URL`, and how many were refused for the rate. */
@@ -76,7 +76,7 @@ export class XmsgStandIn {
   async fetch(id, index = 0) {
     const ref = this.received.get(id).attachments[index]
     const ranges = []
-    for (let offset = 0; offset < ref.size || ranges.length === 0; ) {
+    for (let offset = 0; offset < ref.size || ranges.length === 0;) {
       const length = Math.max(1, Math.min(MAX_BODY, ref.size - offset))
       const path = `/fed/v2/attachments/${id}/${index}?offset=${offset}&length=${length}`
       const { status, json, bytes } = await asPeer(this, this.peer, path)
@@ -118,12 +118,15 @@ export class XmsgStandIn {
 
   #take(item) {
     const { id, attachments = [] } = item
-    if (this.older && item.attachments) return [422, 'Failed to deserialize the JSON body into the target type']
+    if (this.older && item.attachments)
+      return [422, 'Failed to deserialize the JSON body into the target type']
     if (attachments.length > 8) return refusal(400, 'bad_request', 'invalid attachments')
-    if (attachments.some(({ size }) => size > MAX_FILE)) return refusal(413, 'payload_too_large')
-    if (attachments.some(({ name }) => normalised(name) !== name)) return refusal(400, 'bad_request', 'invalid attachments')
+    if (attachments.some(({ size }) => size > this.maxFileBytes)) return refusal(413, 'payload_too_large')
+    if (attachments.some(({ name }) => normalised(name) !== name))
+      return refusal(400, 'bad_request', 'invalid attachments')
     const known = this.received.get(id)
-    if (known && JSON.stringify(known.attachments) !== JSON.stringify(item.attachments)) return refusal(409, 'conflict')
+    if (known && JSON.stringify(known.attachments) !== JSON.stringify(item.attachments))
+      return refusal(409, 'conflict')
     this.received.set(id, item)
     if (!item.to) return [200, { push_outcome: 'pushed', message_id: id }]
     const bytes = Buffer.byteLength(item.body)

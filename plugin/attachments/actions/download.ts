@@ -8,7 +8,10 @@ import type { ReadQuery } from '../../wire/types.js'
 import { fileByHash, type HeldFile, heldFile, identified, withItemFile } from '../access.js'
 import type { Context } from '../context.js'
 import { readPage, readRange } from '../pages.js'
+import { PENDING, staysPending } from '../remote/waiting.js'
 import type { StoredFile } from '../store/stored-file.js'
+
+const STILL_PENDING: RouteResponse = { status: 202, json: PENDING }
 
 /** The bytes from `start` up to `end`. */
 interface Span {
@@ -129,9 +132,10 @@ export function download(
 }
 
 /** `GET /v1/messages/{id}/attachments/{index}`. */
-export function downloadByIndex(context: Context, request: RouteRequest): Promise<RouteResponse> {
+export async function downloadByIndex(context: Context, request: RouteRequest): Promise<RouteResponse> {
   const query = checkQuery('ReadQuery', request.query)
   const { message_id: id, index } = checkQuery('ReadByIndex', request.params)
+  if (await staysPending(context, request.caller, { message_id: id, index })) return STILL_PENDING
   const isAllowed = (): boolean => context.store.files.at(id, index) !== undefined
   return withItemFile(context, request.caller, { id, index }, (file) =>
     download(context, file, query, request, isAllowed),
@@ -139,10 +143,11 @@ export function downloadByIndex(context: Context, request: RouteRequest): Promis
 }
 
 /** `GET /v1/attachments/{sha256}`. */
-export function downloadByHash(context: Context, request: RouteRequest): RouteResponse {
+export async function downloadByHash(context: Context, request: RouteRequest): Promise<RouteResponse> {
   const caller = identified(request.caller)
   const query = checkQuery('ReadQuery', request.query)
   const { sha256 } = check('ReadByHash', { ...request.params })
+  if (await staysPending(context, caller, { sha256 })) return STILL_PENDING
   const isAllowed = (): boolean => heldFile(context, caller, sha256) !== undefined
   return download(context, fileByHash(context, caller, sha256), query, request, isAllowed)
 }

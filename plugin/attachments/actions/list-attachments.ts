@@ -3,7 +3,7 @@ import { XmsgError } from '../../wire/errors.js'
 import type { AttachmentList, ListAttachmentsRequest, ListedAttachment } from '../../wire/types.js'
 import { checkLive, isParty, readableItem } from '../access.js'
 import type { Context } from '../context.js'
-import type { ItemFile } from '../store/files.js'
+import type { ListedFile } from '../store/files.js'
 import { refOf } from '../store/stored-file.js'
 
 const DEFAULT_LIMIT = 100
@@ -13,7 +13,7 @@ const MAX_LIMIT = 1000
 function detailsOf(
   { host, readTimes }: Context,
   caller: Principal,
-  file: ItemFile,
+  file: ListedFile,
 ): Partial<ListedAttachment> {
   const item = host.item(file.item)
   if (!item || !isParty(item, caller)) return {}
@@ -40,7 +40,7 @@ export function listAttachments(
   const limit = Math.min(request.limit ?? DEFAULT_LIMIT, MAX_LIMIT)
   const page = { before: Number(cursor ?? Number.MAX_SAFE_INTEGER), limit: limit + 1 }
   const files =
-    id === undefined ? store.files.ofParty(caller, host.now(), page) : store.files.ofItem(id, page)
+    id === undefined ? store.files.listOfParty(caller, host.now(), page) : store.files.listOfItem(id, page)
   return {
     attachments: files.slice(0, limit).map((file) => ({
       message_id: file.item,

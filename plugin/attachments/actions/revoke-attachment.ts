@@ -3,14 +3,16 @@ import type { Revocation, RevokeRequest } from '../../wire/types.js'
 import { ownItem } from '../access.js'
 import type { Context } from '../context.js'
 import { fileAt, filesOfItem, isRevoked, type SentFile } from '../item-files.js'
+import { revokeOnPeer } from '../remote/revoking.js'
 import type { RevokedFile } from '../store/revoked.js'
 import { refOf } from '../store/stored-file.js'
 
 /** Inside a write: removes the file from its item, which ends all that the item allowed. Cut its downloads next. */
 export function takeBack({ host, store, readTimes }: Context, file: SentFile): RevokedFile {
   if (isRevoked(file)) return file
-  const revoked = { ...file, read_at: readTimes.of(file) ?? null, revoked_at: host.now() }
-  store.blobs.overwriteWhenCollected(file.blob)
+  const revoked = { ...file, read_at: readTimes.of(file) ?? null, revoked_at: host.now(), peer_said: null }
+  const blob = 'partial' in file ? file.partial : file.blob
+  if (blob !== null) store.blobs.overwriteWhenCollected(blob)
   store.files.remove(file)
   store.revoked.add(revoked)
   return revoked
@@ -22,26 +24,35 @@ function unstageOnce({ store }: Context, caller: Principal, item: Item, file: Re
   if (store.revoked.noteRevoker(file, party)) store.staging.remove(caller, file.sha256)
 }
 
+function stillCarried({ host, store }: Context, party: Principal, { sha256 }: RevokedFile): boolean {
+  const file =
+    store.files.carried(party, sha256, host.now()) ?? store.remote.withHash(party, sha256, host.now())
+  return file !== undefined
+}
+
 /** `revoke_attachment`, and `DELETE /v1/messages/{id}/attachments[/{index}]`. */
 export async function revokeAttachment(
   context: Context,
   caller: Principal | undefined,
   { message_id: id, index }: RevokeRequest,
 ): Promise<Revocation> {
-  const { host, store, downloads } = context
-  const attachments = await host.write(() => {
+  const { host, store, downloads, fetcher } = context
+  const { peer, revoked, attachments } = await host.write(() => {
     const { item, party } = ownItem(context, caller, id, 'revoke its files')
     const files = filesOfItem(context, id)
     const chosen = index === undefined ? files : [fileAt(files, index)]
     const revoked = chosen.map((file) => takeBack(context, file))
     for (const file of revoked) unstageOnce(context, party, item, file)
-    return revoked.map((file) => ({
+    const attachments = revoked.map((file) => ({
       index: file.position,
       attachment: refOf(file),
       read_at: file.read_at ?? undefined,
-      still_carried: store.files.carried(party, file.sha256, host.now()) !== undefined,
+      still_carried: stillCarried(context, party, file),
     }))
+    return { peer: item.peer, revoked, attachments }
   })
-  for (const { attachment } of attachments) downloads.cutRevoked(attachment.sha256)
-  return { attachments }
+  for (const { sha256 } of revoked) downloads.cutRevoked(sha256)
+  if (peer?.direction === 'from') fetcher.refresh()
+  if (peer?.direction !== 'to') return { attachments }
+  return { attachments, peer: await revokeOnPeer(context, peer.node, revoked) }
 }

@@ -17,7 +17,15 @@ const RULES = [
    GROUP BY account HAVING sum(counted) <> sum(held)`,
 
   `SELECT format('file %d of message %s has no content', position, item) FROM att_files
-   WHERE content NOT IN (SELECT id FROM att_contents)`,
+   WHERE content NOT IN (SELECT id FROM att_contents) AND id NOT IN (SELECT file FROM att_remote WHERE NOT arrived)`,
+
+  `SELECT format('the quota total of the node %s is %d bytes, but its files add up to %d', node, sum(counted), sum(held))
+   FROM (SELECT node, bytes AS counted, 0 AS held FROM att_peer_usage UNION ALL SELECT node, 0, size FROM att_remote)
+   GROUP BY node HAVING sum(counted) <> sum(held)`,
+
+  `SELECT format('a file on its way from the node %s has lost bytes', node) FROM att_remote r
+   WHERE r.blob IS NOT NULL AND NOT EXISTS (SELECT 1 FROM att_blobs b WHERE b.id = r.blob AND b.state = 'open'
+     AND b.size = (SELECT total(length(data)) FROM att_rows WHERE blob = b.id))`,
 
   `SELECT format('file %d of message %s was revoked, but can still be read', position, item)
    FROM att_revoked JOIN att_files USING (item, position)`,

@@ -80,11 +80,13 @@ export class Blobs {
     return pieces.length === 1 ? pieces[0]! : Buffer.concat(pieces)
   }
 
-  /** Gives up the open blobs that nobody is writing: what failed uploads and killed daemons leave. */
+  /** Gives up the open blobs that no upload or fetch will go on with: what failed uploads and killed daemons leave. */
   abandonOrphans(): void {
     this.sql(
       `UPDATE att_blobs SET state = 'garbage' WHERE state <> 'sealed' AND state = 'open'
-       AND id NOT IN (SELECT blob FROM att_uploads) AND id NOT IN (SELECT value FROM json_each(?))`,
+       AND id NOT IN (SELECT blob FROM att_uploads)
+       AND id NOT IN (SELECT blob FROM att_remote WHERE NOT arrived AND blob IS NOT NULL)
+       AND id NOT IN (SELECT value FROM json_each(?))`,
     ).run(this.#pinned())
   }
 

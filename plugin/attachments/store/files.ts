@@ -1,14 +1,19 @@
 import type { Item, Principal } from '../../contract.js'
 import type { Statements } from '../../sql/statements.js'
+import type { Ref } from '../../wire/types.js'
 import { CONTENT_COLUMNS, type StoredFile } from './stored-file.js'
 
-export interface ItemFile extends StoredFile {
+/** A file of an item, whether or not its bytes are here. */
+export interface ListedFile extends Ref {
   id: number
   item: string
   position: number
   expires_at: number
   read_at: number | null
 }
+
+/** A file of an item whose bytes are here. */
+export interface ItemFile extends ListedFile, StoredFile {}
 
 /** A page of a listing: the files with an id under `before`, in descending order. */
 export interface ListingPage {
@@ -19,27 +24,37 @@ export interface ListingPage {
 const COLUMNS = `${CONTENT_COLUMNS}, f.id, f.item, f.position, f.name, f.media_type, f.expires_at, f.read_at`
 const OF_ITEMS = `SELECT ${COLUMNS} FROM att_files f JOIN att_contents c ON c.id = f.content`
 
-const WHOLE_ITEM: ListingPage = { before: Number.MAX_SAFE_INTEGER, limit: Number.MAX_SAFE_INTEGER }
+/** A file that is still on its way from another node has no content; its size and hash are those that its Ref claims. */
+const LISTED_COLUMNS = `f.id, f.item, f.position, f.name, f.media_type, f.expires_at, f.read_at,
+  coalesce(c.size, r.size) AS size, coalesce(c.sha256, r.sha256) AS sha256`
+const WITH_REFS = `LEFT JOIN att_contents c ON c.id = f.content LEFT JOIN att_remote r ON r.file = f.id`
+const HAS_REF = 'coalesce(c.id, r.file) IS NOT NULL'
+
+type NewFile = Pick<StoredFile, 'content' | 'name' | 'media_type'>
 
 /** The files that items carry, and who may have them through those items. */
 export class Files {
   constructor(private readonly sql: Statements) {}
 
-  /** Last file first, so that a listing by descending id shows an item's files in their order. */
-  bind(item: Item, files: readonly StoredFile[]): void {
-    for (const [position, file] of [...files.entries()].reverse()) this.add(item, position, file)
+  /** Gives the files' ids. The last is added first, so that a listing by descending id shows them in their order. */
+  bind(item: Item, files: readonly NewFile[]): number[] {
+    return [...files.entries()]
+      .reverse()
+      .map(([position, file]) => this.#add(item, position, file))
+      .reverse()
   }
 
-  add(
+  #add(
     { id, sender, recipient, expiresAt }: Item,
     position: number,
-    { content, name, media_type }: Pick<StoredFile, 'content' | 'name' | 'media_type'>,
-  ): void {
+    { content, name, media_type }: NewFile,
+  ): number {
     const file = this.sql(
       'INSERT INTO att_files (item, position, content, name, media_type, expires_at) VALUES (?, ?, ?, ?, ?, ?)',
     ).run(id, position, content, name, media_type, expiresAt).lastInsertRowid
     const addParty = this.sql('INSERT INTO att_parties (file, principal, content) VALUES (?, ?, ?)')
     for (const party of new Set([sender.id, recipient.id])) addParty.run(file, party, content)
+    return Number(file)
   }
 
   /** Also an expired file, until it is swept. */
@@ -47,18 +62,21 @@ export class Files {
     return this.sql<ItemFile>(`${OF_ITEMS} WHERE f.item = ? AND f.position = ?`).get(item, position)
   }
 
-  ofItem(item: string, { before, limit } = WHOLE_ITEM): ItemFile[] {
-    return this.sql<ItemFile>(`${OF_ITEMS} WHERE f.item = ? AND +f.id < ? ORDER BY f.position LIMIT ?`).all(
-      item,
-      before,
-      limit,
-    )
+  ofItem(item: string): ItemFile[] {
+    return this.sql<ItemFile>(`${OF_ITEMS} WHERE f.item = ? ORDER BY f.position`).all(item)
   }
 
-  ofParty(principal: Principal, now: number, { before, limit }: ListingPage): ItemFile[] {
-    return this.sql<ItemFile>(
-      `SELECT ${COLUMNS} FROM att_parties p CROSS JOIN att_files f ON f.id = p.file JOIN att_contents c ON c.id = p.content
-       WHERE p.principal = ? AND p.file < ? AND f.expires_at > ? ORDER BY p.file DESC LIMIT ?`,
+  listOfItem(item: string, { before, limit }: ListingPage): ListedFile[] {
+    return this.sql<ListedFile>(
+      `SELECT ${LISTED_COLUMNS} FROM att_files f ${WITH_REFS}
+       WHERE f.item = ? AND +f.id < ? AND ${HAS_REF} ORDER BY f.position LIMIT ?`,
+    ).all(item, before, limit)
+  }
+
+  listOfParty(principal: Principal, now: number, { before, limit }: ListingPage): ListedFile[] {
+    return this.sql<ListedFile>(
+      `SELECT ${LISTED_COLUMNS} FROM att_parties p CROSS JOIN att_files f ON f.id = p.file ${WITH_REFS}
+       WHERE p.principal = ? AND p.file < ? AND f.expires_at > ? AND ${HAS_REF} ORDER BY p.file DESC LIMIT ?`,
     ).all(principal.id, before, now, limit)
   }
 
@@ -104,8 +122,12 @@ export class Files {
   }
 
   /** Triggers remove its parties and grants, and its content if nothing else names that. */
-  remove({ id }: ItemFile): void {
+  remove({ id }: ListedFile): void {
     this.sql('DELETE FROM att_files WHERE id = ?').run(id)
+  }
+
+  removeOfItem(item: string): void {
+    this.sql('DELETE FROM att_files WHERE item = ?').run(item)
   }
 
   /** Removes a batch of expired files; returns how many. */

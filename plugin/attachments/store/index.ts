@@ -2,6 +2,7 @@ import type { Database } from 'better-sqlite3'
 import { statements } from '../../sql/statements.js'
 import { Blobs } from './blobs.js'
 import { Files } from './files.js'
+import { RemoteFiles } from './remote.js'
 import { RevokedFiles } from './revoked.js'
 import { Staging } from './staging.js'
 import { UploadTable } from './uploads.js'
@@ -13,6 +14,7 @@ export interface Store {
   uploads: UploadTable
   files: Files
   revoked: RevokedFiles
+  remote: RemoteFiles
 }
 
 export function openStore(db: Database): Store {
@@ -26,5 +28,6 @@ export function openStore(db: Database): Store {
     uploads: new UploadTable(sql),
     files: new Files(sql),
     revoked: new RevokedFiles(sql),
+    remote: new RemoteFiles(sql),
   }
 }

@@ -8,9 +8,11 @@ export interface RevokedFile extends Ref {
   read_at: number | null
   revoked_at: number
   expires_at: number
+  /** What the other node said: that it has dropped its copy, or, asked for the file, that it is gone. */
+  peer_said: 'dropped' | 'gone' | null
 }
 
-const SELECT = `SELECT item, position, name, size, media_type, sha256, read_at, revoked_at, expires_at FROM att_revoked`
+const SELECT = `SELECT item, position, name, size, media_type, sha256, read_at, revoked_at, expires_at, peer_said FROM att_revoked`
 
 /** The files that were taken back. */
 export class RevokedFiles {
@@ -18,8 +20,8 @@ export class RevokedFiles {
 
   add(file: RevokedFile): void {
     this.sql(
-      `INSERT INTO att_revoked (item, position, name, size, media_type, sha256, read_at, revoked_at, expires_at)
-       VALUES (:item, :position, :name, :size, :media_type, :sha256, :read_at, :revoked_at, :expires_at)`,
+      `INSERT INTO att_revoked (item, position, name, size, media_type, sha256, read_at, revoked_at, expires_at, peer_said)
+       VALUES (:item, :position, :name, :size, :media_type, :sha256, :read_at, :revoked_at, :expires_at, :peer_said)`,
     ).run(file)
   }
 
@@ -27,6 +29,13 @@ export class RevokedFiles {
   noteRevoker({ item, position }: RevokedFile, party: 'sender' | 'recipient'): boolean {
     const update = `UPDATE att_revoked SET by_${party} = 1 WHERE item = ? AND position = ? AND NOT by_${party}`
     return this.sql(update).run(item, position).changes > 0
+  }
+
+  noteDropped({ item, position }: RevokedFile): void {
+    this.sql(`UPDATE att_revoked SET peer_said = 'dropped' WHERE item = ? AND position = ?`).run(
+      item,
+      position,
+    )
   }
 
   ofItem(item: string): RevokedFile[] {

@@ -4,6 +4,7 @@ import { maxLineBytes } from '../../wire/lines.js'
 import { checkQuery } from '../../wire/validate.js'
 import type { Origin } from '../../wire/types.js'
 import { logSent } from '../activity-log.js'
+import type { Core } from '../core.js'
 import type { HostParts } from '../parts.js'
 import type { Endpoint, HttpCall } from '../http/server.js'
 import type { FieldValues } from '../messaging/item-fields.js'
@@ -42,18 +43,21 @@ function answeredParty({ sender, recipient, outcome }: StoredItem, replier: Part
   throw new XmsgError('denied', 'only the other party of a message may reply to it')
 }
 
-function pluginEndpoint(route: PeerRoute): Endpoint<PeerConfig> {
+function pluginEndpoint({ load }: Core, route: PeerRoute): Endpoint<PeerConfig> {
   return {
     method: route.method,
     path: route.path,
-    handle: ({ request, params, query, caller }) =>
-      route.handle({
+    handle: async (call) => {
+      await call.takeSlot(load.transfers.peers)
+      const { request, params, query, caller } = call
+      return route.handle({
         method: request.method as RouteRequest['method'],
         params,
         query,
         headers: request.headers,
         peer: peerNodeOf(caller),
-      }),
+      })
+    },
   }
 }
 
@@ -100,7 +104,7 @@ export function peerEndpoints({
   }
 
   return [
-    ...plugins.peerRoutes.map(pluginEndpoint),
+    ...plugins.peerRoutes.map((route) => pluginEndpoint(core, route)),
     {
       method: 'POST',
       path: '/fed/v2/messages',
@@ -169,9 +173,10 @@ export function peerEndpoints({
     {
       method: 'GET',
       path: '/fed/v2/sessions',
-      handle(call) {
+      async handle(call) {
         permit(call, 'list', questionRate)
         checkQuery('PeerSessionsQuery', call.query)
+        await call.turn()
         return { json: [...directory.live(), ...directory.inactive(core.settings.replyTtlSeconds)] }
       },
     },

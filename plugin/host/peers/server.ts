@@ -3,7 +3,6 @@ import { createServer, type Server } from 'node:https'
 import type { Socket } from 'node:net'
 import type { TLSSocket } from 'node:tls'
 import { XmsgError } from '../../wire/errors.js'
-import { TokenBucket } from '../../wire/token-bucket.js'
 import type { HostParts } from '../parts.js'
 import { httpHandler } from '../http/server.js'
 import type { Federation, PeerConfig } from './config.js'
@@ -17,8 +16,6 @@ export function peerServer(parts: HostParts, { tls }: Federation): Server {
   const { core, network } = parts
   /** The open connections of peers, each with its pin. */
   const pins = new Map<Socket, string>()
-  // Anyone who can reach the port can cause a warning, so they must not fill the log.
-  const warnings = new TokenBucket(20, 1 / 10)
 
   const identify = ({ socket }: IncomingMessage): PeerConfig => {
     const peer = network.table.withPin(pins.get(socket))
@@ -47,7 +44,7 @@ export function peerServer(parts: HostParts, { tls }: Federation): Server {
         socket.once('close', () => pins.delete(socket)),
         pin!,
       )
-    if (warnings.take()) core.log.warn({ pin, from: socket.remoteAddress }, refusal)
+    core.refusalLog.warn({ pin, from: socket.remoteAddress }, refusal)
     socket.destroy()
   })
 }

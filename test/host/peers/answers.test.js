@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto'
 import { json } from 'node:stream/consumers'
 import t from 'tap'
 import { asPeer, clockedNode, drain } from '../../support/peers.js'
-import { must } from '../../support/wire.js'
+import { http, must } from '../../support/wire.js'
 import { XmsgStandIn } from '../../support/xmsg-stand-in.js'
 
 /** A node of ours, and a peer that answers each request as `peer.answers` says: `[status, body]`. */
@@ -19,13 +19,19 @@ async function pair(t) {
   return { home, peer, alice: await home.harness.join('alice') }
 }
 
-const taken = ({ id }, outcome, sessionId = 'x') => [202, { sessionId, fromName: 'x', bytes: 1, messageId: id, outcome }]
+const taken = ({ id }, outcome, sessionId = 'x') => [
+  202,
+  { sessionId, fromName: 'x', bytes: 1, messageId: id, outcome },
+]
 const session = (fields) => ({ id: randomUUID(), kind: 'instance', status: 'live', user: 'u', ...fields })
 
 t.test("a newer xmsg's words are understood", async (t) => {
   const { peer, alice } = await pair(t)
   const child = `${randomUUID()}/helper`
-  peer.answers = () => [200, [session({ id: child, kind: 'subagent', status: 'registered' }), session({ id: 'b', status: 'seen' })]]
+  peer.answers = () => [
+    200,
+    [session({ id: child, kind: 'subagent', status: 'registered' }), session({ id: 'b', status: 'seen' })],
+  ]
   const { recipients, nodes } = await alice.call('list', { node: 'peer' })
   t.same(nodes, [{ node: peer.name, status: 'ok' }])
   t.same(
@@ -58,20 +64,23 @@ t.test('many lists leave a peer that counts them with messages enough of its rat
   t.match(await alice.send('bob@peer'), { outcome: 'queued' })
 })
 
-t.test("a peer's lists do not count against its messages here, and its rates ignore the time of day", async (t) => {
-  const { home, peer } = await pair(t)
-  const list = async () => (await asPeer(peer, home, '/fed/v2/sessions?v=2')).status
-  const statuses = []
-  while (statuses.length < 61) statuses.push(await list())
-  t.same(statuses, [...Array(60).fill(200), 429])
-  t.equal((await peer.send('alice', [])).status, 202)
-  t.equal((await drain(home)).length, 1)
+t.test(
+  "a peer's lists do not count against its messages here, and its rates ignore the time of day",
+  async (t) => {
+    const { home, peer } = await pair(t)
+    const list = async () => (await asPeer(peer, home, '/fed/v2/sessions?v=2')).status
+    const statuses = []
+    while (statuses.length < 61) statuses.push(await list())
+    t.same(statuses, [...Array(60).fill(200), 429])
+    t.equal((await peer.send('alice', [])).status, 202)
+    t.equal((await drain(home)).length, 1)
 
-  home.clock.now -= 3600
-  const monotonic = performance.now.bind(performance)
-  t.capture(performance, 'now', () => monotonic() + 61_000)
-  t.equal(await list(), 200, 'a minute later, though the clock has stepped back an hour')
-})
+    home.clock.now -= 3600
+    const monotonic = performance.now.bind(performance)
+    t.capture(performance, 'now', () => monotonic() + 61_000)
+    t.equal(await list(), 200, 'a minute later, though the clock has stepped back an hour')
+  },
+)
 
 t.test('when a peer stores a message and then fails, the retry has the same id', async (t) => {
   const { peer, alice } = await pair(t)
@@ -106,7 +115,12 @@ t.test('a malformed or enormous answer makes the peer unreachable', async (t) =>
 t.test('a peer with 22,000 parked sessions has its live agents listed', async (t) => {
   const { home, peer, alice } = await pair(t)
   const parked = Array.from({ length: 22_000 }, (_, age) =>
-    session({ status: 'parked', label: `${age}`.padEnd(64, '.'), harness: 'opencode', last_seen: home.clock.now - age }),
+    session({
+      status: 'parked',
+      label: `${age}`.padEnd(64, '.'),
+      harness: 'opencode',
+      last_seen: home.clock.now - age,
+    }),
   )
   peer.answers = () => [200, [...parked.reverse(), session({ label: 'bob' })]]
   t.match(await alice.call('list', { node: 'peer' }), { recipients: { length: 1, 0: { label: 'bob' } } })
@@ -115,12 +129,14 @@ t.test('a peer with 22,000 parked sessions has its live agents listed', async (t
 })
 
 t.test('more sends at once than a peer would take in a minute are refused here', async (t) => {
-  const { peer, alice } = await pair(t)
+  const { home, peer } = await pair(t)
   let release
   const released = new Promise((resolve) => (release = resolve))
   peer.intercept = () => released
-  const sends = Array.from({ length: 65 }, () => alice.send('bob@peer'))
-  t.match(await Promise.race(sends), { error: 'rate_limited', detail: /already on their way/ })
+  const sends = Array.from({ length: 65 }, () =>
+    http(home.sockets.http, 'POST', '/v1/messages', { json: { to: 'bob@peer', text: 'x', from: 'ci' } }),
+  )
+  t.match((await Promise.race(sends)).json, { error: 'rate_limited', detail: /already on their way/ })
   release(false)
-  t.equal((await Promise.all(sends)).filter(({ status }) => status === 'ok').length, 64)
+  t.equal((await Promise.all(sends)).filter(({ status }) => status === 202).length, 64)
 })

@@ -1,0 +1,83 @@
+// Whether an item with files may go to another node, or come from one.
+import type { Crossing, Item } from '../../contract.js'
+import { XmsgError } from '../../wire/errors.js'
+import type { Ref } from '../../wire/types.js'
+import type { Context } from '../context.js'
+import { checkStoreRoom } from '../quotas.js'
+import { NO_CONTENT } from '../store/remote.js'
+import { allowsFiles, FILES, wordLacking } from './permission.js'
+
+/** For one node. Each costs a little memory, however small it is. */
+const MAX_AWAITED_FILES = 1000
+const XMSG_MAX_FILES = 8
+
+function notAllowed({ host }: Context, { direction, node }: Crossing, word: string): XmsgError {
+  const nickname = host.peers?.find(node)?.nickname ?? node
+  // The sender reads this, also when the node that refuses is not its own.
+  const cause = !host.peers
+    ? 'this daemon cannot pass files between nodes'
+    : direction === 'to'
+      ? `the peers file here lacks "${word}" in the allow of ${nickname}`
+      : `the receiving node's peers file lacks "${word}" in the allow of the sending node`
+  return new XmsgError('unavailable', `files do not cross, because ${cause}; send the text alone`)
+}
+
+export function checkCrossing(context: Context, crossing: Crossing): void {
+  if (!allowsFiles(context.host, crossing.node)) throw notAllowed(context, crossing, FILES)
+}
+
+/** Refuses an item whose files the peer would be told of, and then not be allowed to fetch. */
+export function checkFetchable(context: Context, item: Item, crossing: Crossing): void {
+  const word = wordLacking(context.host.peers?.find(crossing.node), item)
+  if (word) throw notAllowed(context, crossing, word)
+}
+
+function checkPeerRoom(context: Context, node: string, refs: readonly Ref[]): void {
+  const { settings, store } = context
+  const bytes = refs.reduce((sum, { size }) => sum + size, 0)
+  const held = store.remote.usage(node)
+  if (held + bytes > settings.maxPeerBytes) {
+    throw new XmsgError(
+      'storage_full',
+      `the sending node's files take ${held} bytes there, and ${bytes} more would pass --max-peer-bytes (${settings.maxPeerBytes} bytes); revoke some, or wait for them to expire`,
+    )
+  }
+  const outstanding = store.remote.outstanding(node)
+  if (outstanding.files + refs.length > MAX_AWAITED_FILES) {
+    throw new XmsgError(
+      'service_unavailable',
+      `${outstanding.files} files from the sending node have yet to be fetched, and the limit is ${MAX_AWAITED_FILES}; try again later`,
+    )
+  }
+  checkStoreRoom(context, outstanding.bytes + bytes)
+}
+
+/** Inside the write that stores a peer's item. Its Refs are only claims, so none is matched to bytes that are here. */
+export function awaitFiles(context: Context, item: Item, node: string, refs: readonly Ref[]): void {
+  const { store, fetcher } = context
+  checkPeerRoom(context, node, refs)
+  const ids = store.files.bind(
+    item,
+    refs.map((ref) => ({ ...ref, content: NO_CONTENT })),
+  )
+  for (const [position, ref] of refs.entries()) store.remote.add(ids[position]!, node, ref)
+  // By the next turn the write has been committed or rolled back.
+  setImmediate(() => fetcher.refresh())
+}
+
+/** A peer's own words may not say which file it refused, or that the files were the cause at all. */
+export function explainRefusal(
+  refs: readonly Ref[],
+  { code, detail }: { code: string; detail: string },
+): string | undefined {
+  if (code === 'payload_too_large') {
+    const { name, size } = refs.reduce((largest, ref) => (ref.size > largest.size ? ref : largest))
+    return `The largest file, ${name}, has ${size} bytes`
+  }
+  if (code !== 'bad_request') return undefined
+  if (/HTTP 422|unknown field/.test(detail))
+    return 'It seems to be an older node, which takes no files; send the text alone'
+  if (refs.length > XMSG_MAX_FILES) return `xmsg takes at most ${XMSG_MAX_FILES} files in a message`
+  const foreign = refs.filter(({ name }) => /[^ -~]/.test(name)).map(({ name }) => `"${name}"`)
+  return foreign.length > 0 ? `xmsg takes only ASCII names; give ${foreign.join(' and ')} another` : undefined
+}

@@ -1,0 +1,74 @@
+// What a local caller meets when a file is still on its way.
+import type { Principal } from '../../contract.js'
+import { XmsgError } from '../../wire/errors.js'
+import type { AttachmentProgress, Pending, ProgressRequest, Ref } from '../../wire/types.js'
+import { checkLive, fileByHash, heldFile, identified, itemFile, readableItem } from '../access.js'
+import type { Context } from '../context.js'
+import type { AwaitedFile } from '../store/remote.js'
+import { refOf } from '../store/stored-file.js'
+
+export const PENDING: Pending = { status: 'pending', state: 'pending' }
+
+/** The file that a request names, if it is still awaited. It throws as a read does if the caller may not have it. */
+function awaitedFile(
+  context: Context,
+  caller: Principal | undefined,
+  request: ProgressRequest,
+): AwaitedFile | undefined {
+  const { host, store } = context
+  if ('sha256' in request) {
+    const party = identified(caller)
+    const file = store.remote.withHash(party, request.sha256, host.now())
+    return file && !heldFile(context, party, request.sha256) ? file : undefined
+  }
+  const file = store.remote.at(request.message_id, request.index)
+  if (!file) return undefined
+  readableItem(context, caller, file.item)
+  checkLive(context, file.expires_at)
+  return file
+}
+
+/** Waits up to 10 s for a file that is still on its way. When this gives false, the read can go ahead. */
+export async function staysPending(
+  context: Context,
+  caller: Principal | undefined,
+  request: ProgressRequest,
+): Promise<boolean> {
+  const file = awaitedFile(context, caller, request)
+  if (!file) return false
+  await context.fetcher.waitFor(file)
+  return awaitedFile(context, caller, request) !== undefined
+}
+
+/** Before a send or reply: a file can be forwarded only once it has arrived. */
+export async function waitToForward(
+  context: Context,
+  sender: Principal,
+  refs: readonly Ref[],
+): Promise<void> {
+  await Promise.all(refs.map(({ sha256 }) => staysPending(context, sender, { sha256 })))
+  for (const { sha256 } of refs) {
+    const file = awaitedFile(context, sender, { sha256 })
+    if (!file) continue
+    const { received } = context.fetcher.progressOf(file)
+    throw new XmsgError(
+      'unavailable',
+      `${file.name} is still arriving from the node ${file.node} (${received} of ${file.size} bytes), so nothing was sent; send again`,
+    )
+  }
+}
+
+/** `attachment_progress`, and the two routes that end in `/progress`. */
+export function attachmentProgress(
+  context: Context,
+  caller: Principal | undefined,
+  request: ProgressRequest,
+): AttachmentProgress {
+  const awaited = awaitedFile(context, caller, request)
+  if (awaited) return { attachment: refOf(awaited), arrived: false, ...context.fetcher.progressOf(awaited) }
+  const file =
+    'sha256' in request
+      ? fileByHash(context, identified(caller), request.sha256)
+      : itemFile(context, caller, { id: request.message_id, index: request.index }).file
+  return { attachment: refOf(file), arrived: true, received: file.size }
+}
