@@ -19,7 +19,7 @@ import { ROUTES } from './routes.js'
 import type { Fields } from './values.js'
 import { connected, LOOPBACK } from './waiting.js'
 
-type Kind = Exclude<ConformanceActorKind, 'peer'>
+type Kind = Exclude<ConformanceActorKind, 'peer' | 'file_peer'>
 type Transport = 'agent' | 'register' | 'http' | 'tcp'
 /** What an actor's calls carry to say who it is. An actor without one is known by its process, if at all. */
 type Proof = 'credential' | 'token'

@@ -34,6 +34,7 @@ const SCHEMAS: Record<string, string> = {
   upload_status: 'UploadStatusAnswer',
   revoke_attachment: 'RevokeAnswer',
   message_status: 'DeliveryStatusAnswer',
+  attachment_progress: 'AttachmentProgressAnswer',
   list: 'ListAnswer',
   watch: 'WatchAnswer',
   daemon_info: 'DaemonInfo',

@@ -18,7 +18,8 @@ export interface DaemonPlan {
   settings: DaemonVariables
   /** How many services will register. Each needs a name that the daemon knows from its start. */
   services: number
-  peer: boolean
+  /** The kind of peer that the runner plays, if any. */
+  peer: 'peer' | 'file_peer' | undefined
   timeoutSeconds: number
 }
 
@@ -75,7 +76,7 @@ export class DaemonUnderTest {
     }
     for (const folder of [runtime, state, files]) mkdirSync(folder, { recursive: true, mode: 0o700 })
     this.port = await freePort()
-    this.peer = this.plan.peer ? new PeerNode() : undefined
+    this.peer = this.plan.peer ? new PeerNode({ allowedFiles: this.plan.peer === 'file_peer' }) : undefined
     const services = this.#serviceNames.map((name) => `${name}=${process.execPath}`).join(',')
     this.#env = {
       ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !NOT_INHERITED.test(name))),

@@ -50,6 +50,7 @@ const JSON_ROUTES: [route: RegExp, status: number, schema: string][] = [
   [/^GET \/v1(\/messages\/[^/]+)?\/attachments$/, 200, 'AttachmentList'],
   [/^DELETE \/v1\/messages\/[^/]+\/attachments(\/[^/]+)?$/, 200, 'Revocation'],
   [/^GET \/v1\/messages\/[^/]+\/status$/, 200, 'DeliveryStatus'],
+  [/^GET \/v1\/(messages\/[^/]+\/)?attachments\/[^/]+\/progress$/, 200, 'AttachmentProgress'],
   [/^GET \/v1\/recipients$/, 200, 'RecipientList'],
   [/^GET \/v1\/watch$/, 200, 'WatchResult'],
   [/^GET \/v1\/info$/, 200, 'DaemonInfo'],

@@ -9,31 +9,40 @@ import { connect } from 'node:tls'
 import { ulid } from 'ulid'
 import type { Actor, LastExchange } from './answers.js'
 import { makeCredentials } from './certificate.js'
-import { callHttp } from './http.js'
+import { callHttp, type HttpAnswer, type HttpCall } from './http.js'
 import type { Fields } from './values.js'
 import { freePort, listenOnLoopback, LOOPBACK } from './waiting.js'
 
 const NICKNAME = 'far'
+/** xmsg's default max-body. */
+const MAX_RANGE_BYTES = 65_536
+
+type Answer = [status: number, body?: unknown]
 
 export class PeerNode {
   daemonPort = 0
-  /** The messages and replies that the daemon has posted and no step has looked at. */
+  /** The messages, replies and revokes that the daemon has sent and no step has looked at. */
   readonly received: Fields[] = []
+  /** By item id, what it answers a fetch of each file with: bytes, or the status of a refusal. */
+  readonly served = new Map<string, (Buffer | number)[]>()
   readonly credentials = makeCredentials('far.invalid')
   readonly #server = createServer(this.credentials, (request, response) => {
     this.#answer(request).then(
       ([status, body]) =>
-        response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body)),
+        Buffer.isBuffer(body)
+          ? response.writeHead(status, { 'content-type': 'application/octet-stream' }).end(body)
+          : response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body)),
       () => response.writeHead(400).end(),
     )
   })
 
+  constructor(private readonly options: { allowedFiles: boolean }) {}
+
   /** Writes the daemon's side of the pairing into `folder`, and returns the variables that name it. */
   async listen(folder: string, keyPath: string): Promise<Record<string, string>> {
     const address = `${LOOPBACK}:${await listenOnLoopback(this.#server)}`
-    const peers = {
-      [NICKNAME]: { address, pin: `sha256:${this.credentials.pin}`, allow: ['send', 'reply', 'list'] },
-    }
+    const allow = ['send', 'reply', 'list', ...(this.options.allowedFiles ? ['files'] : [])]
+    const peers = { [NICKNAME]: { address, pin: `sha256:${this.credentials.pin}`, allow } }
     const { cert, key } = makeCredentials('near.invalid')
     const write = (path: string, text: string): string => {
       writeFileSync(path, text, { mode: 0o600 })
@@ -52,7 +61,26 @@ export class PeerNode {
     this.#server.close().closeAllConnections()
   }
 
-  async #answer(request: IncomingMessage): Promise<[status: number, body: unknown]> {
+  /** As xmsg serves a file: a small range, with no Content-Range. */
+  #range(id: string, index: number, query: URLSearchParams): Answer {
+    const file = this.served.get(id)?.[index] ?? 503
+    if (typeof file === 'number')
+      return [file, { error: file === 410 ? 'gone' : 'unavailable', detail: 'as the case says' }]
+    const offset = Number(query.get('offset'))
+    return [
+      200,
+      file.subarray(offset, offset + Math.min(Number(query.get('length') ?? Infinity), MAX_RANGE_BYTES)),
+    ]
+  }
+
+  async #answer(request: IncomingMessage): Promise<Answer> {
+    const { pathname, searchParams } = new URL(request.url!, 'https://far.invalid')
+    const [, id, index] = /^\/fed\/v2\/attachments\/(\w+)\/(\d+)$/.exec(pathname) ?? []
+    if (id && request.method === 'GET') return this.#range(id, Number(index), searchParams)
+    if (id && request.method === 'DELETE') {
+      this.received.push({ action: 'revoke', id, index: Number(index) })
+      return [204]
+    }
     if (request.method !== 'POST') return [200, []]
     const item = (await json(request)) as { id: string; to?: { ref: string }; body?: string; text?: string }
     this.received.push({ ...item, text: item.body ?? item.text })
@@ -65,11 +93,11 @@ export class PeerNode {
   }
 }
 
-/** A session on the other node. It can send, reply, and receive what the daemon has posted. */
+/** A session on the other node. It can send, reply, make any request, and receive what the daemon has sent. */
 export function peerActor(node: PeerNode, exchange: LastExchange): Actor {
   const origin = { node: NICKNAME, id: randomUUID() }
 
-  async function post(path: string, item: Fields): Promise<Fields> {
+  function call(request: HttpCall): Promise<HttpAnswer> {
     // The runner made the daemon's certificate itself a moment ago, so there is nothing to verify.
     const socket = connect({
       ...node.credentials,
@@ -77,20 +105,21 @@ export function peerActor(node: PeerNode, exchange: LastExchange): Actor {
       port: node.daemonPort,
       rejectUnauthorized: false,
     })
+    return callHttp(socket, 'the peer port', request, exchange)
+  }
+
+  async function post(path: string, item: Fields): Promise<Fields> {
     const json = { v: 2, created_at: Math.floor(Date.now() / 1000), ...item }
-    const { error, detail } = await callHttp(
-      socket,
-      'the peer port',
-      { method: 'POST', path, json },
-      exchange,
-    )
+    const { error, detail } = await call({ method: 'POST', path, json })
     return error ? { error, detail } : { message_id: item.id }
   }
 
   return {
     facts: { id: origin.id, address: `${origin.id}@${NICKNAME}` },
-    async act(action, { to, text, message_id, attachments }) {
-      const id = ulid()
+    async act(action, fields) {
+      if (action === 'http') return call(fields as unknown as HttpCall)
+      const { to, text, message_id, attachments, serves = [], id = ulid() } = fields
+      node.served.set(id as string, serves as (Buffer | number)[])
       if (action === 'send') {
         return post('/fed/v2/messages', {
           id,

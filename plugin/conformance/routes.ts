@@ -11,6 +11,8 @@ interface ActionOverHttp {
 
 const asItIs = ({ json }: HttpAnswer): Fields => json as Fields
 const messagePath = (id: unknown): string => `/v1/messages/${encodeURIComponent(String(id))}`
+const filePath = ({ message_id, index, sha256 }: Fields): string =>
+  sha256 ? `/v1/attachments/${sha256 as string}` : `${messagePath(message_id)}/attachments/${String(index)}`
 
 function pageOf({ status, headers, bytes }: HttpAnswer, { offset: asked = 0 }: Fields): Fields {
   if (status !== 200) throw new Error(`the status is ${status}, and should be 200`)
@@ -38,9 +40,7 @@ export const ROUTES: Record<string, ActionOverHttp> = {
   read_attachment: {
     // With an offset, since daemons differ on a GET that has no query.
     call: ({ message_id, index, sha256, ...query }) => ({
-      path: sha256
-        ? `/v1/attachments/${sha256 as string}`
-        : `${messagePath(message_id)}/attachments/${String(index)}`,
+      path: filePath({ message_id, index, sha256 }),
       query: { offset: 0, ...query },
     }),
     answer: pageOf,
@@ -80,6 +80,7 @@ export const ROUTES: Record<string, ActionOverHttp> = {
     call: ({ message_id, ...query }) => ({ path: `${messagePath(message_id)}/status`, query }),
     answer: asItIs,
   },
+  attachment_progress: { call: (fields) => ({ path: `${filePath(fields)}/progress` }), answer: asItIs },
   list: { call: (query) => ({ path: '/v1/recipients', query }), answer: asItIs },
   watch: { call: (query) => ({ path: '/v1/watch', query }), answer: asItIs },
   daemon_info: { call: (query) => ({ path: '/v1/info', query }), answer: asItIs },

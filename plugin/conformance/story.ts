@@ -89,7 +89,7 @@ export class Story {
     this.#scope.daemon = daemon.paths
     for (const [name, kind] of Object.entries(this.cast)) {
       const actor =
-        kind === 'peer'
+        kind === 'peer' || kind === 'file_peer'
           ? peerActor(daemon.peer!, this.#exchange)
           : new LocalActor(name, kind, daemon, this.callers, this.#exchange)
       this.#actors.set(name, actor)
@@ -117,7 +117,7 @@ export class Story {
     const { timeoutSeconds } = this.daemon.plan
     const deadline = performance.now() + (step.eventually ? timeoutSeconds * 1000 : 0)
     for (;;) {
-      const answer = await ('who' in step ? this.#promptly(this.#act(step)) : this.#direct(step))
+      const answer = await ('who' in step ? this.#promptly(this.#act(step), step.waits) : this.#direct(step))
       const place = difference(expected, answer)
       if (!place) {
         if ('who' in step && step.as) this.#scope[step.as] = answer
@@ -160,7 +160,7 @@ export class Story {
     }
   }
 
-  #promptly<T>(work: Promise<T>): Promise<T> {
-    return within(this.daemon.plan.timeoutSeconds, 'the daemon did not finish answering', work)
+  #promptly<T>(work: Promise<T>, moreSeconds = 0): Promise<T> {
+    return within(this.daemon.plan.timeoutSeconds + moreSeconds, 'the daemon did not finish answering', work)
   }
 }

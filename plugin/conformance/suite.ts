@@ -33,16 +33,14 @@ const count = (testCase: Case, kind: string): number =>
   castsOf(testCase)
     .flatMap((cast) => Object.values(cast))
     .filter((given) => given === kind).length
+const peerOf = (testCase: Case): DaemonPlan['peer'] =>
+  (['file_peer', 'peer'] as const).find((kind) => count(testCase, kind) > 0)
 
 /** Cases that can share a daemon. The largest group goes first, then those that will have to wait. */
 function groupsOf(cases: Case[]): Case[][] {
   const groups = new Map<string, Case[]>()
   for (const testCase of cases) {
-    const needs = [
-      Object.entries(testCase.settings ?? {}).sort(),
-      count(testCase, 'peer') > 0,
-      waits(testCase),
-    ]
+    const needs = [Object.entries(testCase.settings ?? {}).sort(), peerOf(testCase), waits(testCase)]
     const key = hasStep(testCase, 'restart', 'start_second') ? testCase.title : JSON.stringify(needs)
     groups.set(key, [...(groups.get(key) ?? []), testCase])
   }
@@ -152,7 +150,7 @@ export class Suite {
       timeoutSeconds: this.timeoutSeconds,
       settings: Object.fromEntries(paced),
       services: group.reduce((sum, testCase) => sum + count(testCase, 'service'), 0),
-      peer: group.some((testCase) => count(testCase, 'peer') > 0),
+      peer: group[0] && peerOf(group[0]),
     }
   }
 

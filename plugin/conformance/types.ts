@@ -10,6 +10,7 @@ export type ConformanceActorKind =
   | 'tcp'
   | 'unregistered'
   | 'peer'
+  | 'file_peer'
   | 'credential'
   | 'token'
 
@@ -103,6 +104,7 @@ export interface ConformanceActorStep {
     | 'upload_abort'
     | 'revoke_attachment'
     | 'message_status'
+    | 'attachment_progress'
     | 'list'
     | 'watch'
     | 'daemon_info'
@@ -137,6 +139,10 @@ export interface ConformanceActorStep {
    * Repeats the step until it gets the expected answer.
    */
   eventually?: true
+  /**
+   * Seconds for which the daemon is meant to hold this step up. They are added to the timeout.
+   */
+  waits?: number
   /**
    * Takes the step so many times.
    */

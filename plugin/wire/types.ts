@@ -117,6 +117,7 @@ export interface Wire {
   PeerReply: PeerReply
   PeerReplyAnswer: PeerReplyAnswer
   PeerReplyRecords: PeerReplyRecords
+  PeerFileQuery: PeerFileQuery
   PeerSessionsQuery: PeerSessionsQuery
   PeerSession: PeerSession
   ListedPeerSession: ListedPeerSession
@@ -420,6 +421,13 @@ export interface PeerReplyAnswer {
     'pushed' | 'sender_gone' | 'push_failed' | 'stored' | 'pending' | 'accepted' | 'relayed' | null
   message_id?: string | null
   [k: string]: unknown
+}
+/**
+ * The query of GET /fed/v2/attachments/{item}/{index}. With neither field, the file is streamed.
+ */
+export interface PeerFileQuery {
+  offset?: number
+  length?: number
 }
 export interface PeerSessionsQuery {
   v?: 2
