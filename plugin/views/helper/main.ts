@@ -8,7 +8,7 @@ import { type Answer, type Job, MAX_MEMORY_BYTES, OUT_OF_MEMORY, type Outcome } 
 /** WebAssembly and malloc do not give memory back, so a helper that has grown past this is replaced. */
 const MAX_IDLE_BYTES = 256 * 1024 ** 2
 const FAILED_ALLOCATION =
-  /allocation failed|out of memory|insufficient memory|bad_alloc|invalid string length/i
+  /allocation failed|unable to grow|out of memory|insufficient memory|bad_alloc|invalid string length/i
 
 /** Whether the fault lies with this machine, as a full disk or a missing package does, and not with the file. */
 function isLocalFault(error: unknown): boolean {
