@@ -3,11 +3,12 @@ import { once } from 'node:events'
 import { stat } from 'node:fs/promises'
 import { availableParallelism } from 'node:os'
 import { Worker } from 'node:worker_threads'
-import type { Outline } from '../format.js'
+import { type Outline, Unreadable } from '../format.js'
 import { type PageText, readPages } from './pdf-pages.js'
 import { pdfium, withDocument } from './pdfium.js'
 import { TextFile } from './text-file.js'
 
+const MAX_PAGES = 100_000
 const MAX_THREADS = 3
 /** Starting a thread takes about as long as reading this many pages. */
 const PAGES_FOR_A_THREAD = 60
@@ -15,7 +16,9 @@ const PAGES_FOR_A_THREAD = 60
 const MAX_COPIED_BYTES = 64 * 1024 ** 2
 
 async function readAllPages(path: string, document: number): Promise<PageText[]> {
-  const worthwhile = Math.floor(pdfium.FPDF_GetPageCount(document) / PAGES_FOR_A_THREAD)
+  const count = pdfium.FPDF_GetPageCount(document)
+  if (count > MAX_PAGES) throw new Unreadable(`It claims ${count} pages, past the limit of ${MAX_PAGES}.`)
+  const worthwhile = Math.floor(count / PAGES_FOR_A_THREAD)
   const isSmall = (await stat(path)).size <= MAX_COPIED_BYTES
   const threads = isSmall ? Math.min(worthwhile, availableParallelism(), MAX_THREADS) : 1
   const taken = new Int32Array(new SharedArrayBuffer(4))
@@ -34,6 +37,9 @@ async function readAllPages(path: string, document: number): Promise<PageText[]>
 
 export async function convert(path: string, textPath: string): Promise<Outline> {
   const pages = await withDocument(path, (document) => readAllPages(path, document))
+  if (pages.every(([, lines]) => lines === undefined)) {
+    throw new Unreadable('It is a damaged PDF: it has no page that can be read.')
+  }
   const parts = await TextFile.write(textPath, (text) => {
     for (const [number, lines] of pages) {
       const part = text.begin('page', String(number))

@@ -10,8 +10,6 @@ const FPDF_ERR_SECURITY = 5
 const FPDF_ANNOT_FREETEXT = 3
 const FPDF_ANNOT_WIDGET = 20
 const FLATTEN_SUCCESS = 1
-/** How far from the end of a PDF its end marker may be. */
-const TAIL_BYTES = 1024
 
 interface Memory {
   /** Replaced whenever the memory grows. */
@@ -40,13 +38,18 @@ export async function withMemory<T>(bytes: number, use: (address: number) => T |
   }
 }
 
+/** Padding may follow the marker. An object may not: then the marker ends only the first of several sections. */
+function endsWithMarker(file: Buffer): boolean {
+  return file.lastIndexOf('%%EOF') > file.lastIndexOf(' obj')
+}
+
 function load(address: number, size: number): number {
   const document = pdfium.FPDF_LoadMemDocument(address, size, '')
   if (!document && [FPDF_ERR_PASSWORD, FPDF_ERR_SECURITY].includes(pdfium.FPDF_GetLastError())) {
     throw new Unreadable('It is a PDF that needs a password. Ask for a copy without one.')
   }
   // PDFium rebuilds what it can of a file that is cut off, and would not tell that pages are missing.
-  const hasEnd = bytesAt(address, size).subarray(-TAIL_BYTES).includes('%%EOF')
+  const hasEnd = endsWithMarker(bytesAt(address, size))
   if (document && (hasEnd || pdfium.FPDF_DocumentHasValidCrossReferenceTable(document))) return document
   if (document) pdfium.FPDF_CloseDocument(document)
   throw new Unreadable(`It is a damaged PDF${hasEnd ? '' : ': it is cut off before its end'}.`)
