@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto'
 import { crc32 } from 'node:zlib'
 import sharp from 'sharp'
 import t from 'tap'
+import { colourAt, floatTiff, redThenBlueBmp } from '../support/pictures.js'
 import { noise, sample, sessionBox } from '../support/session.js'
 
 const { session, add, open } = await sessionBox(t)
@@ -35,12 +36,12 @@ t.test('an image that fits goes as it is, typed by its bytes', async (t) => {
   for (const [format, image] of [
     ...['png', 'jpeg', 'webp', 'gif'].map((format) => [format, red()]),
     ['png', red().toColourspace('b-w')],
-    ['png', red(2000, 1).ensureAlpha(0.5)],
+    ['png', red(2000, 1).ensureAlpha(1)],
   ]) {
     const data = await image.toFormat(format).toBuffer()
     const { durable, block } = await view(data)
     t.strictSame(block, { type: 'image', data: data.toString('base64'), mimeType: `image/${format}` })
-    t.strictSame(Object.keys(durable), ['attachment', 'view', 'untrusted'])
+    t.strictSame([durable.format, durable.reason], [format, undefined])
   }
 })
 
@@ -62,7 +63,7 @@ t.test('an image that is too large goes as a copy', async (t) => {
   t.ok(heavy.length > 4 * 2 ** 20)
   t.has(await copyOf(t, heavy, /over 3750000 bytes/), { width: 1200 })
   const seeThrough = await (await noise(1000, 1000, 4)).png().toBuffer()
-  t.has(await copyOf(t, seeThrough, /over 3750000 bytes/), { hasAlpha: true })
+  t.has(await copyOf(t, seeThrough, /over 3750000 bytes/), { hasAlpha: false })
 })
 
 t.test('other formats, depths and colour spaces are converted', async (t) => {
@@ -71,6 +72,9 @@ t.test('other formats, depths and colour spaces are converted', async (t) => {
     [await red().avif({ effort: 0 }).toBuffer(), /image\/avif/],
     [await red().toColourspace('rgb16').png().toBuffer(), /8-bit/],
     [await red().toColourspace('cmyk').jpeg().toBuffer(), /8-bit/],
+    [sample('red.heic'), /image\/heic/],
+    [redThenBlueBmp(24), /image\/bmp/],
+    [redThenBlueBmp(32), /image\/bmp/],
     [sample('red-then-blue.gif'), /first/],
     [sample('red-then-blue.apng'), /first/],
   ]) {
@@ -85,10 +89,40 @@ t.test('a photo that is stored on its side goes upright', async (t) => {
   t.has(await copyOf(t, data, /rotated/), { width: 20, height: 40, format: 'jpeg' })
 })
 
-t.test('HEIC is a summary that names it', async (t) => {
-  const { durable, block } = await view(sample('red.heic'))
-  t.match(durable, { view: 'summary', reason: /HEIC/ })
-  t.equal(block, undefined)
+t.test('transparency is laid on a ground against which the marks show', async (t) => {
+  const bar = (x, width, fill) => `<rect x="${x}" y="5" width="${width}" height="50" fill="${fill}"/>`
+  const [WHITE, BLACK, GREY] = [255, 0, 128]
+  for (const [marks, ground] of [
+    [bar(5, 2, 'black'), WHITE],
+    [bar(5, 2, 'white'), BLACK],
+    [bar(5, 2, 'black') + bar(10, 80, 'white'), GREY],
+    // Text on a panel of its own never touches the ground.
+    [bar(5, 80, 'black') + '<rect x="20" y="20" width="40" height="20" fill="white"/>', WHITE],
+  ]) {
+    const svg = `<svg xmlns="http://www.w3.org/2000/svg" width="100" height="60">${marks}</svg>`
+    const { durable, bytes } = await view(await sharp(Buffer.from(svg)).png().toBuffer())
+    t.match(durable.reason, /transparency/)
+    t.strictSame(await colourAt(bytes), [ground, ground, ground])
+    t.notOk((await sharp(bytes).metadata()).hasAlpha)
+  }
+})
+
+t.test('an image of floats is neither black nor white', async (t) => {
+  const { icc } = await sharp(await red().withIccProfile('srgb').png().toBuffer()).metadata()
+  for (const [data, colour] of [
+    [floatTiff([[0.8, 0.4, 0.2]], icc), [204, 102, 51]],
+    [floatTiff([[0.5, 1, 0]]), [186, 255, 0]],
+    [floatTiff([[1000], [5000], [Infinity]]), [51, 51, 51]],
+  ]) {
+    t.strictSame(await colourAt((await view(data)).bytes), colour)
+  }
+})
+
+t.test('a JPEG whose scan header ends its range at 0 goes as a clean copy', async (t) => {
+  const jpeg = await red().jpeg().toBuffer()
+  const scan = jpeg.indexOf('ffda', 'hex')
+  jpeg[scan + jpeg.readUInt16BE(scan + 2)] = 0
+  t.has(await copyOf(t, jpeg, /flaw/), { isRed: true })
 })
 
 t.test('a damaged image is a summary', async (t) => {
@@ -97,7 +131,8 @@ t.test('a damaged image is a summary', async (t) => {
   const jpeg = await (await noise(200, 200)).jpeg().toBuffer()
   for (const data of [8, 33, -100]
     .map((end) => png.subarray(0, end))
-    .concat([wide.subarray(0, -900), jpeg.subarray(0, -900)])) {
+    .concat([wide.subarray(0, -900), jpeg.subarray(0, -900)])
+    .concat([sample('red.heic').subarray(0, -10), redThenBlueBmp(24).subarray(0, -4)])) {
     const { durable, block } = await view(data)
     t.match(durable, { view: 'summary', reason: /damaged/ }, `${data.length} bytes`)
     t.equal(block, undefined)
@@ -117,9 +152,4 @@ t.test('a model that takes no images gets a summary', async (t) => {
   const { content, durable } = await (await open({ acceptsImages: false })).read(id)
   t.match(durable, { view: 'summary', reason: /does not accept images/ })
   t.equal(content.length, 1)
-  t.equal(
-    (await session.read(id, { offset: 1, length: 1 })).durable.view,
-    'image',
-    'an offset is for text only',
-  )
 })

@@ -21,12 +21,15 @@ function hasEnded(pid) {
   }
 }
 
-const spinningPid = (file) => until('the job to spin', () => existsSync(file) && Number(readFileSync(file, 'utf8')))
+const spinningPid = (file) =>
+  until('the job to spin', () => existsSync(file) && Number(readFileSync(file, 'utf8')))
 
 /** Starts a program in which `call` runs jobs. */
 function startParent(code) {
   const script = `const call = (await import('${HELPER}')).inHelper(new URL('${JOBS}')); ${code}`
-  return box.launch(process.execPath, ["--input-type=module", "-e", script], { env: { XMSG_TOKEN: 'xmsg_made_up' } })
+  return box.launch(process.execPath, ['--input-type=module', '-e', script], {
+    env: { XMSG_TOKEN: 'xmsg_made_up' },
+  })
 }
 
 t.test('a job runs in another process, which is used again', async (t) => {
@@ -39,7 +42,10 @@ t.test('a job runs in another process, which is used again', async (t) => {
 
 t.test("a file's fault is told from the caller's and from the machine's", async (t) => {
   await t.rejects(call('fail', 'unreadable'), { name: 'Unreadable', message: 'It is locked.' })
-  await t.rejects(call('fail', 'other'), { name: 'Unreadable', message: /damaged.*\(no table of contents\)\.$/ })
+  await t.rejects(call('fail', 'other'), {
+    name: 'Unreadable',
+    message: /damaged.*\(no table of contents\)\.$/,
+  })
   await t.rejects(call('fail', 'refusal'), { name: 'XmsgError', code: 'bad_request', detail: 'no such page' })
   await t.rejects(call('fail', 'disk'), { name: 'XmsgError', code: 'storage_full' })
   await t.rejects(inHelper(new URL('missing.js', JOBS))('job'), { name: 'XmsgError', code: 'internal' })
@@ -55,7 +61,7 @@ t.test('a helper that has grown, or whose parser broke down, is replaced', async
   const grown = await call('hold', 260 * MIB)
   await until('the grown helper to end', () => hasEnded(grown))
   const broken = await call('pid')
-  await t.rejects(call('fail', 'trap'), { name: 'Unreadable' })
+  await t.rejects(call('fail', 'trap'), { name: 'Unreadable', message: /crashes its parser/ })
   await until('the broken helper to end', () => hasEnded(broken))
 })
 

@@ -1,7 +1,15 @@
-// A further thread that reads pages of a long PDF, with a PDFium of its own.
-import { parentPort, workerData } from 'node:worker_threads'
+// A further thread that reads pages of long PDFs, with a PDFium of its own. A failure ends it, and so reaches its owner.
+import { parentPort } from 'node:worker_threads'
 import { readPages } from './pdf-pages.js'
 import { withDocument } from './pdfium.js'
 
-const { path, taken } = workerData as { path: string; taken: Int32Array }
-parentPort!.postMessage(await withDocument(path, (document) => readPages(document, taken)))
+export interface Share {
+  path: string
+  taken: Int32Array
+}
+
+parentPort!.on('message', ({ path, taken }: Share) => {
+  void withDocument(path, (document) => readPages(document, taken)).then((pages) =>
+    parentPort!.postMessage(pages),
+  )
+})

@@ -5,6 +5,7 @@ import { availableParallelism } from 'node:os'
 import { Worker } from 'node:worker_threads'
 import { type Outline, Unreadable } from '../format.js'
 import { type PageText, readPages } from './pdf-pages.js'
+import type { Share } from './pdf-thread.js'
 import { pdfium, withDocument } from './pdfium.js'
 import { TextFile } from './text-file.js'
 
@@ -15,6 +16,16 @@ const PAGES_FOR_A_THREAD = 60
 /** Each thread holds a copy of the file. */
 const MAX_COPIED_BYTES = 64 * 1024 ** 2
 
+/** They wait for the next PDF as long as this helper lives. */
+const otherThreads: Worker[] = []
+
+async function readInThread(index: number, share: Share): Promise<PageText[]> {
+  const thread = (otherThreads[index] ??= new Worker(new URL('./pdf-thread.js', import.meta.url)))
+  thread.postMessage(share)
+  const [pages] = (await once(thread, 'message')) as [PageText[]]
+  return pages
+}
+
 async function readAllPages(path: string, document: number): Promise<PageText[]> {
   const count = pdfium.FPDF_GetPageCount(document)
   if (count > MAX_PAGES) throw new Unreadable(`It claims ${count} pages, past the limit of ${MAX_PAGES}.`)
@@ -22,15 +33,11 @@ async function readAllPages(path: string, document: number): Promise<PageText[]>
   const isSmall = (await stat(path)).size <= MAX_COPIED_BYTES
   const threads = isSmall ? Math.min(worthwhile, availableParallelism(), MAX_THREADS) : 1
   const taken = new Int32Array(new SharedArrayBuffer(4))
-  const others = Array.from(
-    { length: threads - 1 },
-    () => new Worker(new URL('./pdf-thread.js', import.meta.url), { workerData: { path, taken } }),
-  )
-  const shares = others.map(async (thread) => (await once(thread, 'message'))[0] as PageText[])
+  const shares = Array.from({ length: threads - 1 }, (_, index) => readInThread(index, { path, taken }))
   try {
     return (await Promise.all([...shares, readPages(document, taken)])).flat().sort(([a], [b]) => a - b)
   } catch (error) {
-    await Promise.all(others.map((thread) => thread.terminate()))
+    await Promise.all(otherThreads.splice(0).map((thread) => thread.terminate()))
     throw error
   }
 }

@@ -1,7 +1,7 @@
 import { type ChildProcess, fork } from 'node:child_process'
 import { XmsgError } from '../../wire/errors.js'
 import { Unreadable } from '../format.js'
-import { type Answer, type Job, OUT_OF_MEMORY } from './protocol.js'
+import { type Answer, crashed, type Job } from './protocol.js'
 
 /** Below the cap on memory, so that garbage is collected before an allocation fails. */
 const MAX_HEAP_MIB = 768
@@ -63,6 +63,5 @@ function cannotRun(cause: string): XmsgError {
 function whyItEnded(code: number | null, signal: NodeJS.Signals | null): Error {
   if (signal === null) return cannotRun(`exit status ${code}`)
   if (['SIGINT', 'SIGTERM', 'SIGHUP'].includes(signal)) return cannotRun(signal)
-  // Native code meets a failed allocation by crashing, with whichever signal.
-  return new Unreadable(`${OUT_OF_MEMORY.slice(0, -1)}, or it crashes its parser (${signal}).`)
+  return new Unreadable(crashed(signal))
 }

@@ -3,7 +3,7 @@ import { Worker } from 'node:worker_threads'
 import { capOwnMemory, residentBytes } from '../../platform/process-limits.js'
 import { messageOf, toXmsgError, XmsgError } from '../../wire/errors.js'
 import { Unreadable } from '../format.js'
-import { type Answer, type Job, MAX_MEMORY_BYTES, OUT_OF_MEMORY, type Outcome } from './protocol.js'
+import { type Answer, crashed, type Job, MAX_MEMORY_BYTES, OUT_OF_MEMORY, type Outcome } from './protocol.js'
 
 /** WebAssembly and malloc do not give memory back, so a helper that has grown past this is replaced. */
 const MAX_IDLE_BYTES = 256 * 1024 ** 2
@@ -16,10 +16,14 @@ function isLocalFault(error: unknown): boolean {
   return syscall !== undefined || code === 'ERR_MODULE_NOT_FOUND'
 }
 
+/** After a trap, a WebAssembly module's memory may be in any state. */
+const isWasmTrap = (error: unknown): boolean => error instanceof Error && error.name === 'RuntimeError'
+
 function outcomeOf(error: unknown): Outcome {
   if (error instanceof Unreadable) return { unreadable: error.message }
   if (error instanceof XmsgError || isLocalFault(error)) return { refusal: toXmsgError(error).toJSON() }
   if (FAILED_ALLOCATION.test(messageOf(error))) return { unreadable: OUT_OF_MEMORY }
+  if (isWasmTrap(error)) return { unreadable: crashed('a WebAssembly trap') }
   const [cause = ''] = messageOf(error).split('\n', 1)
   return { unreadable: `It is damaged, or of a kind that can't be decoded (${cause.trim().slice(0, 200)}).` }
 }
@@ -32,7 +36,7 @@ async function answer({ module, name, args }: Job): Promise<Answer> {
     outcome = { value: await jobs[name]!(...args) }
   } catch (error) {
     outcome = outcomeOf(error)
-    sound = !(error instanceof Error && error.name === 'RuntimeError')
+    sound = !isWasmTrap(error)
   }
   return { outcome, reusable: sound && residentBytes() < MAX_IDLE_BYTES }
 }

@@ -6,6 +6,10 @@ export const MAX_MEMORY_BYTES = 1024 ** 3
 
 export const OUT_OF_MEMORY = 'Reading it takes more than 1 GiB of memory, the limit.'
 
+/** Native code and WebAssembly meet a failed allocation by crashing, so the two can't be told apart. */
+export const crashed = (how: string): string =>
+  `It crashes its parser (${how}): it is damaged, or takes more than 1 GiB of memory, the limit.`
+
 export interface Job {
   /** The URL of a module, and the name of the function to call in it. */
   module: string
