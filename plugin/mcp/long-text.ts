@@ -11,8 +11,8 @@ interface Texted {
 
 type Shortened<Message> = Message & { full_text?: string; note?: string }
 
-/** The room for `full_text` and the note. */
-const NOTE_BYTES = 330
+/** This much of a text is shown however little room is left. Like the note, it counts as part of a result's head. */
+const MIN_TEXT_BYTES = 200
 
 /** Cuts the list of files, if that alone takes over half of the room. */
 function withFewerFiles<Message extends Texted>(message: Message, maxBytes: number): Shortened<Message> {
@@ -23,7 +23,7 @@ function withFewerFiles<Message extends Texted>(message: Message, maxBytes: numb
 }
 
 function withShorterText<Message extends Texted>(message: Message, maxBytes: number): Message {
-  const room = maxBytes - jsonBytes({ ...message, text: '' }) - NOTE_BYTES
+  const room = Math.max(MIN_TEXT_BYTES, maxBytes - jsonBytes({ ...message, text: '' }))
   return { ...message, text: fittingText(message.text, room) }
 }
 

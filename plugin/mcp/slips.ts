@@ -11,6 +11,11 @@ export interface Shape {
 
 type Fields = Record<string, unknown>
 
+const FILE_ID = /^(attachment:)?[0-9a-f]{64}$/
+
+/** White space around these is never meant. */
+const NAMING_FIELDS = ['id', 'fromAttachment', 'message_id', 'to']
+
 function isFields(value: unknown): value is Fields {
   return typeof value === 'object' && value !== null && !Array.isArray(value)
 }
@@ -49,7 +54,8 @@ function mendFields(given: Fields, { properties = {}, required = [] }: Shape): F
     .filter(([, value]) => value !== null)
     .map(([name, value]): [string, unknown] => {
       if (!Object.hasOwn(properties, name) || (isOptional(name) && isFiller(value))) return [name, value]
-      return [name, mend(value, properties[name]!)]
+      const isName = NAMING_FIELDS.includes(name) && typeof value === 'string'
+      return [name, isName ? value.trim() : mend(value, properties[name]!)]
     })
   const fields = Object.fromEntries(mended)
   return Object.fromEntries(
@@ -67,7 +73,8 @@ function mendList(given: unknown, items: Shape = {}): unknown {
 function mendObject(given: unknown, shape: Shape): unknown {
   const parsed = typeof given === 'string' ? spelled(given) : given
   if (isFields(parsed)) return mendFields(parsed, shape)
-  return typeof given === 'string' && shape.properties?.path ? { path: given } : given
+  if (typeof given !== 'string' || !shape.properties?.path) return given
+  return FILE_ID.test(given) ? { id: given } : { path: given }
 }
 
 export function mend(given: unknown, shape: Shape): unknown {

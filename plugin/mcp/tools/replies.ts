@@ -15,7 +15,7 @@ async function deliveryOf(client: Client, messageId: string, maxBytes: number): 
 export const replies = defineTool<{ message_id: string; wait?: number; after?: number }>({
   name: 'replies',
   description:
-    'Gives the answers to a message that you sent, and can wait for one. `delivery` says whether the message ' +
+    'Gives the answers to a message that you sent, and can wait for one; inbox gets them too. `delivery` says whether the message ' +
     "was taken and when each file was first read. A reply's files are read with its pushedMessageId as " +
     `message_id. ${UNTRUSTED}`,
   properties: {

@@ -6,7 +6,11 @@ import { adviceOnRecipient, isParked } from '../recipients.js'
 import type * as staging from '../staging.js'
 import { defineTool, json } from '../tool.js'
 
-const TEXT = { type: 'string', minLength: 1, description: 'The message. It is needed with files too.' }
+const TEXT = {
+  type: 'string',
+  minLength: 1,
+  description: 'The message, needed with files too. Attach a long text as a file.',
+}
 
 const ENTRIES = {
   type: 'array',
@@ -79,9 +83,11 @@ export const send = defineTool<{ to: string; text: string; attachments?: staging
     const sent = await agent.retries
       .atMostOnce(message, call, (keyed) => client.send(keyed))
       .catch(async (error: unknown) => {
-        if (!hasCode(error, 'not_found')) throw error
+        // A message's from_name is no address, and the daemon refuses its form.
+        const isFromName = to.includes('·')
+        if (!hasCode(error, isFromName ? 'bad_request' : 'not_found')) throw error
         const advice = await adviceOnRecipient(client, to)
-        throw advice ? new XmsgError('not_found', `${error.detail}; ${advice}`) : error
+        throw advice ? new XmsgError(error.code, `${error.detail}; ${advice}`) : error
       })
     const note = sent.outcome !== 'delivered' && (await isParked(client, sent.address)) ? PARKED : undefined
     return json({ status: 'ok', ...sent, note, ...remarksOn(files, sent.message_id, call.limits) })
