@@ -37,11 +37,16 @@ function nearness(wanted: string, label: string): number {
 
 /** What to do about a `to` that names nobody. Undefined if it does name somebody. */
 export async function adviceOnRecipient(client: Client, to: string): Promise<string | undefined> {
-  const [live, parked] = await Promise.all([client.list().catch(() => undefined), parkedAgents(client)])
+  const [live, parked] = await Promise.all([
+    client.list({ details: true }).catch(() => undefined),
+    parkedAgents(client),
+  ])
   const ownNode = client.identity.address.split('@')[1]
+  const nicknames = new Map(live?.nodes.map(({ node, nickname }) => [node, nickname]))
   const wanted = to.slice(0, MAX_NAME_LENGTH).replace(/@.*/s, '').trim().toLowerCase()
   const candidates = [...(live?.recipients ?? []), ...parked].map(({ address, label, node }) => {
-    const name = label === undefined ? address : node === ownNode ? label : `${label}@${node}`
+    const name =
+      label === undefined ? address : node === ownNode ? label : `${label}@${nicknames.get(node) ?? node}`
     const id = address.replace(/@.*/, '').toLowerCase()
     const near = id === wanted ? 0 : nearness(wanted, label?.toLowerCase() ?? id)
     return { address, name, near }
