@@ -54,7 +54,12 @@ const mcpRow = {
       )
       return [
         { table: 'start-up', work: '`mcp`, to its tool list, ms', samples: ms, atMostTimes: 11 },
-        { table: 'start-up', work: '`mcp`, connected and idle, MiB', samples: mebibytes, atMost: 90 },
+        {
+          table: 'start-up',
+          work: '`mcp`, connected and idle, MiB',
+          samples: { ours: mebibytes.ours },
+          atMost: 90,
+        },
       ]
     }),
 }
