@@ -1,5 +1,7 @@
 import t from 'tap'
 import { clockedHost } from '../support/clocked.js'
+import { sandbox } from '../support/daemon.js'
+import { needs } from '../support/store.js'
 import { http, must } from '../support/wire.js'
 
 /** A host, and the lines that it logs by default. */
@@ -35,4 +37,17 @@ t.test('a flood of refusals is cut short, and the log says so', async (t) => {
   await Promise.all(Array.from({ length: 1100 }, () => harness.call('no_such_action')))
   t.equal(lines.length, 1001)
   t.match(lines.at(-1).message, /too many refusals/)
+})
+
+// In a network namespace of its own, so that nothing can reach the daemon.
+const unshare = ['unshare', '--user', '--map-root-user', '--net']
+
+t.test('--listen off loopback warns, unless with --no-anonymous', needs(...unshare, 'true'), async (t) => {
+  const warns = async (flags, under) => {
+    const daemon = await sandbox(t).serve(flags, { under })
+    return (await daemon.stop()).stderr.includes('add --no-anonymous')
+  }
+  t.equal(await warns(['--listen', '0.0.0.0:0'], unshare), true)
+  t.equal(await warns(['--listen', '0.0.0.0:0', '--no-anonymous'], unshare), false)
+  t.equal(await warns(['--listen', '127.0.0.1:0']), false)
 })
