@@ -166,6 +166,14 @@ t.test('a subagent is known from its start to its end', async (t) => {
   t.match(await inbox(), { error: 'denied' })
   must(await root.call('subagent', { event: 'end', agent_id: 'child' }))
   t.match(await inbox('child'), { error: 'denied' })
+
+  const ids = Array.from({ length: 257 }, (_, index) => `child-${index}`)
+  await Promise.all(ids.map((agent_id) => root.call('subagent', { event: 'start', agent_id })))
+  t.same(
+    [(await inbox(ids[0])).error, (await inbox(ids[1])).status],
+    ['denied', 'ok'],
+    'the latest 256 are known',
+  )
 })
 
 t.test(

@@ -13,8 +13,6 @@ import { childSignal, type JsonObject, parseObject } from '../requests.js'
 const DRAIN_MS = 10_000
 /** Smaller pieces of a body are joined, since each costs more memory than its bytes. */
 const MIN_PIECE_BYTES = 4096
-/** What Node reads ahead of a body that nobody is reading yet. */
-const READ_AHEAD_BYTES = 80 * 2 ** 10
 
 function responseTo(error: XmsgError): RouteResponse {
   const { httpStatus: status } = error
@@ -94,7 +92,7 @@ export class HttpResponder {
 
   /** For a request that may move a file: waits for one of `slots`, and keeps it until the response has ended. */
   async takeSlot(slots: TransferSlots): Promise<void> {
-    const { socket, headers, method } = this.request
+    const { socket, method } = this.request
     if (method === 'HEAD' || method === 'DELETE') return
     this.#checkNotOver()
     const transfer: Transfer = {
@@ -102,12 +100,9 @@ export class HttpResponder {
       waitsForCaller: () => this.#awaitsBody || this.response.headersSent,
       cut: (why) => this.interrupt(why),
     }
-    const bodyBytes = headers['transfer-encoding'] ? Infinity : Number(headers['content-length'] ?? 0)
-    const giveBack = this.holding.add(Math.min(bodyBytes, READ_AHEAD_BYTES))
     this.response.once('close', () => slots.leave(transfer))
     socket.setTimeout(0)
     await slots.enter(transfer)
-    giveBack()
     this.#checkNotOver()
     this.#watchForStall()
   }

@@ -6,12 +6,9 @@ import type { Method, RouteResponse } from '../../contract.js'
 import { messageOf, XmsgError } from '../../wire/errors.js'
 import { refusal } from '../activity-log.js'
 import type { Core } from '../core.js'
-import { MAX_PIPELINED_REQUESTS } from '../limits.js'
 import type { Holding } from '../load/buffer-budget.js'
+import { RequestQueue } from './request-queue.js'
 import { HttpResponder } from './responder.js'
-
-/** Roughly what Node keeps for a request that waits behind another, beside its URL and headers. */
-const REQUEST_OVERHEAD_BYTES = 4096
 
 /** A request that has found its route, with whoever its listener found the caller to be. */
 export type HttpCall<Caller> = HttpResponder & {
@@ -54,45 +51,6 @@ function routerOf<Caller>(endpoints: readonly Endpoint<Caller>[]): ReturnType<ty
     }
   }
   return router
-}
-
-/** Runs the requests of one connection one at a time. Node would start all that a client pipelines at once. */
-class RequestQueue {
-  readonly holding: Holding
-  #waiting = 0
-
-  constructor(
-    private readonly core: Core,
-    private readonly socket: Socket,
-  ) {
-    this.holding = core.load.buffers.open((why) => this.#cut(why.detail))
-    socket.once('close', () => this.holding.close())
-  }
-
-  add(request: IncomingMessage, response: ServerResponse, start: () => void): void {
-    if (this.socket.destroyed) return
-    response.once('finish', () => this.holding.progressed())
-    // Node gives a response the socket once the responses before it have ended.
-    if (response.socket) return start()
-    if (++this.#waiting > MAX_PIPELINED_REQUESTS) {
-      return this.#cut(`over ${MAX_PIPELINED_REQUESTS} requests were pipelined`)
-    }
-    const bodyBytes = Math.min(Number(request.headers['content-length'] ?? 0), request.readableHighWaterMark)
-    const headBytes = request.rawHeaders.reduce((sum, text) => sum + text.length, request.url?.length ?? 0)
-    const giveBack = this.holding.add(REQUEST_OVERHEAD_BYTES + headBytes + bodyBytes)
-    response.once('socket', () =>
-      setImmediate(() => {
-        this.#waiting--
-        giveBack()
-        if (!this.socket.destroyed) start()
-      }),
-    )
-  }
-
-  #cut(why: string): void {
-    this.core.refusalLog.warn({}, `cut a connection: ${why}`)
-    this.socket.destroy()
-  }
 }
 
 /** Serves endpoints to the callers that `identify` lets in; it refuses the others by throwing. */

@@ -80,6 +80,20 @@ t.test('callers who never finish, or never read', prlimit, async (t) => {
   t.notMatch(daemon.stderr, /"level":50|Warning/)
 })
 
+t.test('1,024 connections fill TCP, and leave the sockets alone', prlimit, async (t) => {
+  const rig = await cappedDaemon(t)
+  const { path } = await publicFile(rig, FILE)
+  const { token } = must(await rig.alice.call('create_token'))
+  const wait = `GET /v1/watch?wait=60 HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer ${token}\r\n\r\n`
+  await times(32, () => writeAndStall(t, rig.tcp, get(path)))
+  await times(992, () => writeAndStall(t, rig.tcp, wait))
+  t.match(await http(rig.tcp, 'GET', '/healthz'), {
+    status: 503,
+    json: { detail: /limit of 1024 connections/ },
+  })
+  t.ok((await http(rig.sockets.http, 'GET', path, bearer(token))).bytes.equals(FILE))
+})
+
 t.test('after two pipelined downloads and a hang-up, the file is still collected', prlimit, async (t) => {
   const flags = ['--reply-ttl', '30m', '--idempotency-ttl', '30m', '--gc-interval', '0.05']
   const rig = await cappedDaemon(t, flags, { env: clockAhead(0) })
