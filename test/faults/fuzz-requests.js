@@ -101,6 +101,8 @@ export function routes({ messageId: message_id, ref, spareId }) {
       params: { sha256: ref.sha256 },
       ...read,
     })),
+    { route: `GET ${message}/attachments/:index/progress`, params: { message_id, index: 0 } },
+    { route: 'GET /v1/attachments/:sha256/progress', params: { sha256: ref.sha256 } },
     { route: `GET ${message}/status`, params },
     { route: `DELETE ${message}/attachments`, params: { message_id: spareId } },
     { route: `DELETE ${message}/attachments/:index`, params: { message_id: spareId, index: 0 } },

@@ -19,7 +19,7 @@ import {
 } from '../support/store.js'
 import { must, sha256, startRequest } from '../support/wire.js'
 
-const CLEAN = { ok: true, revoked: 0, damaged: [], problems: [] }
+const CLEAN = { ok: true, revoked: 0, arriving: 0, damaged: [], problems: [] }
 
 t.test('damage', async (t) => {
   const box = await clockedHost(t)

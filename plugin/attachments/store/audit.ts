@@ -58,8 +58,11 @@ export function isCorruption(error: unknown): boolean {
   return systemCode(error)?.startsWith('SQLITE_CORRUPT') === true
 }
 
-export function countRevoked(db: Database): number {
-  return db.prepare<[], number>('SELECT count(*) FROM att_revoked').pluck().get()!
+/** The files of messages that have no bytes to rehash. */
+export function countWithoutBytes(db: Database): { revoked: number; arriving: number } {
+  const counts = `SELECT (SELECT count(*) FROM att_revoked) AS revoked,
+    (SELECT count(*) FROM att_remote WHERE NOT arrived) AS arriving`
+  return db.prepare<[], { revoked: number; arriving: number }>(counts).get()!
 }
 
 /** Whatever is wrong with the records and the quota totals. */

@@ -14,7 +14,9 @@ export interface ListedFile extends Ref {
 export interface ListedItemFile extends ListedFile {
   item: string
   position: number
-  state: 'unread' | 'read'
+  state: 'arriving' | 'unread' | 'read'
+  /** Only of a file that is arriving from another node. */
+  received_bytes: number | null
 }
 
 /** A file that someone has staged, and that none of their messages carries. */
@@ -33,9 +35,11 @@ function* batchesOf<Row>(db: Database, query: string, start: object): Generator<
 export function* storedFiles(db: Database): Generator<(ListedItemFile | ListedStaging)[], void> {
   yield* batchesOf<ListedItemFile>(
     db,
-    `SELECT f.id, f.item, f.position, f.name, c.size, f.media_type, c.sha256, f.expires_at, f.read_at,
-       iif(f.read_at IS NULL, 'unread', 'read') AS state
-     FROM att_files f CROSS JOIN att_contents c ON c.id = f.content
+    `SELECT f.id, f.item, f.position, f.name, f.media_type, f.expires_at, f.read_at,
+       coalesce(c.size, r.size) AS size, coalesce(c.sha256, r.sha256) AS sha256,
+       CASE WHEN NOT r.arrived THEN 'arriving' WHEN f.read_at IS NULL THEN 'unread' ELSE 'read' END AS state,
+       iif(NOT r.arrived, coalesce((SELECT size FROM att_blobs WHERE id = r.blob), 0), NULL) AS received_bytes
+     FROM att_files f LEFT JOIN att_contents c ON c.id = f.content LEFT JOIN att_remote r ON r.file = f.id
      WHERE f.id < :id ORDER BY f.id DESC`,
     { id: Number.MAX_SAFE_INTEGER },
   )

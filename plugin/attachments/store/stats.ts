@@ -27,6 +27,19 @@ export interface Holder {
   open_uploads: number
 }
 
+/** Files from other nodes that have not arrived yet. */
+export interface Arriving {
+  files: number
+  bytes: number
+  received_bytes: number
+}
+
+/** What the files of one node's messages add up to, arrived or not. */
+export interface PeerUsage {
+  node: string
+  bytes: number
+}
+
 const TOTALS = `
   SELECT * FROM
     (SELECT count(*) AS files, total(size) AS bytes FROM att_contents),
@@ -42,14 +55,25 @@ const TOTALS = `
 
 const HOLDERS = `
   SELECT principal, sum(bytes) AS staged_bytes, sum(uploads) AS open_uploads FROM (
-    SELECT account AS principal, bytes, 0 AS uploads FROM att_usage WHERE account <> ?
+    SELECT account AS principal, bytes, 0 AS uploads FROM att_usage WHERE account <> ? AND account NOT GLOB 'peer:*'
     UNION ALL SELECT principal, 0, 1 FROM att_uploads WHERE expires_at > ?)
   GROUP BY principal ORDER BY staged_bytes DESC, principal`
 
+const ARRIVING = `
+  SELECT count(*) AS files, total(r.size) AS bytes, total(b.size) AS received_bytes
+  FROM att_remote r LEFT JOIN att_blobs b ON b.id = r.blob WHERE NOT r.arrived`
+
+const PEERS = 'SELECT node, bytes FROM att_peer_usage ORDER BY bytes DESC, node'
+
 /** What the store holds at one moment. */
-export function readStats(db: Database, now: number): { totals: Totals; holders: Holder[] } {
+export function readStats(
+  db: Database,
+  now: number,
+): { totals: Totals; holders: Holder[]; arriving: Arriving; peers: PeerUsage[] } {
   return db.transaction(() => ({
     totals: db.prepare<[string], Totals>(TOTALS).get(WHOLE_STORE)!,
     holders: db.prepare<[string, number], Holder>(HOLDERS).all(WHOLE_STORE, now),
+    arriving: db.prepare<[], Arriving>(ARRIVING).get()!,
+    peers: db.prepare<[], PeerUsage>(PEERS).all(),
   }))()
 }

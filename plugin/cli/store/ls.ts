@@ -23,6 +23,7 @@ interface Entry {
   to?: string
   state: string
   read_at?: number
+  received_bytes?: number
   expires_at: number
   attachment: Ref
 }
@@ -49,7 +50,11 @@ function isCalled(party: Party | undefined, wanted: string | undefined): boolean
 function entryOf(file: ListedItemFile | ListedStaging, sender: Party, recipient: Party | undefined): Entry {
   const { state, read_at, expires_at, name, size, media_type, sha256 } = file
   return {
-    ...('item' in file && { message_id: file.item, index: file.position }),
+    ...('item' in file && {
+      message_id: file.item,
+      index: file.position,
+      received_bytes: file.received_bytes ?? undefined,
+    }),
     from: nameOf(sender),
     to: recipient && nameOf(recipient),
     state,

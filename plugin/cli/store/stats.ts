@@ -1,6 +1,12 @@
 import { realpathSync, statfsSync } from 'node:fs'
 import { type Quotas, settingsFrom } from '../../attachments/options.js'
-import { type Holder, readStats, type Totals } from '../../attachments/store/stats.js'
+import {
+  type Arriving,
+  type Holder,
+  type PeerUsage,
+  readStats,
+  type Totals,
+} from '../../attachments/store/stats.js'
 import { sizeOnDisk } from '../../host/database/read-only.js'
 import { table } from '../caller.js'
 import { formatSize } from '../values.js'
@@ -11,7 +17,14 @@ interface Stats extends Totals {
   room_bytes: number
   database_bytes: number
   disk_free_bytes: number
-  limits: { max_store_bytes: number; max_staged_bytes: number; max_open_uploads: number }
+  limits: {
+    max_store_bytes: number
+    max_staged_bytes: number
+    max_open_uploads: number
+    max_peer_bytes: number
+  }
+  arriving: Arriving
+  peers: (PeerUsage & { room_bytes: number })[]
   principals: (Holder & { label?: string; room_bytes: number; room_uploads: number })[]
 }
 
@@ -21,9 +34,9 @@ function room(limit: number, used: number): number {
 }
 
 export function stats(path: string, quotas: Partial<Quotas>): Stats {
-  const { maxStoreBytes, maxStagedBytes, maxOpenUploads } = settingsFrom(quotas)
+  const { maxStoreBytes, maxStagedBytes, maxOpenUploads, maxPeerBytes } = settingsFrom(quotas)
   return withCurrentSchema(path, (db) => {
-    const { totals, holders } = readStats(db, Math.floor(Date.now() / 1000))
+    const { totals, holders, arriving, peers } = readStats(db, Math.floor(Date.now() / 1000))
     const parties = new PartyFinder(db)
     const disk = statfsSync(path)
     return {
@@ -35,7 +48,10 @@ export function stats(path: string, quotas: Partial<Quotas>): Stats {
         max_store_bytes: maxStoreBytes,
         max_staged_bytes: maxStagedBytes,
         max_open_uploads: maxOpenUploads,
+        max_peer_bytes: maxPeerBytes,
       },
+      arriving,
+      peers: peers.map((peer) => ({ ...peer, room_bytes: room(maxPeerBytes, peer.bytes) })),
       principals: holders.map((holder) => ({
         ...holder,
         label: parties.ofPrincipal(holder.principal).label,
@@ -46,13 +62,17 @@ export function stats(path: string, quotas: Partial<Quotas>): Stats {
   })
 }
 
-export function describeStats({ limits, principals, ...all }: Stats): string {
-  const summary = table([
+function describeTotals({ limits, arriving, ...all }: Stats): string {
+  return table([
     ['Files', `${all.files}, ${formatSize(all.bytes)}`],
     ['Messages with files', `${all.messages}, carrying ${all.attachments}`],
     ['Revoked', `${all.revoked}; still to be overwritten: ${formatSize(all.overwrite_bytes)}`],
     ['Saved by storing once', formatSize(all.saved_bytes)],
     ['Unfinished uploads', formatSize(all.unfinished_bytes)],
+    [
+      'Arriving from peers',
+      `${arriving.files}, ${formatSize(arriving.received_bytes)} of ${formatSize(arriving.bytes)}`,
+    ],
     ['Awaiting collection', formatSize(all.garbage_bytes)],
     ['Room in the store', `${formatSize(all.room_bytes)} of ${formatSize(limits.max_store_bytes)}`],
     [
@@ -60,7 +80,10 @@ export function describeStats({ limits, principals, ...all }: Stats): string {
       `${formatSize(all.database_bytes)}; the disk has ${formatSize(all.disk_free_bytes)} free`,
     ],
   ])
-  if (principals.length === 0) return `${summary}\n\nNobody has staged bytes that no message carries.`
+}
+
+function describePrincipals({ limits, principals }: Stats): string {
+  if (principals.length === 0) return 'Nobody has staged bytes that no message carries.'
   const rows = principals.map((holder) => [
     holder.principal,
     holder.label ?? '',
@@ -68,5 +91,19 @@ export function describeStats({ limits, principals, ...all }: Stats): string {
     `${formatSize(holder.room_bytes)} of ${formatSize(limits.max_staged_bytes)}`,
     `${holder.open_uploads} of ${limits.max_open_uploads}`,
   ])
-  return `${summary}\n\n${table([['PRINCIPAL', 'LABEL', 'STAGED', 'ROOM', 'OPEN UPLOADS'], ...rows])}`
+  return table([['PRINCIPAL', 'LABEL', 'STAGED', 'ROOM', 'OPEN UPLOADS'], ...rows])
+}
+
+function describePeers({ limits, peers }: Stats): string {
+  const rows = peers.map(({ node, bytes, room_bytes }) => [
+    node,
+    formatSize(bytes),
+    `${formatSize(room_bytes)} of ${formatSize(limits.max_peer_bytes)}`,
+  ])
+  return table([['PEER', 'FILES', 'ROOM'], ...rows])
+}
+
+export function describeStats(stats: Stats): string {
+  const peers = stats.peers.length > 0 ? [describePeers(stats)] : []
+  return [describeTotals(stats), describePrincipals(stats), ...peers].join('\n\n')
 }

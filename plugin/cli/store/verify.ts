@@ -1,5 +1,5 @@
 import { statSync } from 'node:fs'
-import { audit, countRevoked, isCorruption } from '../../attachments/store/audit.js'
+import { audit, countWithoutBytes, isCorruption } from '../../attachments/store/audit.js'
 import { BYTES_TABLE, type Damage, Rehasher } from '../../attachments/store/rehash.js'
 import { checkTables, checkWholeFile } from '../../host/database/structure.js'
 import { messageOf } from '../../wire/errors.js'
@@ -14,21 +14,30 @@ interface Verdict {
   /** How much was rehashed. */
   files: number
   bytes: number
-  /** Files that were revoked from their messages. Their records are checked; they have no bytes to rehash. */
+  /** Files that were revoked, or are still on their way from another node. Only their records can be checked. */
   revoked: number
+  arriving: number
   damaged: Damage[]
   /** What is wrong with the database, as against one file. */
   problems: string[]
 }
 
 export function verify(path: string, everyPage: boolean | undefined): Verdict {
-  const verdict: Verdict = { ok: false, files: 0, bytes: 0, revoked: 0, damaged: [], problems: [] }
+  const verdict: Verdict = {
+    ok: false,
+    files: 0,
+    bytes: 0,
+    revoked: 0,
+    arriving: 0,
+    damaged: [],
+    problems: [],
+  }
   let problems: string[] = []
   try {
     withCurrentSchema(path, (db) => {
       const whole = everyPage ?? statSync(path).size <= WHOLE_FILE_BYTES
       problems = [...(whole ? checkWholeFile(db) : checkTables(db, BYTES_TABLE)), ...audit(db)]
-      verdict.revoked = countRevoked(db)
+      Object.assign(verdict, countWithoutBytes(db))
       for (const { size, damage } of new Rehasher(db).files()) {
         verdict.files += 1
         verdict.bytes += size
@@ -50,11 +59,13 @@ function describeDamage({ sha256, size, cause, messages, staged }: Damage): stri
   ]
 }
 
-export function describeVerdict({ files, bytes, revoked, damaged, problems }: Verdict): string {
+export function describeVerdict({ files, bytes, revoked, arriving, damaged, problems }: Verdict): string {
   const lines = [
     ...damaged.flatMap(describeDamage),
     ...problems,
-    ...(revoked > 0 ? [`Revoked files, which have no bytes to check: ${revoked}.`] : []),
+    ...(revoked + arriving > 0
+      ? [`Files with no bytes to check: ${revoked} revoked, ${arriving} still arriving.`]
+      : []),
     `Files checked: ${files} (${formatSize(bytes)}). Damaged: ${damaged.length || 'none'}.`,
   ]
   if (problems.length > 0) lines.push('The database itself is damaged: restore it from a backup.')
