@@ -45,7 +45,7 @@ export function parseId(value: unknown): string {
   if (SHA256.test(id)) return id
   throw new XmsgError(
     'bad_request',
-    `${quoted(value)} is not a file's id: give all 64 lower-case hex digits, with or without attachment:`,
+    `${quoted(value)} is not a file's id: give all 64 lower-case hex digits, with or without attachment:, as a listing has them`,
   )
 }
 

@@ -114,9 +114,8 @@ export const createSession = coded(async (options: api.SessionOptions): Promise<
     return folder.withCopy(chunks, (file) => memory.put(memoryPath, file, given.overwrite === true))
   }
 
-  async function add(input: api.AddInput): Promise<api.AddedFile> {
-    const added = await adding.add(input)
-    // Adding a file again mends a damaged copy, and so must end what was made of that copy.
+  /** Adding a file again mends a damaged copy, and so must end what was made of that copy. */
+  async function afterAdding(added: api.AddedFile): Promise<api.AddedFile> {
     await conversions.forget(added.id)
     return added
   }
@@ -139,8 +138,8 @@ export const createSession = coded(async (options: api.SessionOptions): Promise<
   return {
     source: coded(source),
     rawRanges: new RawRanges(),
-    add: coded(add),
-    addOpened: coded((opened) => adding.addOpened(opened)),
+    add: coded((input) => adding.add(input).then(afterAdding)),
+    addOpened: coded((opened) => adding.addOpened(opened).then(afterAdding)),
     keepText: coded((file) => longTexts.keep(file)),
     list: coded(() => folder.list()),
     describe: coded((ids) => describe(ids, limits.maxPerMessage, async (id) => (await source(id)).record)),

@@ -10,7 +10,7 @@ import type { ViewSettings } from '../views/results.js'
 import { type NumberedFile, searchFile, searchFiles } from '../views/search/search.js'
 import type { View, ViewLimits } from '../views/types.js'
 import { checkText, quoted } from '../wire/arguments.js'
-import { toXmsgError, XmsgError } from '../wire/errors.js'
+import { systemCode, toXmsgError, XmsgError } from '../wire/errors.js'
 import type { Source } from './sources.js'
 import type * as api from './types.js'
 
@@ -33,6 +33,15 @@ function resultOf<Subject extends object>(
 ): { content: api.ContentBlock[]; durable: Subject & Omit<api.Durable, 'attachment'> } {
   const durable = { ...subject, ...facts, untrusted: true as const }
   return { content: [{ type: 'text', text: JSON.stringify(durable) }, ...(block ? [block] : [])], durable }
+}
+
+/** Another call may remove a file, or what was kept of it, while this one reads it. */
+function ifRemovedMeanwhile(error: unknown): never {
+  if (systemCode(error) !== 'ENOENT') throw error
+  throw new XmsgError(
+    'unavailable',
+    'the file, or a converted copy of it, was removed while it was being read; call again',
+  )
 }
 
 function isWholeMessage(file: api.SearchLocator): file is { messageId: string } {
@@ -58,7 +67,10 @@ export class Viewing {
     const { record } = source
     if (!(request.offset ?? request.page ?? request.sheet ?? request.member)) await source.checkOwnCopy()
     const settings = this.settings(saveCall(record.id, request.member), call)
-    return resultOf({ attachment: record }, await read(this.inView(source), request, settings))
+    return resultOf(
+      { attachment: record },
+      await read(this.inView(source), request, settings).catch(ifRemovedMeanwhile),
+    )
   }
 
   async search(
@@ -74,7 +86,7 @@ export class Viewing {
       const settings = this.settings('write_attachment, with message_id and index', call)
       return resultOf(
         { messageId },
-        await searchFiles(this.filesOf(messageId), request, settings, call.signal),
+        await searchFiles(this.filesOf(messageId), request, settings, call.signal).catch(ifRemovedMeanwhile),
       )
     }
     const source = await this.source(file as api.FileLocator)
@@ -83,7 +95,7 @@ export class Viewing {
     const settings = this.settings(saveCall(record.id, request.member), call)
     return resultOf(
       { attachment: record },
-      await searchFile(this.inView(source), request, settings, call.signal),
+      await searchFile(this.inView(source), request, settings, call.signal).catch(ifRemovedMeanwhile),
     )
   }
 

@@ -62,7 +62,8 @@ export class Conversions {
   /** Removes what the owner has of one file, or of all. */
   async forget(id?: string): Promise<void> {
     const prefix = id === undefined ? `${this.owner}.` : `${this.owner}.${id}.`
-    for (const { name } of await this.entries()) if (name.startsWith(prefix)) await this.remove(name)
+    const files = (await this.files()).filter((file) => file.startsWith(prefix))
+    for (const file of files) await rm(join(this.folder, file), { force: true })
   }
 
   /** Removes idle entries, and the least recently used ones past the bounds. */
@@ -126,9 +127,13 @@ export class Conversions {
     return { path, ...made }
   }
 
+  private async files(): Promise<string[]> {
+    return (await readdir(this.folder).catch(ifMissing)) ?? []
+  }
+
   private async entries(): Promise<Entry[]> {
     const entries = new Map<string, Entry>()
-    const files = (await readdir(this.folder).catch(ifMissing)) ?? []
+    const files = await this.files()
     await Promise.all(
       files.map(async (file) => {
         const name = ENTRY_FILE.exec(file)?.[1]

@@ -82,12 +82,13 @@ t.test("a member's path stays one line, and links are not followed", async (t) =
     './': { type: 'directory' },
     './a\n[member b]': 'text',
     same: { type: 'link', linkname: './a\n[member b]' },
+    holes: { type: 'file', size: 0, pax: { 'GNU.sparse.major': '1' } },
     out: { type: 'symlink', linkname: '/etc/passwd' },
   })
   t.match(await read(archive), { text: /^4 a\\u000a\[member b\]\n4 same\n$/, reason: /Symlinks/ })
   t.equal((await read(archive, { member: 'a\\u000a[member b]' })).text, 'text')
   t.equal((await read(archive, { member: 'same' })).text, 'text')
-  t.match(await search(archive, 'same'), { matches: 0, reason: /path matches: same/ })
+  t.match(await search(archive, 'same'), { matches: 0, reason: /name matches: member same\. .*Symlinks/ })
 })
 
 t.test('a damaged archive or member gets a summary that names the cause', async (t) => {

@@ -137,6 +137,14 @@ t.test('one search covers the whole message', async (t) => {
   t.match(reason, /Not searched: file 6: It is an image/)
 })
 
+t.test("an id decides beside a place, and a message's id is taken as one", async (t) => {
+  const { id } = (await model.call('read_attachment', { id: message_id, index: 2, length: 1 })).attachment
+  t.equal(
+    (await model.call('read_attachment', { id, message_id, index: 0, length: 1 })).attachment.name,
+    'terms.pdf',
+  )
+})
+
 t.test("the four tools' definitions are small", async (t) => {
   const own = (await model.client.listTools()).tools.filter(({ name }) =>
     /^(read|search|list|write)_attachment/.test(name),

@@ -36,6 +36,7 @@ t.test('sheets', async (t) => {
   t.has(await read(BOOK), { format: 'xlsx', sheets: ['Costs', 'Sales'] })
   t.equal((await read(BOOK, { sheet: 'costs' })).text, 'rent,900\n')
   t.equal((await search(BOOK, 'oslo', { context: 0 })).text, '[sheet Sales]\n3:Oslo,12\n')
+  t.match(await search(BOOK, 'sales'), { matches: 0, reason: /name matches: sheet Sales/ })
   t.equal((await read(BOOK, { sheet: 'Sales', lines: '3' })).text, '3:Oslo,12\n')
 })
 

@@ -36,19 +36,20 @@ t.test('patterns', async (t) => {
     const { text, matches } = await search(data, pattern, { context: 0 })
     t.strictSame([matches, text.match(/^\d+/gm)?.map(Number) ?? []], [lines.length, lines], pattern)
   }
+  t.match((await search(data, 'F(x)')).reason, /regular expression.*case counts/)
   t.match(await search(data, 'f(x', { context: 0 }), { text: /^4:f\(x\n$/, reason: /taken literally/ })
   for (const pattern of ['', 'a\nb', 'a'.repeat(1001), undefined]) {
     await t.rejects(search(data, pattern), { code: 'bad_request', message: /pattern/ })
   }
 })
 
-t.test('the sieve of required text never hides a line that RE2 matches', async (t) => {
+t.test('the sieve never hides a line that RE2 matches', async (t) => {
   const element = fc.constantFrom(
-    ...'a b ab é 🙂 . \\. \\b \\x61 \\141 \\pL [ab] []a] [^|(] [[:alpha:]] ( (?: ) | * + ? {0} {1,2} {,2} { ^ $ \\Qa|\\E'.split(
+    ...'a b ab é 🙂 . \\. \\b \\x61 \\141 \\pL \\d \\w \\s [a-c1] {2} {02} {2,} +? [ab] []a] [^|(] [[:alpha:]] ( (?: ) | * + ? {0} {1,2} {,2} { ^ $ \\Qa|\\E'.split(
       ' ',
     ),
   )
-  const line = fc.string({ unit: fc.constantFrom(...'abABÉ🙂.|]{,2} '), maxLength: 6 })
+  const line = fc.string({ unit: fc.constantFrom(...'aaabbABÉ🙂.|]{,12} '), maxLength: 6 })
   const agrees = fc.asyncProperty(
     fc.array(element, { minLength: 1, maxLength: 6 }),
     fc.array(line, { minLength: 20, maxLength: 30 }),

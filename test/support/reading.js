@@ -7,7 +7,7 @@ import { sessionBox } from './session.js'
 export function tarOf(members) {
   const tar = pack()
   for (const [name, content] of Object.entries(members)) {
-    if (content.type) tar.entry({ name, ...content })
+    if (content.type) tar.entry({ name, ...content }, '')
     else tar.entry({ name }, content)
   }
   tar.finalize()

@@ -8,6 +8,8 @@ import { defineTool, json } from '../tool.js'
 /** A listing goes into the model's context, so it has an end. */
 const MAX_LISTED = 100
 
+const MESSAGE_ID = /^[0-9A-Z]{26}$/
+
 interface Place {
   message_id?: string
   index?: number
@@ -25,13 +27,11 @@ const ENCODING = {
 }
 const READS_ONLY = { readOnlyHint: true, openWorldHint: false }
 
-function locatorOf(
-  id: string | undefined,
-  { message_id: messageId, index }: Place,
-  idName = 'id',
-): FileLocator {
-  if (id !== undefined && messageId === undefined && index === undefined) return id
-  if (id === undefined && messageId !== undefined) return { messageId, index: index ?? 0 }
+/** A model may pass back all that a listing gave it, where the id decides, or a message's id as a file's. */
+function locatorOf(id: string | undefined, { message_id, index }: Place, idName = 'id'): FileLocator {
+  if (id !== undefined && !MESSAGE_ID.test(id)) return id
+  const messageId = message_id ?? id
+  if (messageId !== undefined) return { messageId, index: index ?? 0 }
   throw new XmsgError('bad_request', `give either ${idName}, or message_id and index`)
 }
 

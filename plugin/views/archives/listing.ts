@@ -28,7 +28,7 @@ export class Listing {
   /** Of two members with one path, the later is the one that unpacking would leave. */
   private readonly members = new Map<string, Member>()
   private entries = 0
-  private links = 0
+  private specials = 0
   private bytes = 0
   private pathCharacters = 0
 
@@ -54,12 +54,12 @@ export class Listing {
   addHardLink(path: string, target: string): void {
     const member = this.members.get(listedPath(target.slice(0, MAX_PATH_CHARACTERS)))
     if (member) this.add({ ...member, path })
-    else this.skip('link')
+    else this.skip('special')
   }
 
-  skip(kind: 'folder' | 'link'): void {
+  skip(kind: 'folder' | 'special'): void {
     this.count()
-    if (kind === 'link') this.links++
+    if (kind === 'special') this.specials++
   }
 
   async writeTo(textPath: string): Promise<Outline> {
@@ -67,7 +67,9 @@ export class Listing {
     await writeFile(textPath, members.map(({ size, path }) => `${size} ${path}\n`).join(''))
     return {
       members,
-      ...(this.links > 0 && { note: `Symlinks and special files are left out (${this.links}).` }),
+      ...(this.specials > 0 && {
+        note: `Symlinks, sparse files and devices are left out (${this.specials}).`,
+      }),
     }
   }
 

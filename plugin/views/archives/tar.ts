@@ -14,9 +14,14 @@ export async function listTar(archivePath: string): Promise<Listing> {
     for await (const entry of entries) {
       const { name: path, type, size = 0, linkname } = entry.header
       const start = (entry as unknown as { offset: number }).offset + HEADER_BYTES
-      if (type === 'file' || type === 'contiguous-file') listing.add({ path, size, start, storedSize: size })
+      // A sparse file's stored bytes are a map of its holes, not its content.
+      const isSparse = Object.keys((entry.header as { pax?: object }).pax ?? {}).some((key) =>
+        key.startsWith('GNU.sparse'),
+      )
+      if ((type === 'file' || type === 'contiguous-file') && !isSparse)
+        listing.add({ path, size, start, storedSize: size })
       else if (type === 'link') listing.addHardLink(path, linkname ?? '')
-      else listing.skip(type === 'directory' ? 'folder' : 'link')
+      else listing.skip(type === 'directory' ? 'folder' : 'special')
       entry.on('error', () => {}).resume()
     }
     return listing

@@ -58,7 +58,7 @@ export async function listZip(archivePath: string, size: number): Promise<Listin
       const path = pathOf(entry)
       if (path.endsWith('/')) listing.skip('folder')
       else if (((entry.externalFileAttributes >>> 16) & constants.S_IFMT) === constants.S_IFLNK)
-        listing.skip('link')
+        listing.skip('special')
       else {
         listing.add({
           path,

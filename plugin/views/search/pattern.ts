@@ -1,13 +1,17 @@
-// Matching. A regular expression runs on RE2, whose time is linear in the text; RegExp only looks for plain text.
+// Matching. A regular expression runs on RE2, whose time is linear in the text; RegExp only looks for
+// stretches of a fixed length.
 import { createContext, runInContext } from 'node:vm'
 import type { RE2JS } from 're2js'
 import { messageOf, systemCode } from '../../wire/errors.js'
 import { countOf } from '../text/encoding.js'
 import type { Ends, LineFinder } from '../text/runs.js'
 import { lastState, withoutEscapes } from '../text/shown-line.js'
-import { requiredTexts } from './literals.js'
+import { escapeText, sieveFor, SPECIAL } from './sieve.js'
 
-const SPECIAL = /[\\^$.*+?()[\]{}|]/g
+const CAPITAL = /\p{Lu}/u
+const CASE_COUNTS = 'The pattern has a capital, so case counts.'
+const IS_EXPRESSION =
+  'The pattern is a regular expression: a sign such as ( or [ needs a backslash to stand for itself.'
 
 /** A pattern's size times a text's length bounds RE2's steps. Past this many, they run under a timer. */
 const MAX_UNTIMED_STEPS = 30_000_000
@@ -19,10 +23,8 @@ export class TooSlow extends Error {}
 export interface Pattern extends LineFinder {
   /** Says so when the pattern was not taken as a regular expression. */
   note?: string
-}
-
-function anyOf(texts: string[], ignoreCase: boolean): RegExp {
-  return new RegExp(texts.map((text) => text.replace(SPECIAL, '\\$&')).join('|'), ignoreCase ? 'gi' : 'g')
+  /** What may surprise one who expected a match. */
+  whyNoMatch?: string
 }
 
 /** The lines that pass `test` among those in which `sieve` finds something, or without one among all. */
@@ -35,7 +37,7 @@ function linesPassing(lines: string, sieve: RegExp | undefined, test: (shown: st
     if (sieve) {
       sieve.lastIndex = start
       const found = sieve.exec(text)
-      if (!found) break
+      if (!found || found.index > end) break
       const skipped = text.slice(start, found.index)
       index += countOf('\n', skipped)
       start += skipped.lastIndexOf('\n') + 1
@@ -49,9 +51,15 @@ function linesPassing(lines: string, sieve: RegExp | undefined, test: (shown: st
 }
 
 function plainText(text: string, note?: string): Pattern {
-  const sieve = anyOf([text], !/\p{Lu}/u.test(text))
+  const ignoreCase = !CAPITAL.test(text)
+  const sieve = new RegExp(escapeText(text), ignoreCase ? 'gi' : 'g')
   const indexIn = (shown: string): number => shown.search(sieve)
-  return { note, indexIn, linesIn: (lines) => linesPassing(lines, sieve, (shown) => indexIn(shown) >= 0) }
+  return {
+    note,
+    whyNoMatch: ignoreCase ? undefined : CASE_COUNTS,
+    indexIn,
+    linesIn: (lines) => linesPassing(lines, sieve, (shown) => indexIn(shown) >= 0),
+  }
 }
 
 /** Runs synchronous work that a timer can stop. */
@@ -70,12 +78,11 @@ function stoppable(): <T>(work: () => T) => T {
 }
 
 function regularExpression(source: string, engine: typeof RE2JS): Pattern {
-  const ignoreCase = !/\p{Lu}/u.test(source.replace(/\\[pPx]\{[^}]*\}|\\x..|\\[pP]?.|\(\?P?<\w+>/gsu, ''))
+  const ignoreCase = !CAPITAL.test(source.replace(/\\[pPx]\{[^}]*\}|\\x..|\\[pP]?.|\(\?P?<\w+>/gsu, ''))
   const compile = (text: string): RE2JS =>
     engine.compile(text, engine.DOTALL | (ignoreCase ? engine.CASE_INSENSITIVE : 0))
   const whole = compile(source)
-  const required = requiredTexts(source)
-  const sieve = required && anyOf(required, ignoreCase)
+  const sieve = sieveFor(source, ignoreCase)
   const timed = stoppable()
   const bounded = <T>(text: string, work: () => T): T =>
     text.length * whole.programSize() > MAX_UNTIMED_STEPS ? timed(work) : work()
@@ -90,6 +97,7 @@ function regularExpression(source: string, engine: typeof RE2JS): Pattern {
   }
 
   return {
+    whyNoMatch: ignoreCase ? IS_EXPRESSION : `${IS_EXPRESSION} ${CASE_COUNTS}`,
     linesIn: (lines) => bounded(lines, () => linesPassing(lines, sieve, (shown) => whole.test(shown))),
     indexIn(shown, ends) {
       if (sieve && shown.search(sieve) < 0) return -1

@@ -38,7 +38,7 @@ class Search {
   private turnEnds = 0
   /** What could not be looked into, by the cause. */
   private readonly skipped = new Map<string, { names: string[]; count: number }>()
-  private readonly matchingPaths: string[] = []
+  private readonly matchingNames: string[] = []
 
   constructor(
     private readonly pattern: Pattern,
@@ -62,9 +62,11 @@ class Search {
     if (outline.members) return this.inMembers(opened, place)
     if (!format.unit) return this.inText(convertedText(opened), place)
     for (const part of outline.parts ?? []) {
+      if (format.unit === 'sheet') this.tryName('sheet', part.name)
       const inner = [...place, `${format.unit} ${part.name}`]
       if (!part.blank) await this.inText(convertedText(opened, part), inner)
-      else if (place.length > 0 && format.picture) this.skip(inner, 'It has no text.')
+      else if (place.length > 0 && format.picture)
+        this.skip(inner, 'It has no text; read it to see it as a picture.')
     }
   }
 
@@ -97,10 +99,11 @@ class Search {
       stopped && `${stopped} The rest was not searched.`,
       this.pattern.note,
       matches === 0 && 'No line matches.',
+      matches === 0 && this.pattern.whyNoMatch,
       next !== undefined && `More lines match: search again with offset ${next}, or narrow the pattern.`,
       shown > 0 &&
         'To see more around line N, call read_attachment with lines "A-B" and the place in the headings above it, if any.',
-      this.matchingPaths.length > 0 && `Members whose path matches: ${someOf(this.matchingPaths, 200)}.`,
+      this.matchingNames.length > 0 && `A name matches: ${someOf(this.matchingNames, 200)}.`,
       note,
       ...cautionsOf(cautions),
       skipped.length > 0 && `Not searched: ${skipped.join(' ')}`,
@@ -121,11 +124,15 @@ class Search {
   private async inMembers({ file, outline }: Opened, place: Place): Promise<void> {
     const open = await memberOpener(file)
     for (const member of outline.members!) {
-      if (this.pattern.linesIn(member.path).length > 0) this.matchingPaths.push(member.path)
+      this.tryName('member', member.path)
       await this.inOneOfSeveral([...place, `member ${member.path}`], async () =>
         openFile(await open(member), { isMember: true }),
       )
     }
+  }
+
+  private tryName(kind: 'member' | 'sheet', name: string): void {
+    if (this.pattern.linesIn(name).length > 0) this.matchingNames.push(`${kind} ${name}`)
   }
 
   private inText(text: Text, place: Place): Promise<void> {
@@ -171,7 +178,7 @@ export async function searchFile(
     const { format, pages, members } = factsOf(opened, settings)
     facts = { format, ...(pages && { pages }), ...(members && { members }), ...facts }
     await search.inFile(opened, [])
-    view = search.view(undefined, blankPages(opened, opened.outline.parts))
+    view = search.view(undefined, blankPages(opened, opened.outline.parts) ?? opened.outline.note)
   } catch (error) {
     view = stoppedView(search, error, settings)
   }

@@ -48,7 +48,7 @@ function withLogs(sizes, work) {
 const SEARCHES = [
   { work: 'for a word', pattern: 'failed', times: 1 },
   { work: 'for a regular expression', pattern: 'fail(ed|ure)|error \\d+', times: 0.33 },
-  { work: 'for one without plain text', pattern: '^[A-Z]{6}\\s', times: 0.33 },
+  { work: 'for one that RE2 must try on every line', pattern: '^\\pL{6}\\b', times: 0.33 },
 ]
 
 const searchRow = {
