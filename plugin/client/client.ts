@@ -68,7 +68,10 @@ export function clientOver(channel: Channel, options: ConnectOptions = {}): Clie
     offers: (feature) => capabilities.offers(feature),
     info: () => capabilities.info(),
     protectedPaths: async () => [...((await capabilities.info())?.protected_paths ?? [])],
-    limits: () => callAddition<wire.AttachmentLimitsAnswer>('limits', { action: 'attachment_limits' }),
+    async limits() {
+ await capabilities.require('limits')
+ return (await capabilities.limits())!
+ },
     async list({ details, ...query } = {}) {
       const frame = { ...query, action: 'list', details: await detailsField(details) }
       return withoutStatus(await channel.call<wire.ListAnswer>(frame))

@@ -1,6 +1,8 @@
 import { once } from 'node:events'
 import { createConnection, type Socket } from 'node:net'
+import { dirname } from 'node:path'
 import { platform } from '../platform/index.js'
+import { isPrivateFolder } from '../platform/private-folder.js'
 import { systemCode, XmsgError } from '../wire/errors.js'
 import { readLines } from '../wire/lines.js'
 import type { SocketError } from '../wire/types.js'
@@ -39,6 +41,8 @@ export async function connectSocket(path: string): Promise<Socket> {
 
 /** Connects to a socket that this user's own daemon listens on: secrets and files go to nobody else. */
 export async function connectOwnSocket(path: string): Promise<Socket> {
+  // Asking the kernel who listens means loading a native addon, which would add a tenth to a command's time.
+  if (isPrivateFolder(dirname(path))) return connectSocket(path)
   const socket = await connectSocket(path)
   const uid = platform().listenerUid(socket, path)
   if (uid === process.geteuid?.()) return socket

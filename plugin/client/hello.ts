@@ -89,6 +89,16 @@ export async function sayHello(
   }
 }
 
+/** A shared hello leaves the secret as it is, so nothing needs saving. Undefined if the daemon does not take it. */
+export async function rejoin(path: string, label: string, reclaim: Reclaim): Promise<AcceptedHello | undefined> {
+  try {
+    return await sendHello(path, { harness: 'pi', sessionName: label, reclaim, shared: true, credential: true })
+  } catch (error) {
+    if (hasCode(error, 'bad_request', 'denied', 'live_elsewhere')) return undefined
+    throw error
+  }
+}
+
 /** Brings back the first of the addresses whose secret the daemon accepts. */
 export async function reclaimAny(
   path: string,

@@ -39,6 +39,11 @@ export function hasIdentityFile(stateDir: string, key: string): Promise<boolean>
   )
 }
 
+/** The address that was used last. The file is only ever replaced whole, so reading it needs no lock. */
+export async function lastReclaim(stateDir: string, key: string): Promise<Reclaim | undefined> {
+  return (await load(pathOf(stateDir, key)))[0]
+}
+
 /** Removes its lock too, so it is only for a key that is no longer in use. */
 export async function removeIdentityFile(stateDir: string, key: string): Promise<void> {
   for (const ending of ['', '.lock']) await rm(pathOf(stateDir, key) + ending, { force: true })

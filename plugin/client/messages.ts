@@ -4,8 +4,6 @@ import type { Channel } from './channel.js'
 import { hasCode } from './errors.js'
 import type { Message } from './types.js'
 
-export { MAX_WAIT_SECONDS } from './waiting.js'
-
 const FILE_LINE = /^\[xmsg\] attachment \d+: name="([^"]*)" size=(\d+) type=(\S+) sha256=([0-9a-f]{64});/
 const REPLY_HEAD = /^\[xmsg\] reply to message_id=(\S+) /
 

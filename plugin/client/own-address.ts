@@ -78,6 +78,3 @@ export async function forgetOwnAddress(
   if (outcome !== 'live') await new SessionLabels(stateDir).remove(sessionId)
   return outcome
 }
-
-export const claimOwnAddress = (session: string, stateDir?: string): Promise<ConnectOptions> =>
-  chooseIdentity({ session, stateDir, claim: true })

@@ -5,8 +5,8 @@ import { XmsgError } from '../wire/errors.js'
 import type { McpStartAnswer } from '../wire/types.js'
 import { DaemonDown, hasCode } from './errors.js'
 import type { FrameConnection } from './frame-connection.js'
-import { type AcceptedHello, isOwnSession, onNewConnection, reclaimAny, sayHello } from './hello.js'
-import { type IdentityFile, withIdentityFile } from './identity-file.js'
+import { type AcceptedHello, isOwnSession, onNewConnection, reclaimAny, rejoin, sayHello } from './hello.js'
+import { type IdentityFile, lastReclaim, withIdentityFile } from './identity-file.js'
 import type { ConnectOptions, Identity } from './types.js'
 
 export interface Presence {
@@ -30,36 +30,32 @@ async function enclosingSession(path: string): Promise<Presence | undefined> {
   }
 }
 
+function presenceOf({ connection, welcome }: AcceptedHello, label?: string): Presence {
+  return { connection, identity: { address: welcome.address, label, registered: true }, credential: welcome.credential }
+}
+
 /** Saves the secret of an accepted hello, without which the address could not be had again. */
-export async function keep(
-  { connection, welcome }: AcceptedHello,
-  file: IdentityFile,
-  label?: string,
-): Promise<Presence> {
+export async function keep(hello: AcceptedHello, file: IdentityFile, label?: string): Promise<Presence> {
   try {
-    await file.remember({ id: welcome.sessionId, secret: welcome.reclaim })
+    await file.remember({ id: hello.welcome.sessionId, secret: hello.welcome.reclaim })
   } catch (error) {
-    await connection.close()
+    await hello.connection.close()
     throw error
   }
-  const identity = { address: welcome.address, label, registered: true }
-  return { connection, identity, credential: welcome.credential }
+  return presenceOf(hello, label)
 }
 
-function withFileOf<T>(
-  label: string,
-  options: ConnectOptions,
-  work: (file: IdentityFile) => Promise<T>,
-): Promise<T> {
-  return withIdentityFile(options.stateDir ?? defaultStateDir(), options.identityKey ?? label, work)
-}
-
-function register(path: string, label: string, options: ConnectOptions): Promise<Presence> {
+async function register(path: string, label: string, options: ConnectOptions): Promise<Presence> {
   if (label.trim() === '' || /[@·]/.test(label)) {
     // The daemon would drop such a label, and nobody could write to it.
     throw new XmsgError('bad_request', `the label "${label}" is empty or holds @ or ·; choose another`)
   }
-  return withFileOf(label, options, async (file) => {
+  const { stateDir = defaultStateDir(), identityKey = label } = options
+  const last = await lastReclaim(stateDir, identityKey)
+  const rejoined = last && (await rejoin(path, label, last))
+  if (rejoined) return presenceOf(rejoined, label)
+
+  return withIdentityFile(stateDir, identityKey, async (file) => {
     const reclaimed = await reclaimAny(path, file.reclaims, { label })
     const presence = await keep(reclaimed ?? (await sayHello(path, { label })), file, label)
     if (reclaimed || file.reclaims.length === 0) return presence
@@ -110,7 +106,7 @@ export async function resume(
     await enclosing?.connection.close()
     throw new DaemonDown(`the daemon was restarted, and the session ${address} has not registered again`)
   }
-  return withFileOf(label, options, async (file) => {
+  return withIdentityFile(options.stateDir ?? defaultStateDir(), options.identityKey ?? label, async (file) => {
     const own = file.reclaims.filter(({ id }) => address.startsWith(`${id}@`))
     const reclaimed = await reclaimAny(sockets.register, own, { label })
     if (reclaimed) return keep(reclaimed, file, label)
