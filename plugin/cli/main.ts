@@ -1,47 +1,24 @@
 #!/usr/bin/env node
-import { readdirSync, readFileSync } from 'node:fs'
-import { Command, CommanderError } from 'commander'
-import { toXmsgError } from '../wire/errors.js'
-import { applySettings } from './settings.js'
-import { printable } from './terminal.js'
+// This file imports nothing at its start, since every command waits for it.
+import type { CommandModule } from './program.js'
+import type * as Quick from './quick-commands.js'
 
-/** Every file in commands/ is one command. Each loads its heavy modules only when it runs. */
-interface CommandModule {
-  define: (program: Command) => void
-}
-
-const COMMANDS = new URL('commands/', import.meta.url)
-const { version, description } = JSON.parse(
-  readFileSync(new URL('../../package.json', import.meta.url), 'utf8'),
-) as { version: string; description: string }
-
-let settingsNote: (message: string) => string = () => ''
-
-const program = new Command('xmsg-attachments')
-  .description(description)
-  .version(version)
-  .showHelpAfterError('(add --help for the usage)')
-  .configureOutput({ outputError: (text, write) => write(`${text.trimEnd()}${settingsNote(text)}\n`) })
-  .exitOverride()
+/** An agent runs one of these for each step of its work. They come from one file, which scripts/bundle.js makes. */
+const QUICK_COMMANDS = ['get', 'inbox', 'ls', 'reply', 'revoke', 'send', 'status', 'who'] as const
+export type QuickCommand = (typeof QUICK_COMMANDS)[number]
 
 /** The command that was asked for; all of them only for the help, or to name a near match. */
-function neededModules(): Promise<CommandModule[]> {
-  const all = readdirSync(COMMANDS).filter((name) => name.endsWith('.js'))
+async function loadCommands(): Promise<CommandModule[]> {
+  const { readdirSync } = await import('node:fs')
+  const folder = new URL('commands/', import.meta.url)
+  const all = readdirSync(folder).filter((name) => name.endsWith('.js'))
   const asked = all.filter((name) => name === `${process.argv[2]}.js`)
   const load = (name: string): Promise<CommandModule> =>
-    import(new URL(name, COMMANDS).href) as Promise<CommandModule>
+    import(new URL(name, folder).href) as Promise<CommandModule>
   return Promise.all((asked.length > 0 ? asked : all).map(load))
 }
 
-try {
-  settingsNote = applySettings()
-  for (const { define } of await neededModules()) define(program)
-  await program.parseAsync()
-} catch (error) {
-  if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2
-  else {
-    const { code, detail } = toXmsgError(error)
-    console.error(`xmsg-attachments: ${code}: ${printable(detail + settingsNote(detail))}`)
-    process.exitCode = 1
-  }
-}
+const quick = QUICK_COMMANDS.find((name) => name === process.argv[2])
+const require = process.getBuiltinModule('node:module').createRequire(import.meta.url)
+if (quick) await (require('./quick-commands.cjs') as typeof Quick).run(quick)
+else await (await import('./program.js')).runProgram(loadCommands)

@@ -69,9 +69,9 @@ export function clientOver(channel: Channel, options: ConnectOptions = {}): Clie
     info: () => capabilities.info(),
     protectedPaths: async () => [...((await capabilities.info())?.protected_paths ?? [])],
     async limits() {
- await capabilities.require('limits')
- return (await capabilities.limits())!
- },
+      await capabilities.require('limits')
+      return (await capabilities.limits())!
+    },
     async list({ details, ...query } = {}) {
       const frame = { ...query, action: 'list', details: await detailsField(details) }
       return withoutStatus(await channel.call<wire.ListAnswer>(frame))

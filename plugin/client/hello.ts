@@ -90,9 +90,19 @@ export async function sayHello(
 }
 
 /** A shared hello leaves the secret as it is, so nothing needs saving. Undefined if the daemon does not take it. */
-export async function rejoin(path: string, label: string, reclaim: Reclaim): Promise<AcceptedHello | undefined> {
+export async function rejoin(
+  path: string,
+  label: string,
+  reclaim: Reclaim,
+): Promise<AcceptedHello | undefined> {
   try {
-    return await sendHello(path, { harness: 'pi', sessionName: label, reclaim, shared: true, credential: true })
+    return await sendHello(path, {
+      harness: 'pi',
+      sessionName: label,
+      reclaim,
+      shared: true,
+      credential: true,
+    })
   } catch (error) {
     if (hasCode(error, 'bad_request', 'denied', 'live_elsewhere')) return undefined
     throw error

@@ -31,7 +31,11 @@ async function enclosingSession(path: string): Promise<Presence | undefined> {
 }
 
 function presenceOf({ connection, welcome }: AcceptedHello, label?: string): Presence {
-  return { connection, identity: { address: welcome.address, label, registered: true }, credential: welcome.credential }
+  return {
+    connection,
+    identity: { address: welcome.address, label, registered: true },
+    credential: welcome.credential,
+  }
 }
 
 /** Saves the secret of an accepted hello, without which the address could not be had again. */
@@ -106,13 +110,17 @@ export async function resume(
     await enclosing?.connection.close()
     throw new DaemonDown(`the daemon was restarted, and the session ${address} has not registered again`)
   }
-  return withIdentityFile(options.stateDir ?? defaultStateDir(), options.identityKey ?? label, async (file) => {
-    const own = file.reclaims.filter(({ id }) => address.startsWith(`${id}@`))
-    const reclaimed = await reclaimAny(sockets.register, own, { label })
-    if (reclaimed) return keep(reclaimed, file, label)
-    throw new XmsgError(
-      'unavailable',
-      `the daemon that is back does not know ${address} (it was released, or the database is another); connect again`,
-    )
-  })
+  return withIdentityFile(
+    options.stateDir ?? defaultStateDir(),
+    options.identityKey ?? label,
+    async (file) => {
+      const own = file.reclaims.filter(({ id }) => address.startsWith(`${id}@`))
+      const reclaimed = await reclaimAny(sockets.register, own, { label })
+      if (reclaimed) return keep(reclaimed, file, label)
+      throw new XmsgError(
+        'unavailable',
+        `the daemon that is back does not know ${address} (it was released, or the database is another); connect again`,
+      )
+    },
+  )
 }

@@ -18,7 +18,7 @@ export function isPrivateFolder(path: string): boolean {
   try {
     const own = lstatSync(path)
     if (!own.isDirectory() || own.uid !== process.geteuid?.() || (own.mode & 0o077) !== 0) return false
-    for (let folder = path; folder !== '/'; ) {
+    for (let folder = path; folder !== '/';) {
       const stats = lstatSync((folder = dirname(folder)))
       if (!stats.isDirectory() || !keepsEntries(stats)) return false
     }

@@ -9,7 +9,13 @@ t.test('a folder is private only if others can neither enter nor replace it', as
   const [parent, folder] = [join(dir, 'parent'), join(dir, 'parent', 'own')]
   mkdirSync(folder, { recursive: true, mode: 0o700 })
   symlinkSync(parent, join(dir, 'link'))
-  for (const path of [join(dir, 'link'), join(dir, 'link', 'own'), `${dir}/link/../parent`, join(dir, 'none'), '.']) {
+  for (const path of [
+    join(dir, 'link'),
+    join(dir, 'link', 'own'),
+    `${dir}/link/../parent`,
+    join(dir, 'none'),
+    '.',
+  ]) {
     t.equal(isPrivateFolder(path), false, path)
   }
   for (const [parentMode, ownMode, expected] of [
