@@ -15,7 +15,7 @@ const packages = {
   name: 'packages',
   setup(bundler) {
     bundler.onResolve({ filter: /^[^./]/ }, ({ path }) =>
-      INLINED.includes(path) ? undefined : { external: true },
+      INLINED.includes(path.split('/')[0]) ? undefined : { external: true },
     )
     bundler.onLoad({ filter: /\/node_modules\// }, async ({ path }) => {
       const code = await readFile(path, 'utf8')
