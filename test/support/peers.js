@@ -43,9 +43,9 @@ export function peerFlags(box, { cert, key }, peers) {
 }
 
 /** A daemon process behind a link. `boot()` without arguments starts it again as it was. */
-export async function node(t) {
+export async function node(t, box = sandbox(t)) {
   const link = await Link.open(t)
-  const self = { ...sandbox(t), ...identity(), link, port: link.port }
+  const self = { ...box, ...identity(), link, port: link.port }
   let flags
   self.boot = async (peers, more = []) => {
     flags ??= [...peerFlags(self, self, peers), ...more]
