@@ -37,3 +37,11 @@ export function hold(bytes) {
   held.push(Buffer.alloc(bytes, 1))
   return process.pid
 }
+
+const steps = []
+export async function step(name) {
+  steps.push(`${name} begins`)
+  await new Promise((resolve) => setTimeout(resolve, 10))
+  steps.push(`${name} ends`)
+  return steps
+}

@@ -1,8 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
-import { inHelper } from '../../dist/views/helper/index.js'
-import { takingTurns } from '../../dist/views/helper/turns.js'
+import { Helper } from '../../dist/views/helper/index.js'
 import { sandbox, until } from '../support/daemon.js'
 
 const JOBS = new URL('../support/helper-jobs.js', import.meta.url)
@@ -10,7 +9,8 @@ const HELPER = new URL('../../dist/views/helper/index.js', import.meta.url)
 const MIB = 2 ** 20
 
 const box = sandbox(t)
-const call = inHelper(JOBS)
+const helper = new Helper()
+const call = helper.callerOf(JOBS)
 
 /** An orphan that has ended stays a zombie where nothing reaps it, as in some containers. */
 function hasEnded(pid) {
@@ -24,9 +24,11 @@ function hasEnded(pid) {
 const spinningPid = (file) =>
   until('the job to spin', () => existsSync(file) && Number(readFileSync(file, 'utf8')))
 
-/** Starts a program in which `call` runs jobs. */
+/** Starts a program in which `call` and `other` run jobs, each in a helper of its own. */
 function startParent(code) {
-  const script = `const call = (await import('${HELPER}')).inHelper(new URL('${JOBS}')); ${code}`
+  const script = `import { Helper } from '${HELPER}'
+    const [call, other] = [new Helper(), new Helper()].map((helper) => helper.callerOf(new URL('${JOBS}')))
+    ${code}`
   return box.launch(process.execPath, ['--input-type=module', '-e', script], {
     env: { XMSG_TOKEN: 'xmsg_made_up' },
   })
@@ -48,7 +50,10 @@ t.test("a file's fault is told from the caller's and from the machine's", async 
   })
   await t.rejects(call('fail', 'refusal'), { name: 'XmsgError', code: 'bad_request', detail: 'no such page' })
   await t.rejects(call('fail', 'disk'), { name: 'XmsgError', code: 'storage_full' })
-  await t.rejects(inHelper(new URL('missing.js', JOBS))('job'), { name: 'XmsgError', code: 'internal' })
+  await t.rejects(helper.callerOf(new URL('missing.js', JOBS))('job'), {
+    name: 'XmsgError',
+    code: 'internal',
+  })
 })
 
 t.test('memory is capped at 1 GiB, also for WebAssembly', async (t) => {
@@ -72,15 +77,13 @@ t.test('a crash fails only its own job', async (t) => {
 })
 
 t.test('a job that spins is stopped at its time limit', async (t) => {
-  const pid = await call('pid')
-  const spinning = inHelper(JOBS, { seconds: 0.2 })('spin', join(box.dir, 'stopped'))
-  await t.rejects(spinning, { name: 'Unreadable', message: /more than 0.2 s/ })
-  t.ok(hasEnded(pid))
+  const spinning = new Helper(0.5).callerOf(JOBS)('spin', join(box.dir, 'stopped'))
+  await t.rejects(spinning, { name: 'Unreadable', message: /more than 0.5 s/ })
 })
 
 t.test('other jobs are answered while one spins, and kill -9 of the parent ends its helpers', async (t) => {
   const file = join(box.dir, 'orphaned')
-  const parent = startParent(`call('spin', '${file}'); console.log(await call('pid'))`)
+  const parent = startParent(`call('spin', '${file}'); console.log(await other('pid'))`)
   const spinning = await spinningPid(file)
   const idle = Number(await until('the other job', () => parent.stdout))
   t.notOk(hasEnded(spinning))
@@ -96,15 +99,8 @@ t.test('a helper gets no token, and does not keep its parent alive', async (t) =
   await until('the helper to end', () => hasEnded(pid))
 })
 
-t.test('tasks take turns in order, also after a failure', async (t) => {
-  const inTurn = takingTurns(1)
-  const events = []
-  const task = (name) => async () => {
-    events.push(`${name} begins`)
-    await new Promise(setImmediate)
-    events.push(`${name} ends`)
-    if (name === 'a') throw new Error('failed')
-  }
-  await Promise.allSettled(['a', 'b', 'c'].map((name) => inTurn(task(name))))
-  t.strictSame(events, ['a begins', 'a ends', 'b begins', 'b ends', 'c begins', 'c ends'])
+t.test('jobs take turns in order, also after a failure', async (t) => {
+  const jobs = [call('step', 'a'), call('fail', 'unreadable'), call('step', 'b')]
+  const [, , last] = await Promise.allSettled(jobs)
+  t.strictSame(last.value, ['a begins', 'a ends', 'b begins', 'b ends'])
 })

@@ -1,14 +1,16 @@
 // The formats of documents. Their parsers are loaded in a helper process, and only there.
 import { type Format, type Outline, Unreadable } from '../format.js'
-import { inDecodingTurn, inHelper } from '../helper/index.js'
+import { Helper } from '../helper/index.js'
+
+const helper = new Helper()
 
 interface Converter {
   convert(path: string, textPath: string): Promise<Outline>
 }
 
 function convertedBy(module: string): NonNullable<Format['convert']> {
-  const call = inHelper<Converter>(new URL(module, import.meta.url))
-  return (file, textPath) => file.onDisk((path) => inDecodingTurn(() => call('convert', path, textPath)))
+  const call = helper.callerOf<Converter>(new URL(module, import.meta.url))
+  return (file, textPath) => file.onDisk((path) => call('convert', path, textPath))
 }
 
 /** Recognises an Office file by its main part. */
@@ -16,14 +18,16 @@ function zipWith(...mainParts: string[]): Format['recognises'] {
   return (_head, paths) => paths.has('[Content_Types].xml') && mainParts.some((part) => paths.has(part))
 }
 
-const drawing = inHelper<typeof import('./pdf-picture.js')>(new URL('./pdf-picture.js', import.meta.url))
+const drawing = helper.callerOf<typeof import('./pdf-picture.js')>(
+  new URL('./pdf-picture.js', import.meta.url),
+)
 
 const pdf: Format = {
   name: 'pdf',
   unit: 'page',
   recognises: (head) => /^(\xef\xbb\xbf)?\s*%PDF-\d\.\d *[\r\n%]/.test(head.toString('latin1', 0, 1024)),
   convert: convertedBy('./pdf.js'),
-  picture: (file, request) => file.onDisk((path) => inDecodingTurn(() => drawing('drawPage', path, request))),
+  picture: (file, request) => file.onDisk((path) => drawing('drawPage', path, request)),
 }
 
 const OLE_SIGNATURE = Buffer.from('d0cf11e0a1b11ae1', 'hex')

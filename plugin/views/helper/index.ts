@@ -2,45 +2,11 @@
 import { XmsgError } from '../../wire/errors.js'
 import { Unreadable } from '../format.js'
 import { HelperProcess } from './helper-process.js'
-import { type Job, MAX_SECONDS } from './protocol.js'
-import { takingTurns } from './turns.js'
+import type { Job } from './protocol.js'
 
-const MAX_HELPERS = 2
-/** How long a helper waits for another job, with its libraries loaded. */
+const MAX_SECONDS = 30
+/** How long a process waits for another job, with its libraries loaded. */
 const IDLE_MS = 10_000
-
-const inTurn = takingTurns(MAX_HELPERS)
-const idle = new Map<HelperProcess, NodeJS.Timeout>()
-
-/** Documents and images take turns, which bounds their memory and leaves a helper free for other jobs. */
-export const inDecodingTurn = takingTurns(1)
-
-function takeHelper(): HelperProcess {
-  for (const [helper, timer] of [...idle].reverse()) {
-    clearTimeout(timer)
-    idle.delete(helper)
-    if (helper.alive) return helper
-  }
-  return new HelperProcess()
-}
-
-function keepForAWhile(helper: HelperProcess): void {
-  const timer = setTimeout(() => {
-    idle.delete(helper)
-    helper.close()
-  }, IDLE_MS)
-  idle.set(helper, timer.unref())
-}
-
-async function run(job: Job, seconds: number): Promise<unknown> {
-  const helper = takeHelper()
-  const { outcome, reusable } = await helper.run(job, seconds)
-  if (reusable) keepForAWhile(helper)
-  else helper.close()
-  if ('unreadable' in outcome) throw new Unreadable(outcome.unreadable)
-  if ('refusal' in outcome) throw new XmsgError(outcome.refusal.error, outcome.refusal.detail)
-  return outcome.value
-}
 
 type ArgumentsOf<F> = F extends (...args: infer Args) => unknown ? Args : never
 type ResultOf<F> = F extends (...args: never[]) => infer Result ? Awaited<Result> : never
@@ -50,11 +16,43 @@ export type Caller<Module> = <Name extends keyof Module & string>(
   ...args: ArgumentsOf<Module[Name]>
 ) => Promise<ResultOf<Module[Name]>>
 
-/**
- * Gives a function that calls the exports of `module` in a helper process. Arguments and results are copied as
- * `structuredClone` does. An XmsgError or a system's error rejects with an XmsgError. Any other error, a crash or
- * a passed bound rejects with Unreadable.
- */
-export function inHelper<Module>(module: URL, { seconds = MAX_SECONDS } = {}): Caller<Module> {
-  return (name, ...args) => inTurn(() => run({ module: module.href, name, args }, seconds)) as Promise<never>
+/** Runs jobs one after another, in a process that it starts when there is need. */
+export class Helper {
+  #process?: HelperProcess
+  #idleTimer?: NodeJS.Timeout
+  #lastJob: Promise<unknown> = Promise.resolve()
+
+  constructor(private readonly seconds = MAX_SECONDS) {}
+
+  /**
+   * Gives a function that calls the exports of `module` there. Arguments and results are copied as `structuredClone`
+   * does. An XmsgError or a system's error rejects with an XmsgError. Any other error, a crash or a passed bound
+   * rejects with Unreadable.
+   */
+  callerOf<Module>(module: URL): Caller<Module> {
+    return (name, ...args) => {
+      const result = this.#lastJob.then(() => this.#run({ module: module.href, name, args }))
+      this.#lastJob = result.then(
+        () => {},
+        () => {},
+      )
+      return result as Promise<never>
+    }
+  }
+
+  async #run(job: Job): Promise<unknown> {
+    clearTimeout(this.#idleTimer)
+    const child = this.#process?.alive ? this.#process : new HelperProcess()
+    this.#process = undefined
+    const { outcome, reusable } = await child.run(job, this.seconds)
+    if (reusable) {
+      this.#process = child
+      this.#idleTimer = setTimeout(() => child.close(), IDLE_MS).unref()
+    } else {
+      child.close()
+    }
+    if ('unreadable' in outcome) throw new Unreadable(outcome.unreadable)
+    if ('refusal' in outcome) throw new XmsgError(outcome.refusal.error, outcome.refusal.detail)
+    return outcome.value
+  }
 }

@@ -1,7 +1,6 @@
-// What a helper process and its parent say to each other, and the bounds that both know.
+// What a helper process and its parent say to each other, and the bound on memory.
 import type { HttpError } from '../../wire/types.js'
 
-export const MAX_SECONDS = 30
 export const MAX_MEMORY_BYTES = 1024 ** 3
 
 export const OUT_OF_MEMORY = 'Reading it takes more than 1 GiB of memory, the limit.'

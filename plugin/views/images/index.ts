@@ -1,6 +1,6 @@
 // The formats of images. Their decoders are loaded in a helper process, and only there.
 import type { Format } from '../format.js'
-import { inDecodingTurn, inHelper } from '../helper/index.js'
+import { Helper } from '../helper/index.js'
 
 /**
  * How each format begins. Only these reach the decoder, which would also render SVG. The file-type package can't be
@@ -19,11 +19,10 @@ const SIGNATURES = {
 
 export type ImageFormat = keyof typeof SIGNATURES
 
-const call = inHelper<typeof import('./show.js')>(new URL('./show.js', import.meta.url))
+const call = new Helper().callerOf<typeof import('./show.js')>(new URL('./show.js', import.meta.url))
 
 export const IMAGE_FORMATS: Format[] = Object.entries(SIGNATURES).map(([name, signature]) => ({
   name,
   recognises: (head) => signature.test(head.toString('latin1', 0, 36)),
-  picture: (file, request) =>
-    file.onDisk((path) => inDecodingTurn(() => call('show', path, name as ImageFormat, request))),
+  picture: (file, request) => file.onDisk((path) => call('show', path, name as ImageFormat, request)),
 }))
