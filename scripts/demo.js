@@ -1,4 +1,4 @@
-// Sends a file from alice to bob through a private daemon, with the real commands: npm run demo [FILE]
+// Sends a file from alice to bob through a private daemon, with the real commands: npm run demo -- [FILE [PATTERN]]
 import { spawn } from 'node:child_process'
 import { createHash } from 'node:crypto'
 import { once } from 'node:events'
@@ -10,9 +10,10 @@ import { fileURLToPath } from 'node:url'
 
 const CLI = fileURLToPath(new URL('../dist/cli/main.js', import.meta.url))
 
-// With a HOME of its own and no XMSG_ variable, the demo can't touch a daemon that is in real use.
+// With a HOME of its own and no variable that names a daemon, the demo can't touch one that is in real use.
 const dir = mkdtempSync(join(tmpdir(), 'xmsg-demo-'))
-const env = { PATH: process.env.PATH, HOME: dir, XDG_RUNTIME_DIR: dir }
+const { PATH, XMSG_PLATFORM } = process.env
+const env = { PATH, XMSG_PLATFORM, HOME: dir, XDG_RUNTIME_DIR: dir }
 const running = new Map()
 let interrupted = false
 
@@ -58,11 +59,12 @@ async function sha256(path) {
 function fileToSend(given) {
   // npm runs a script in the package's folder, and keeps the user's in INIT_CWD.
   if (given) return resolve(process.env.INIT_CWD ?? '.', given)
-  writeFileSync(join(dir, 'timings.csv'), 'step,seconds\ninstall,41\nbuild,12\ntest,87\n')
-  return 'timings.csv'
+  const line = (_, n) => (n === 61_803 ? 'FAILED test_rounding: expected 0.3, got 0.30000000000000004' : `ok test_${n}`)
+  writeFileSync(join(dir, 'build.log'), `${Array.from({ length: 100_000 }, line).join('\n')}\n`)
+  return 'build.log'
 }
 
-async function demo(file) {
+async function demo(file, pattern) {
   await serve()
   await run('bob gets an address by using his label.', ['who', '--as', 'bob'])
   const sent = await run('alice sends him the file.', [
@@ -75,7 +77,10 @@ async function demo(file) {
     'alice',
   ])
   const [, id] = /^sent (\w+)/m.exec(sent)
-  await run('The envelope carries a reference, not the bytes.', ['inbox', '--as', 'bob'])
+  const envelope = await run('The envelope carries a reference, not the bytes.', ['inbox', '--as', 'bob'])
+  const [, fileId] = / sha256=(\w{64});/.exec(envelope)
+  const search = ['session', 'search', fileId, pattern, '--as', 'bob']
+  await run('bob searches the file, and gets only the lines that match, as a model would.', search)
   await run('bob asks for the bytes.', ['get', id, '0', '-o', 'copy', '--as', 'bob'])
 
   const [original, copy] = [await sha256(file), await sha256('copy')]
@@ -103,7 +108,7 @@ function interrupt() {
 process.on('SIGINT', interrupt).on('SIGTERM', interrupt).stdout.on('error', interrupt)
 
 try {
-  await demo(fileToSend(process.argv[2]))
+  await demo(fileToSend(process.argv[2]), process.argv[3] ?? 'FAILED')
   console.log('\nThe file arrived whole, and a stranger could not read it.')
 } catch (error) {
   console.error(`\nThe demo failed: ${error.message}`)
