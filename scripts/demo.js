@@ -59,7 +59,8 @@ async function sha256(path) {
 function fileToSend(given) {
   // npm runs a script in the package's folder, and keeps the user's in INIT_CWD.
   if (given) return resolve(process.env.INIT_CWD ?? '.', given)
-  const line = (_, n) => (n === 61_803 ? 'FAILED test_rounding: expected 0.3, got 0.30000000000000004' : `ok test_${n}`)
+  const line = (_, n) =>
+    n === 61_803 ? 'FAILED test_rounding: expected 0.3, got 0.30000000000000004' : `ok test_${n}`
   writeFileSync(join(dir, 'build.log'), `${Array.from({ length: 100_000 }, line).join('\n')}\n`)
   return 'build.log'
 }
