@@ -2,8 +2,9 @@
 import t from 'tap'
 import { LONG } from '../../faults/support.js'
 import { until } from '../../support/daemon.js'
+import { withDatabase } from '../../support/store.js'
 import { http, must } from '../../support/wire.js'
-import { cappedDaemon, countTo, inDatabase, prlimit, times, writeAndStall } from './support.js'
+import { cappedDaemon, countTo, prlimit, times, writeAndStall } from './support.js'
 
 t.test('many long replies come in bounded answers, and `after` goes on', prlimit, async (t) => {
   const count = LONG ? 9000 : 600
@@ -36,7 +37,7 @@ t.test('many long replies come in bounded answers, and `after` goes on', prlimit
 
 t.test('of 22,000 parked sessions the latest are listed, and any can be found', prlimit, async (t) => {
   const { dbPath, alice } = await cappedDaemon(t)
-  inDatabase(dbPath, (db) =>
+  withDatabase(dbPath, (db) =>
     db.exec(`${countTo(22_000)} INSERT INTO host_sessions (id, kind, harness, label, registered_at, last_seen)
       SELECT 'id-' || i, 'instance', 'pi', 'worker', 0, unixepoch() - i FROM n`),
   )
@@ -54,8 +55,8 @@ t.test('of 22,000 parked sessions the latest are listed, and any can be found', 
 t.test('a sweep touches each live session once, however many items expire', prlimit, async (t) => {
   const { dbPath, harness } = await cappedDaemon(t, ['--gc-interval', '0.5'])
   await times(1000, (index) => harness.join(`session-${index}`))
-  const number = (sql) => inDatabase(dbPath, (db) => db.prepare(sql).pluck().get())
-  inDatabase(dbPath, (db) =>
+  const number = (sql) => withDatabase(dbPath, (db) => db.prepare(sql).pluck().get())
+  withDatabase(dbPath, (db) =>
     db.exec(`BEGIN IMMEDIATE;
       ${countTo(100_000)} INSERT INTO host_items (id, thread_id, created_at, expires_at, sender, recipient, extras, text)
         SELECT i, i, 0, 1, '{}', '{}', '{}', 'x' FROM n;

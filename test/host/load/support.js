@@ -1,7 +1,6 @@
 // A daemon that dies if its memory grows past a cap, and callers who behave badly toward it.
 import { once } from 'node:events'
 import { connect } from 'node:net'
-import Sqlite from 'better-sqlite3'
 import { sandbox } from '../../support/daemon.js'
 import { needs } from '../../support/store.js'
 import { http, must, openHarness } from '../../support/wire.js'
@@ -54,15 +53,6 @@ export const get = (path) => `GET ${path} HTTP/1.1\r\nHost: localhost\r\n\r\n`
 
 export const times = (count, make) => Promise.all(Array.from({ length: count }, (_, index) => make(index)))
 
-/** Runs SQL on the database of a daemon in another process, to fill it faster than requests could. */
-export function inDatabase(dbPath, use) {
-  const db = new Sqlite(dbPath)
-  try {
-    return use(db)
-  } finally {
-    db.close()
-  }
-}
-
+/** The start of a statement that fills a table faster than requests could: `n` has a row for each `i` up to `count`. */
 export const countTo = (count) =>
   `WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ${count})`
