@@ -156,8 +156,11 @@ export class Sources {
     if (!this.client) return this.fail(new XmsgError('not_found', absent), id)
     return receivedSource(this.client, { sha256: id }).catch((error: unknown) => {
       const { code, detail } = toXmsgError(error)
-      const rest = code === 'not_found' ? 'no message of yours carries it' : `among your messages: ${detail}`
-      return this.fail(new XmsgError(code, `${absent}, and ${rest}`, { cause: error }), id)
+      const whole =
+        code === 'not_found'
+          ? `${absent}, and no message of yours carries it`
+          : `${detail} (${absent} of its own)`
+      return this.fail(new XmsgError(code, whole, { cause: error }), id)
     })
   }
 

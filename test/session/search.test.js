@@ -127,7 +127,7 @@ t.test('search sees a line as it is shown', async (t) => {
 t.test('no pattern hangs it', async (t) => {
   const data = `${'a'.repeat(50_000)}!\naaa\n`
   t.equal((await search(data, '(a+)+$', { context: 0 })).text, '2:aaa\n')
-  const slow = await search(`${'ab'.repeat(120_000)}\n`, `${'[ab]{0,1000}'.repeat(20)}\\B[cd]`)
+  const slow = await search(`${'ab'.repeat(120_000)}\n`, `${'[ab]{0,1000}'.repeat(20)}\\B[^ab]`)
   t.match(slow, { view: 'summary', reason: /too slow/ })
 })
 

@@ -50,12 +50,18 @@ function linesPassing(lines: string, sieve: RegExp | undefined, test: (shown: st
   return passing
 }
 
+function mayMatchBy(sieve: RegExp | undefined): LineFinder['mayMatch'] {
+  if (!sieve || /\P{ASCII}/u.test(sieve.source)) return () => true
+  return (lines) => withoutEscapes(lines).search(sieve) >= 0
+}
+
 function plainText(text: string, note?: string): Pattern {
   const ignoreCase = !CAPITAL.test(text)
   const sieve = new RegExp(escapeText(text), ignoreCase ? 'gi' : 'g')
   const indexIn = (shown: string): number => shown.search(sieve)
   return {
     note,
+    mayMatch: mayMatchBy(sieve),
     whyNoMatch: ignoreCase ? undefined : CASE_COUNTS,
     indexIn,
     linesIn: (lines) => linesPassing(lines, sieve, (shown) => indexIn(shown) >= 0),
@@ -97,6 +103,7 @@ function regularExpression(source: string, engine: typeof RE2JS): Pattern {
   }
 
   return {
+    mayMatch: mayMatchBy(sieve),
     whyNoMatch: ignoreCase ? IS_EXPRESSION : `${IS_EXPRESSION} ${CASE_COUNTS}`,
     linesIn: (lines) => bounded(lines, () => linesPassing(lines, sieve, (shown) => whole.test(shown))),
     indexIn(shown, ends) {

@@ -1,4 +1,5 @@
 // A text as numbered lines, a run of them at a time, in bounded memory however long a line is.
+import { isUtf8 as isValidUtf8 } from 'node:buffer'
 import { CHUNK_BYTES } from '../bytes.js'
 import { countOf, type Encoding } from './encoding.js'
 import type { Text } from './page.js'
@@ -16,6 +17,8 @@ export interface Ends {
 }
 
 export interface LineFinder {
+  /** False if the ASCII in these whole lines shows that none matches. Their other characters may be garbled. */
+  mayMatch(lines: string): boolean
   /** Which of these whole lines match, counted from 0. */
   linesIn(lines: string): number[]
   /** Where the first match in a shown line starts, or -1. */
@@ -41,17 +44,21 @@ export interface Run extends LinePlace {
 }
 
 function shortLines(place: LinePlace, bytes: Buffer, encoding: Encoding, finder?: LineFinder): Run {
-  const text = encoding.decode(bytes)
-  const matching = finder?.linesIn(text).map((index) => place.number + index) ?? []
+  // Decoding UTF-8 would take most of the time, and counting lines or ruling them out needs only their ASCII.
+  const isUtf8 = encoding.name === 'utf-8'
+  const rough = isUtf8 ? bytes.toString('latin1') : encoding.decode(bytes)
+  const exact = (): string => (isUtf8 ? encoding.decode(bytes) : rough)
+  const found = finder?.mayMatch(rough) ? finder.linesIn(exact()) : []
   let lines: string[] | undefined
   return {
     ...place,
-    count: countOf('\n', text) + (text.endsWith('\n') ? 0 : 1),
-    matching,
-    hasFaults: () => encoding.faultsIn(text, bytes) > 0,
-    isRedrawn: () => text.includes('\r') && /[^\r\n]\r[^\r\n]/.test(text),
+    count: countOf('\n', rough) + (rough.endsWith('\n') ? 0 : 1),
+    matching: found.map((index) => place.number + index),
+    hasFaults: () =>
+      isUtf8 ? bytes.includes(0) || !isValidUtf8(bytes) : encoding.faultsIn(rough, bytes) > 0,
+    isRedrawn: () => rough.includes('\r') && /[^\r\n]\r[^\r\n]/.test(rough),
     show(number, width) {
-      const all = (lines ??= text.split('\n'))
+      const all = (lines ??= exact().split('\n'))
       const index = number - place.number
       const offsetOf = (at: number): number => {
         const before = [...all.slice(0, index), all[index]!.slice(0, at)].join('\n')
