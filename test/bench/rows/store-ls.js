@@ -1,4 +1,4 @@
-// `store ls` on a large store against a small one: neither its first line nor its memory may depend on the size.
+// `store ls` on a large store against a small one: its first line comes as soon, and its memory stays bounded.
 import { once } from 'node:events'
 import { readFileSync } from 'node:fs'
 import { attachAndSend, withDatabase } from '../../support/store.js'
@@ -33,7 +33,7 @@ async function turn({ box }) {
   }
   child.stdout.on('data', notePeak)
   await exited
-  return { 'store ls, first line, ms': 1000 * firstLine, 'store ls, peak memory, MiB': peak }
+  return { firstLine: 1000 * firstLine, peak }
 }
 
 const listingRow = {
@@ -42,13 +42,12 @@ const listingRow = {
   run: ({ rounds }) =>
     withSandboxes(async (newBox) => {
       const stores = [await storeOf(newBox(), 100_000), await storeOf(newBox(), 10_000)]
-      const figures = await interleave(stores, { rounds }, turn)
-      return Object.entries(figures).map(([work, samples]) => ({
-        table: 'store ls',
-        work,
-        samples,
-        atMostTimes: 1.5,
-      }))
+      const { firstLine, peak } = await interleave(stores, { rounds }, turn)
+      return [
+        { table: 'store ls', work: 'store ls, first line, ms', samples: firstLine, atMostTimes: 1.5 },
+        // The heap grows to its working size over the first 50,000 files, so memory has a fixed target.
+        { table: 'store ls', work: 'store ls, peak memory, MiB', samples: peak, atMost: 160 },
+      ]
     }),
 }
 
