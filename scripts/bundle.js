@@ -1,46 +1,62 @@
 // Puts the quick commands into one CommonJS file. As some fifty ES modules, they would spend half their time loading.
 import { readFile } from 'node:fs/promises'
+import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
-import { build } from 'esbuild'
+import { build, transform } from 'esbuild'
 
-const ROOT = new URL('../', import.meta.url)
+const ROOT = fileURLToPath(new URL('../', import.meta.url))
+const SHARED = { absWorkingDir: ROOT, bundle: true, platform: 'node', target: 'node20' }
 
-/** The packages that most runs need, and that go in with their licences. The others are loaded as usual. */
-const INLINED = ['commander', 'mime']
+/** The packages that most runs need. Each becomes one file too, with its licence. Others are loaded as usual. */
+const PACKED = ['commander', 'mime']
+const packedImports = new Set()
 
-/** A source map that names no source, so that coverage does not count another package's lines. */
-const EMPTY_MAP = btoa(JSON.stringify({ version: 3, sources: [''], mappings: 'A' }))
+const packageOf = (specifier) => specifier.split('/')[0]
+const packedFile = (specifier) => `packages/${specifier.replaceAll('/', '-')}.cjs`
 
-const packages = {
-  name: 'packages',
-  setup(bundler) {
-    bundler.onResolve({ filter: /^[^./]/ }, ({ path }) =>
-      INLINED.includes(path.split('/')[0]) ? undefined : { external: true },
-    )
-    bundler.onLoad({ filter: /\/node_modules\// }, async ({ path }) => {
-      const code = await readFile(path, 'utf8')
-      return { contents: `${code}\n//# sourceMappingURL=data:application/json;base64,${EMPTY_MAP}` }
-    })
-  },
+function resolveImport({ path, resolveDir }) {
+  if (path.startsWith('.')) return { path: join(resolveDir, path.replace(/\.js$/, '.ts')) }
+  if (!PACKED.includes(packageOf(path))) return { external: true }
+  packedImports.add(path)
+  return { path: `./${packedFile(path)}`, external: true }
 }
 
-async function licenceOf(name) {
-  return `/* ${name}\n\n${await readFile(new URL(`node_modules/${name}/LICENSE`, ROOT), 'utf8')}*/`
+/** Given ES modules, esbuild would move their functions about, and coverage would count lines that never ran. */
+async function asCommonJs({ path }) {
+  const { code } = await transform(await readFile(path), {
+    loader: 'ts',
+    format: 'cjs',
+    target: SHARED.target,
+    supported: { 'dynamic-import': false },
+    define: { 'import.meta.url': 'bundleUrl' },
+    sourcefile: path,
+    sourcemap: 'inline',
+  })
+  return { contents: code }
+}
+
+function setup(bundler) {
+  bundler.onResolve({ filter: /./ }, resolveImport)
+  bundler.onLoad({ filter: /\.ts$/ }, asCommonJs)
 }
 
 await build({
-  absWorkingDir: fileURLToPath(ROOT),
+  ...SHARED,
   entryPoints: ['./plugin/cli/quick-commands.ts'],
   outfile: 'dist/cli/quick-commands.cjs',
-  bundle: true,
-  platform: 'node',
-  target: 'node20',
-  // Code that was left out would count as covered.
-  treeShaking: false,
   sourcemap: true,
   sourcesContent: false,
-  define: { 'import.meta.url': 'bundleUrl' },
   banner: { js: "'use strict'\nconst bundleUrl = require('node:url').pathToFileURL(__filename).href" },
-  footer: { js: (await Promise.all(INLINED.map(licenceOf))).join('\n') },
-  plugins: [packages],
+  plugins: [{ name: 'own modules', setup }],
 })
+
+for (const specifier of packedImports) {
+  const licence = await readFile(join(ROOT, 'node_modules', packageOf(specifier), 'LICENSE'), 'utf8')
+  await build({
+    ...SHARED,
+    entryPoints: [specifier],
+    outfile: `dist/cli/${packedFile(specifier)}`,
+    minifyWhitespace: true,
+    banner: { js: `/*\n${licence}*/` },
+  })
+}
