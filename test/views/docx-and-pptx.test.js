@@ -106,6 +106,7 @@ t.test('a damaged document is a summary, never a part of its text', async (t) =>
   for (const data of [
     whole.subarray(0, -30),
     await docx(['First', '<w:p><w:r>']),
+    await docx(['First'], { footnote: '<w:p>' }),
     await pptx([{ shapes: '<p:sp>' }]),
   ]) {
     t.match(await read(data), { view: 'summary', reason: /damaged|cut off/ })

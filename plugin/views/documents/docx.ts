@@ -4,7 +4,7 @@ import { createRequire } from 'node:module'
 import { initSync, toMarkdownBytes } from '@firecrawl/anydoc-wasm'
 import { messageOf, systemCode } from '../../wire/errors.js'
 import { type Outline, Unreadable } from '../format.js'
-import { OfficePackage } from './office-package.js'
+import { OfficePackage, type Relationship } from './office-package.js'
 import { TextFile } from './text-file.js'
 import { descendants } from './xml.js'
 
@@ -33,8 +33,8 @@ function markdownOf(bytes: Buffer): string {
 }
 
 /** The converter leaves out the comments in the margin. */
-async function commentsOf(office: OfficePackage, mainPart: string): Promise<string[]> {
-  const part = (await office.relationshipsOf(mainPart)).find(({ type }) => type === 'comments')
+async function commentsOf(office: OfficePackage, related: Relationship[]): Promise<string[]> {
+  const part = related.find(({ type }) => type === 'comments')
   return (part ? await office.all(part.path, 'comment') : []).map((comment) => {
     const paragraphs = descendants(comment, 'p').map((paragraph) =>
       descendants(paragraph, 't')
@@ -49,9 +49,11 @@ async function commentsOf(office: OfficePackage, mainPart: string): Promise<stri
 export async function convert(path: string, textPath: string): Promise<Outline> {
   const comments = await OfficePackage.open(path, async (office) => {
     const main = (await office.relationshipsOf('')).find(({ type }) => type === 'officeDocument')?.path ?? ''
+    const related = await office.relationshipsOf(main)
+    const notes = related.filter(({ type }) => ['footnotes', 'endnotes'].includes(type))
     // The converter would give as much as it can of a damaged part, without a word.
-    await office.check(main)
-    return commentsOf(office, main)
+    for (const part of [main, ...notes.map((note) => note.path)]) await office.check(part)
+    return commentsOf(office, related)
   })
   const body = markdownOf(await readFile(path))
   await TextFile.write(textPath, (text) =>

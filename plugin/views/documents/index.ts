@@ -46,7 +46,7 @@ const ole: Format = {
       }
     }
     throw new Unreadable(
-      "It is in an older Office format, such as .doc, .xls or .ppt, which can't be read here. " +
+      "It is an OLE file, most likely in an older Office format such as .doc or .xls, which can't be read here. " +
         'Ask for it as docx, xlsx, pptx or PDF.',
     )
   },
