@@ -36,7 +36,7 @@ export async function revokeAttachment(
   caller: Principal | undefined,
   { message_id: id, index }: RevokeRequest,
 ): Promise<Revocation> {
-  const { host, store, downloads, fetcher } = context
+  const { host, downloads, fetcher } = context
   const { peer, revoked, attachments } = await host.write(() => {
     const { item, party } = ownItem(context, caller, id, 'revoke its files')
     const files = filesOfItem(context, id)

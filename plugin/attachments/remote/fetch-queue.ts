@@ -96,13 +96,21 @@ export class FetchQueue {
     }
   }
 
-  /** Puts the file first until `reader` is told, or the function returned is called. */
-  watch(file: AwaitedFile, reader: Reader): () => void {
+  /** The file goes first while someone waits for it. */
+  waitFor(file: AwaitedFile, timeoutMs: number): Promise<void> {
     const fetch = this.#fetches.get(keyOf(file))
-    if (!fetch) reader()
-    fetch?.readers.add(reader)
-    this.#schedule()
-    return () => fetch?.readers.delete(reader)
+    if (!fetch) return Promise.resolve()
+    return new Promise((resolve, reject) => {
+      const reader: Reader = (failure) => {
+        clearTimeout(timer)
+        fetch.readers.delete(reader)
+        if (failure) reject(failure)
+        else resolve()
+      }
+      const timer = setTimeout(reader, timeoutMs)
+      fetch.readers.add(reader)
+      this.#schedule()
+    })
   }
 
   /** The operator may have cured what made fetches fail, or have forbidden them. */
@@ -128,7 +136,6 @@ export class FetchQueue {
 
   #tell({ readers }: Fetch, failure?: XmsgError): void {
     for (const reader of readers) reader(failure)
-    readers.clear()
   }
 
   #end(fetch: Fetch): void {
@@ -217,7 +224,7 @@ export class FetchQueue {
     }
     const level = (passing ? this.#outage.failures : fetch.failures) === 1 ? 'warn' : 'debug'
     this.storage.host.log[level](
-      { node: this.node, code: error.code },
+      { node: this.node, code: error.code, cause: passing ? error.detail : undefined },
       'fetching a file failed, and will be tried again',
     )
     if (passing) return

@@ -10,7 +10,10 @@ export class Fetcher {
   readonly #queues = new Map<string, FetchQueue>()
   #closed = false
 
-  constructor(private readonly storage: Storage) {}
+  constructor(private readonly storage: Storage) {
+    // Closing at once answers the reads that are waiting, which the host would otherwise wait for.
+    storage.host.stopping?.addEventListener('abort', () => void this.close())
+  }
 
   get busy(): boolean {
     return [...this.#queues.values()].some((queue) => queue.busy)
@@ -31,22 +34,10 @@ export class Fetcher {
 
   /** Until the fetch is over, or for 10 s. Rejects if an attempt fails in a way that waiting will not cure. */
   async waitFor(file: AwaitedFile): Promise<void> {
-    const { stopping } = this.storage.host
-    if (stopping?.aborted) return
+    if (this.#closed) return
     const queue = this.#queueOf(file.node)
     if (!queue.has(file)) this.refresh()
-    let cleanUp = (): void => {}
-    return new Promise<void>((resolve, reject) => {
-      const giveUp = (): void => resolve()
-      const timer = setTimeout(giveUp, WAIT_MS)
-      stopping?.addEventListener('abort', giveUp)
-      const unwatch = queue.watch(file, (failure) => (failure ? reject(failure) : resolve()))
-      cleanUp = () => {
-        clearTimeout(timer)
-        stopping?.removeEventListener('abort', giveUp)
-        unwatch()
-      }
-    }).finally(() => cleanUp())
+    await queue.waitFor(file, WAIT_MS)
   }
 
   peersChanged(): void {

@@ -108,6 +108,8 @@ async function drop(
   )
   context.downloads.cutRevoked(sha256)
   context.fetcher.refresh()
+  // The peer may use its quota again at once, so the room must not wait for the next sweep.
+  void context.collector.collect()
   return { status: 204 }
 }
 

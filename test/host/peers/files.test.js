@@ -7,7 +7,7 @@ import { until } from '../../support/daemon.js'
 import { sendInterrupted, stageFromDisk, twoDaemons } from '../../support/interruptions.js'
 import { startMcp } from '../../support/mcp.js'
 import { drain, progress } from '../../support/peers.js'
-import { MIB, seededBytes } from '../../support/store.js'
+import { flipStoredByte, MIB, seededBytes } from '../../support/store.js'
 import { must } from '../../support/wire.js'
 
 const LOG_MIB = process.env.LONG_TESTS ? 100 : 4
@@ -38,6 +38,32 @@ t.test('a file arrives whole through three cuts and two kills, and little of it 
   t.match(await west.run(['store', 'verify']), { code: 0 }, 'all that is stored has its hash')
   await Promise.all([drain(east), drain(west)])
 })
+
+t.test(
+  'a stop answers the reads that wait, and a part that was damaged meanwhile is fetched again',
+  async (t) => {
+    const bytes = seededBytes(3, 6 * MIB)
+    const stalled = east.link.stallAfter(3 * MIB)
+    const { message_id } = must(
+      await pair.alice.send('bob@west', [await stageFromDisk(pair, 'part.bin', bytes)]),
+    )
+    await stalled
+    const reading = pair.bob.read(message_id)
+    const { received } = await until('a part', async () => {
+      const answer = must(await progress(pair.bob, message_id))
+      return answer.received > 2.5 * MIB && answer
+    })
+    t.match(await west.daemon.stop(), { code: 0 })
+    t.same(await reading, { status: 'pending', state: 'pending' })
+    const { arriving } = JSON.parse((await west.run(['store', 'stats', '--json'])).stdout)
+    t.ok(arriving.files === 1 && arriving.received_bytes >= received, 'every byte that had come is kept')
+
+    flipStoredByte(west.dbPath, bytes, 100)
+    await west.boot()
+    pair.bob = await west.harness.join('bob', pair.bob.reclaim)
+    t.ok(bytes.equals(await pair.bob.readAll(message_id)))
+  },
+)
 
 t.test('`get` and MCP wait for a file that is on its way', async (t) => {
   const bytes = seededBytes(2, 8 * MIB)
