@@ -51,7 +51,10 @@ function storedSource(path: string, record: FileRecord): Source {
     slice: (offset, length) => checkSize().then(() => bytes.slice(offset, length)),
     async *chunks(start) {
       await checkSize()
-      if (start !== undefined) return yield* bytes.chunks(start)
+      if (start !== undefined) {
+        yield* bytes.chunks(start)
+        return
+      }
       const hash = createHash('sha256')
       for await (const chunk of bytes.chunks()) {
         hash.update(chunk)

@@ -66,7 +66,7 @@ export class Viewing {
     const source = await this.source(file)
     const { record } = source
     if (!(request.offset ?? request.page ?? request.sheet ?? request.member)) await source.checkOwnCopy()
-    const settings = this.settings(saveCall(record.id, request.member), call)
+    const settings = this.settings((member) => saveCall(record.id, member), call)
     return resultOf(
       { attachment: record },
       await read(this.inView(source), request, settings).catch(ifRemovedMeanwhile),
@@ -83,16 +83,16 @@ export class Viewing {
       const messageId = checkText('messageId', file.messageId)
       if (request.member !== undefined)
         throw new XmsgError('bad_request', "member needs the archive's index in the message too")
-      const settings = this.settings('write_attachment, with message_id and index', call)
+      const settings = this.settings(() => 'write_attachment, with message_id and index', call)
       return resultOf(
         { messageId },
         await searchFiles(this.filesOf(messageId), request, settings, call.signal).catch(ifRemovedMeanwhile),
       )
     }
-    const source = await this.source(file as api.FileLocator)
+    const source = await this.source(file)
     const { record } = source
     if (request.offset === 0) await source.checkOwnCopy()
-    const settings = this.settings(saveCall(record.id, request.member), call)
+    const settings = this.settings((member) => saveCall(record.id, member), call)
     return resultOf(
       { attachment: record },
       await searchFile(this.inView(source), request, settings, call.signal).catch(ifRemovedMeanwhile),
@@ -118,7 +118,10 @@ export class Viewing {
     return new FileInView(source, this.conversions, [source.record.id], source.path)
   }
 
-  private settings(saveCall: string, { maxBytes, maxLines, maxImageBytes }: CallSettings): ViewSettings {
+  private settings(
+    saveCall: ViewSettings['saveCall'],
+    { maxBytes, maxLines, maxImageBytes }: CallSettings,
+  ): ViewSettings {
     const { limits, acceptsImages } = this
     return {
       maxBytes: maxBytes ?? limits.maxResultBytes,

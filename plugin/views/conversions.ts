@@ -5,12 +5,15 @@ import { mkdir, readdir, readFile, rename, rm, stat, utimes } from 'node:fs/prom
 import { join } from 'node:path'
 import { clearTemporaryFiles, withTemporaryFile } from '../platform/temporary-files.js'
 import { ifMissing } from '../wire/errors.js'
-import type { Outline } from './format.js'
+import { type Outline, Unreadable } from './format.js'
 
 /** For all owners together, beside what the call at work needs. */
 const MAX_BYTES = 1024 ** 3
 const MAX_ENTRIES = 500
 const MAX_IDLE_MS = 15 * 60_000
+/** A file that was slow to fail is not tried again at once, or it would use up each search of its message. */
+const SLOW_MS = 5000
+const FAILURE_KEPT_MS = 2 * 60_000
 
 /** The name of an entry, which is a file of data and a file of JSON. */
 const ENTRY_FILE = /^([\w-]+\.[0-9a-f]{64}\.[0-9a-f]{32})\.(?:data|json)$/
@@ -36,6 +39,7 @@ interface Entry {
 /** One owner's entries, in a folder that all owners and processes share. */
 export class Conversions {
   private readonly underWay = new Map<string, Promise<Conversion>>()
+  private readonly failures = new Map<string, Promise<Conversion>>()
   private idleTimer?: NodeJS.Timeout
 
   constructor(
@@ -46,16 +50,21 @@ export class Conversions {
   /** The kept result, or else that of `convert`, which writes its data to the path that it is given. */
   once(steps: Steps, convert: (path: string) => Promise<Outline>): Promise<Conversion> {
     const name = this.nameOf(steps)
-    let work = this.underWay.get(name)
-    if (!work) {
-      work = this.find(name)
-        .then((found) => found ?? this.make(steps, convert))
-        .finally(() => {
-          this.underWay.delete(name)
-          this.sweepWhenIdle()
-        })
-      this.underWay.set(name, work)
-    }
+    const known = this.underWay.get(name) ?? this.failures.get(name)
+    if (known) return known
+    const started = performance.now()
+    const work = this.find(name)
+      .then((found) => found ?? this.make(steps, convert))
+      .finally(() => {
+        this.underWay.delete(name)
+        this.sweepWhenIdle()
+      })
+    this.underWay.set(name, work)
+    work.catch((error: unknown) => {
+      if (!(error instanceof Unreadable) || performance.now() - started < SLOW_MS) return
+      this.failures.set(name, work)
+      setTimeout(() => this.failures.delete(name), FAILURE_KEPT_MS).unref()
+    })
     return work
   }
 

@@ -71,7 +71,7 @@ function pageView(
     isFirst && blankPages(opened, parts ?? opened.outline.parts),
     isFirst && opened.outline.note,
     faults > 0 && FAULTS,
-    isLong && `To process all of it with other tools, save it: ${settings.saveCall}`,
+    isLong && `To process all of it with other tools, save it: ${settings.saveCall(request.member)}`,
   )
   return { view: 'text', ...place, ...reason, block: { type: 'text', text } }
 }
@@ -97,11 +97,8 @@ async function convertedView(opened: Opened, request: ReadRequest, settings: Vie
   const isScan = parts?.length === 1 && parts[0]!.blank && opened.format!.picture && settings.acceptsImages
   if (request.picture || request.region) return pictureView(opened, request, settings)
   if (isScan && !asksForText) {
-    const view = await pictureView(
-      opened,
-      { page: { first: request.page!.first, last: request.page!.first } },
-      settings,
-    )
+    const first = Number(parts[0]!.name)
+    const view = await pictureView(opened, { page: { first, last: first } }, settings)
     return { ...view, ...reasonOf('This page has no text, so it comes as a picture.', view.reason) }
   }
   const text = convertedText(opened, parts?.[0], parts?.at(-1))
@@ -120,14 +117,15 @@ function viewOf(opened: Opened, request: ReadRequest, settings: ViewSettings): P
 export async function read(whole: FileInView, request: ReadRequest, settings: ViewSettings): Promise<View> {
   const { member } = request
   let facts: Partial<Facts> = member === undefined ? {} : { member }
+  let file: FileInView | undefined
   try {
-    const file = member === undefined ? whole : (await namedMember(whole, member)).file
+    file = member === undefined ? whole : (await namedMember(whole, member)).file
     const opened = await openFile(file, { isMember: member !== undefined })
     facts = { ...factsOf(opened, settings), ...facts }
     checkApplies(opened, { ...request, member: undefined })
     return withFacts(await viewOf(opened, request, settings), facts)
   } catch (error) {
     if (!(error instanceof Unreadable)) throw error
-    return withFacts(summaryOf(error, settings), facts)
+    return withFacts(summaryOf(error, settings, file && member), facts)
   }
 }

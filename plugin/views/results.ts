@@ -12,8 +12,8 @@ export interface ViewSettings extends ViewLimits {
   acceptsImages: boolean
   /** An image is decoded in memory, and a message's file can be far larger than a session's. */
   maxImageFileBytes: number
-  /** The tool call that saves the file, or its member. */
-  saveCall: string
+  /** The tool call that saves the file, or a member of it. */
+  saveCall: (member?: string) => string
 }
 
 /** `names` are those that the result's facts repeat. */
@@ -41,11 +41,12 @@ export function factsOf(
   }
 }
 
-export function summaryOf(cause: Error, { saveCall }: ViewSettings): View {
+/** `member` is given once it has been taken out of its archive; until then it is the archive that can be saved. */
+export function summaryOf(cause: Error, { saveCall }: ViewSettings, member?: string): View {
   return {
     view: 'summary',
     ...(cause instanceof UnreadableAs && { format: cause.format }),
-    reason: `${cause.message} To work on it with other tools, save it: ${saveCall}`,
+    reason: `${cause.message} To work on it with other tools, save it: ${saveCall(member)}`,
   }
 }
 

@@ -117,6 +117,7 @@ t.test('a damaged archive or member gets a summary that names the cause', async 
   ]) {
     t.match(await read(data, { member }), { view: 'summary', reason }, String(reason))
     if (!member) continue
+    t.notMatch((await read(data, { member })).reason, '"member"', 'it is the archive that can be saved')
     t.match(await search(data, 'some'), { matches: 0, reason })
     await t.rejects(session.write('~/memory/', { fromAttachment: await idOf(data), member }), {
       code: 'bad_request',

@@ -3,6 +3,8 @@ import { join } from 'node:path'
 import { gzipSync } from 'node:zlib'
 import t from 'tap'
 import { connect } from '../../dist/client/index.js'
+import { Conversions } from '../../dist/views/conversions.js'
+import { Unreadable } from '../../dist/views/format.js'
 import { pdf, zipOf } from '../support/documents.js'
 import { flat, numberedLines } from '../support/reading.js'
 import { filesIn, sessionBox } from '../support/session.js'
@@ -59,6 +61,26 @@ t.test('idle conversions go, and so do the least recently used past the bound', 
     keptData().map((path) => statSync(path).size),
     [5],
   )
+})
+
+t.test('only a file that was slow to fail is not tried again at once', async (t) => {
+  const conversions = new Conversions((await box(t)).kept, 'chat')
+  let now = 0
+  t.capture(performance, 'now', () => now)
+  for (const [ms, expected] of [
+    [10, 2],
+    [30_000, 1],
+  ]) {
+    let tries = 0
+    const convert = async () => {
+      tries++
+      now += ms
+      throw new Unreadable('It is damaged.')
+    }
+    for (let call = 0; call < 2; call++)
+      await t.rejects(conversions.once(['0'.repeat(64), `${ms}`], convert), Unreadable)
+    t.equal(tries, expected)
+  }
 })
 
 t.test("a message's files", async (t) => {

@@ -19,7 +19,7 @@ import { Results } from './results.js'
 const MAX_SECONDS = 30
 /** How long matching may keep other calls waiting. */
 const TURN_MS = 20
-const MAX_REASON_BYTES = 1000
+const MAX_REASON_BYTES = 850
 /** More than a reason has room for. */
 const MAX_NAMED = 30
 
@@ -101,12 +101,12 @@ class Search {
       matches === 0 && 'No line matches.',
       matches === 0 && this.pattern.whyNoMatch,
       next !== undefined && `More lines match: search again with offset ${next}, or narrow the pattern.`,
-      shown > 0 &&
-        'To see more around line N, call read_attachment with lines "A-B" and the place in the headings above it, if any.',
       this.matchingNames.length > 0 && `A name matches: ${someOf(this.matchingNames, 200)}.`,
       note,
       ...cautionsOf(cautions),
       skipped.length > 0 && `Not searched: ${skipped.join(' ')}`,
+      shown > 0 &&
+        'To see more around line N, call read_attachment with lines "A-B" and the place in the headings above it, if any.',
     )
     const bounded =
       reason &&
@@ -155,9 +155,9 @@ class Search {
 }
 
 /** A search that had to stop gives what it has found; with nothing, it must not pass for "no match". */
-function stoppedView(search: Search, error: unknown, settings: ViewSettings): View {
+function stoppedView(search: Search, error: unknown, settings: ViewSettings, member?: string): View {
   if (error instanceof TooSlow && search.results.shown > 0) return search.view(error.message)
-  if (error instanceof TooSlow || error instanceof Unreadable) return summaryOf(error, settings)
+  if (error instanceof TooSlow || error instanceof Unreadable) return summaryOf(error, settings, member)
   throw error
 }
 
@@ -171,8 +171,9 @@ export async function searchFile(
   const { member, encoding } = request
   let facts: Partial<Facts> = member === undefined ? {} : { member }
   let view: View
+  let file: FileInView | undefined
   try {
-    const file = member === undefined ? whole : (await namedMember(whole, member)).file
+    file = member === undefined ? whole : (await namedMember(whole, member)).file
     const opened = await openFile(file, { isMember: member !== undefined })
     if (!opened.outline.members) checkApplies(opened, { encoding })
     const { format, pages, members } = factsOf(opened, settings)
@@ -180,7 +181,7 @@ export async function searchFile(
     await search.inFile(opened, [])
     view = search.view(undefined, blankPages(opened, opened.outline.parts) ?? opened.outline.note)
   } catch (error) {
-    view = stoppedView(search, error, settings)
+    view = stoppedView(search, error, settings, file && member)
   }
   return withFacts(view, facts)
 }
