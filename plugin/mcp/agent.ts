@@ -1,5 +1,6 @@
 import { DaemonLink } from '../client/link.js'
 import { chooseIdentity } from '../client/own-address.js'
+import type { ConnectOptions } from '../client/types.js'
 import type { PathGuard } from '../platform/path-guard.js'
 import type { SessionOptions } from '../session/index.js'
 import { createSession, memoryDirOf, type OpenSession } from '../session/session.js'
@@ -24,36 +25,63 @@ export interface Conversation {
   /** True when `sessionId` is a Codex thread's id. */
   isThread: boolean
   clientName: string
+}
+
+/** An address at the daemon. */
+export interface Mailbox {
+  link: DaemonLink
+  /** Until one call of `inbox` has acknowledged its messages, the next would be offered the same. */
   inboxTurns: Turns
 }
 
 /** One conversation: its address, its files, and all that its tools remember between calls. */
-export interface Agent {
+export interface Agent extends Mailbox {
   sessionId: string
   session: OpenSession
-  link: DaemonLink
   memoryDir: string
   /** The server's own guard. The daemon's protected paths are closed as well. */
   guard: PathGuard
   retries: Retries
-  /** Until one call of `inbox` has acknowledged its messages, the next would be offered the same. */
-  inboxTurns: Turns
   waker?: Waker
   close(): Promise<void>
 }
 
-/** The agent holds a connection from now on, so that others can find it and write to it. */
-export async function openAgent(settings: AgentSettings, conversation: Conversation): Promise<Agent> {
-  const { as, guard, warn } = settings
-  const { stateDir } = settings.session
-  const { sessionId, isThread, clientName, inboxTurns } = conversation
+/** Also notes the choice, so that the commands in the conversation's shell make the same. */
+function claimIdentity({ as, session }: AgentSettings, conversation: Conversation): Promise<ConnectOptions> {
+  const { sessionId, isThread } = conversation
+  return chooseIdentity({ as, session: sessionId, thread: isThread, claim: true, stateDir: session.stateDir })
+}
+
+/** It holds a connection from now on, so that others can find the address and write to it. */
+export function openMailbox(settings: AgentSettings, conversation: Conversation): Mailbox {
   const link = new DaemonLink(async () => ({
-    ...(await chooseIdentity({ as, session: sessionId, thread: isThread, claim: true, stateDir })),
+    ...(await claimIdentity(settings, conversation)),
     arrivalWait: ARRIVAL_WAIT_SECONDS,
-    onWarning: warn,
+    onWarning: settings.warn,
   }))
-  const session = await createSession({ ...settings.session, sessionId, client: link.files })
   link.stayConnected()
+  return { link, inboxTurns: new Turns() }
+}
+
+/** The agent has a mailbox of its own, unless it is given a `shared` one, which it leaves open. */
+export async function openAgent(
+  settings: AgentSettings,
+  conversation: Conversation,
+  shared?: Mailbox,
+): Promise<Agent> {
+  const { guard, warn } = settings
+  const { sessionId, isThread, clientName } = conversation
+  if (shared) await claimIdentity(settings, conversation)
+  const { link, inboxTurns } = shared ?? openMailbox(settings, conversation)
+  const closeOwnLink = async (): Promise<void> => {
+    if (!shared) await link.close()
+  }
+  const session = await createSession({ ...settings.session, sessionId, client: link.files }).catch(
+    async (error: unknown) => {
+      await closeOwnLink()
+      throw error
+    },
+  )
   const threadId = isThread ? sessionId : undefined
   const waker = settings.wake
     ? startWaking({ clientName, threadId, client: () => link.client(), warn })
@@ -62,14 +90,14 @@ export async function openAgent(settings: AgentSettings, conversation: Conversat
     sessionId,
     session,
     link,
+    inboxTurns,
     memoryDir: memoryDirOf(settings.session),
     guard,
     retries: new Retries(),
-    inboxTurns,
     waker,
     async close() {
       await waker?.stop()
-      await link.close()
+      await closeOwnLink()
     },
   }
 }

@@ -2,9 +2,8 @@
 // windows of a folder, and names the thread in each call.
 import { hash, randomUUID } from 'node:crypto'
 import { SESSION_ID } from '../session/arguments.js'
-import type { Agent, AgentSettings } from './agent.js'
+import type { Agent, AgentSettings, Mailbox } from './agent.js'
 import { programOf } from './programs.js'
-import { Turns } from './turns.js'
 
 /** Nothing tells us that a thread has ended. Past this many, the longest unused is parked until its next call. */
 const MAX_OPEN_AGENTS = 64
@@ -34,7 +33,7 @@ export class Agents {
   /** By session id, the longest unused first. */
   private readonly entries = new Map<string, Entry>()
   private readonly defaultSessionId: string
-  private readonly sharedTurns: Turns | undefined
+  private sharedMailbox: Mailbox | undefined
 
   constructor(
     private readonly options: AgentsOptions,
@@ -44,7 +43,6 @@ export class Agents {
     // Another program that was started from Claude Code's shell has inherited its variable.
     const isOtherProgram = (programOf(clientName) ?? 'claude-code') !== 'claude-code'
     this.defaultSessionId = flag ?? variable ?? (isOtherProgram ? undefined : claudeCode) ?? randomUUID()
-    this.sharedTurns = options.hasFixedAddress ? new Turns() : undefined
   }
 
   /** Connects ahead of the first call, unless only a call can tell who the agent is. */
@@ -69,6 +67,7 @@ export class Agents {
 
   async close(): Promise<void> {
     await Promise.all([...this.entries.values()].map(close))
+    await this.sharedMailbox?.link.close()
   }
 
   private entry(sessionId: string, isThread: boolean): Entry {
@@ -80,9 +79,10 @@ export class Agents {
 
   private async open(sessionId: string, isThread: boolean): Promise<Agent> {
     try {
-      const { openAgent } = await import('./agent.js')
-      const inboxTurns = this.sharedTurns ?? new Turns()
-      return await openAgent(this.options, { sessionId, isThread, clientName: this.clientName, inboxTurns })
+      const { openAgent, openMailbox } = await import('./agent.js')
+      const conversation = { sessionId, isThread, clientName: this.clientName }
+      if (this.options.hasFixedAddress) this.sharedMailbox ??= openMailbox(this.options, conversation)
+      return await openAgent(this.options, conversation, this.sharedMailbox)
     } catch (error) {
       // The next call tries again: the user may have mended the cause.
       this.entries.delete(sessionId)

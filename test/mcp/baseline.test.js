@@ -33,3 +33,17 @@ t.test('with a baseline daemon, an id works once the server has seen its message
     ['sales.csv'],
   )
 })
+
+t.test(
+  'with one address to a process, Codex threads share that of --as, and never that of another',
+  async (t) => {
+    const box = sandbox(t)
+    await startAltered(box, 'baseline-daemon.js')
+    const startCodex = (args) => startMcp(t, box, args, { clientName: 'codex-mcp-client' })
+    const [labelled, plain] = await Promise.all([startCodex(['--as', 'me']), startCodex([])])
+    for (const id of ['a', 'b'])
+      t.has((await labelled.thread(id).call('list')).self, { label: 'me', session: id })
+    await plain.thread('c').call('list')
+    await t.rejects(plain.thread('d').call('list'), { code: 'process_already_registered' })
+  },
+)

@@ -47,18 +47,21 @@ t.test('a send that was cancelled too late arrives once when it is made again', 
   t.strictSame(await bob.texts(), [])
 })
 
-t.test('a cancellation that follows its result, as opencode sends for every call, undoes nothing', async (t) => {
-  async function callThenCancel(mcp, ...call) {
-    const { transport } = mcp.client
-    const sent = t.capture(transport, 'send', transport.send)
-    const result = await mcp.call(...call)
-    const requestId = sent()[0].args[0].id
-    sent.restore()
-    await mcp.client.notification({ method: 'notifications/cancelled', params: { requestId } })
-    return result
-  }
-  await callThenCancel(alice, 'send', { to: 'bob', text: 'twice' })
-  await callThenCancel(alice, 'send', { to: 'bob', text: 'twice' })
-  t.equal((await callThenCancel(bob, 'inbox')).messages.length, 2)
-  t.strictSame(await bob.texts(), [])
-})
+t.test(
+  'a cancellation that follows its result, as opencode sends for every call, undoes nothing',
+  async (t) => {
+    async function callThenCancel(mcp, ...call) {
+      const { transport } = mcp.client
+      const sent = t.capture(transport, 'send', transport.send)
+      const result = await mcp.call(...call)
+      const requestId = sent()[0].args[0].id
+      sent.restore()
+      await mcp.client.notification({ method: 'notifications/cancelled', params: { requestId } })
+      return result
+    }
+    await callThenCancel(alice, 'send', { to: 'bob', text: 'twice' })
+    await callThenCancel(alice, 'send', { to: 'bob', text: 'twice' })
+    t.equal((await callThenCancel(bob, 'inbox')).messages.length, 2)
+    t.strictSame(await bob.texts(), [])
+  },
+)
