@@ -40,8 +40,8 @@ export class SocketTransport implements Transport {
       try {
         return await connection.request<Answer>({ ...frame, ...this.proof() }, { wait: frame.wait, signal })
       } catch (error) {
-        // The answer may still be due, or the daemon may be about to hang up.
-        connection.destroy()
+        // After any other failure the answer may still be due, or the daemon may be about to hang up.
+        if (!hasCode(error, 'denied', 'not_found', 'gone')) connection.destroy()
         throw error
       } finally {
         if (connection.isOpen && this.idle.size < MAX_IDLE_CONNECTIONS) this.idle.add(connection)
