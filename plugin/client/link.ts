@@ -1,5 +1,5 @@
 import type { Ref } from '../wire/types.js'
-import { DaemonDown, hasCode } from './errors.js'
+import { clientClosed, DaemonDown, hasCode } from './errors.js'
 import type { Client, ConnectOptions, FileAddress } from './types.js'
 import { countdown, pause } from './waiting.js'
 
@@ -26,6 +26,7 @@ export class DaemonLink {
   }
 
   client(): Promise<Client> {
+    if (this.isClosed) return Promise.reject(clientClosed())
     if (this.current) return this.current
     const connecting = this.options().then(async (options) => (await import('./index.js')).connect(options))
     const forget = (): void => (this.current = undefined)

@@ -61,6 +61,8 @@ overEachTransport(t, [], async (t, { connectAs, bySockets, local, url, tokenOf, 
     t.strictSame(await take(again), ['kept'])
     await bob.send({ to: 'linked', text: 'after the restart' })
     t.equal(await waiting, 'after the restart')
+    await link.close()
+    await t.rejects(link.client(), { code: 'unavailable', detail: /closed/ })
   })
 })
 
