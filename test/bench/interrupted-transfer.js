@@ -5,7 +5,7 @@ import { readFileSync } from 'node:fs'
 import { sendInterrupted, stageFromDisk, twoDaemons } from '../support/interruptions.js'
 import { drain } from '../support/peers.js'
 import { must } from '../support/wire.js'
-import { freshLargeFile, GIB, hashOf, seconds, withSandboxes } from './measure.js'
+import { freshLargeFile, GIB, hashOf, median, seconds, withSandboxes } from './measure.js'
 
 const BUDGETS = {
   'Bytes on the link, as a multiple of the file': 1.1,
@@ -52,7 +52,9 @@ const figures = await withSandboxes(async (newBox) => {
   const verify = await west.run(['store', 'verify'])
   if (verify.code !== 0 || must(await pair.bob.read(id)).attachment.sha256 !== ref.sha256)
     throw new Error(`the copy is wrong: ${verify.stdout}`)
-  console.log(`${delays.length} text messages went meanwhile, and ${spoilt} met a daemon that was down.`)
+  console.log(
+    `${delays.length} text messages went meanwhile, in ${median(delays).toFixed(3)} s at the median, and ${spoilt} met a daemon that was down.`,
+  )
   return [east.link.carried / GIB, ...peaks, Math.max(...delays)]
 }).finally(() => closers.forEach((close) => close()))
 

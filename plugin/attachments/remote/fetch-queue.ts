@@ -59,7 +59,7 @@ export class FetchQueue {
     private readonly node: string,
     private readonly onGone: (file: AwaitedFile) => Promise<void>,
   ) {
-    this.#origin = new Origin(storage.host.peers!, node)
+    this.#origin = new Origin(storage.host.peers!, node, (file) => this.#mustGiveWay(file))
   }
 
   /** Whether a file is being fetched, or will be as soon as the node can be reached. */
@@ -132,6 +132,12 @@ export class FetchQueue {
       'unavailable',
       `the file has not arrived, and is not fetched while the peers file here lacks "${FILES}" in the allow of ${this.node}`,
     )
+  }
+
+  /** Whether nobody waits for this file, and someone does for another that is being fetched. */
+  #mustGiveWay(file: AwaitedFile): boolean {
+    if (this.#fetches.get(keyOf(file))?.readers.size) return false
+    return [...this.#fetches.values()].some(({ attempt, readers }) => attempt && readers.size > 0)
   }
 
   #tell({ readers }: Fetch, failure?: XmsgError): void {

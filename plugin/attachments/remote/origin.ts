@@ -6,6 +6,7 @@ import type { AwaitedFile } from '../store/remote.js'
 
 /** xmsg cuts a range to its own max-body, which is 64 KiB unless its operator has raised it. */
 const RANGE_BYTES = 4 * 2 ** 20
+const GIVE_WAY_MS = 50
 
 export function peerPathOf({ item, position }: Pick<AwaitedFile, 'item' | 'position'>): string {
   return `/fed/v2/attachments/${encodeURIComponent(item)}/${position}`
@@ -41,9 +42,11 @@ export class Origin {
   #streams = true
   readonly #xmsgRate = new TokenBucket(60, 1)
 
+  /** `mustGiveWay` tells whether another file should have all of xmsg's rate for now. */
   constructor(
     private readonly peers: Peers,
     private readonly node: string,
+    private readonly mustGiveWay: (file: AwaitedFile) => boolean,
   ) {}
 
   /** The file's bytes from `offset` to its end: exactly as many as its Ref says, or it throws. */
@@ -88,7 +91,9 @@ export class Origin {
   async *#ranges(file: AwaitedFile, start: number, signal: AbortSignal): AsyncGenerator<Buffer, void> {
     let offset = start
     do {
-      while (!this.#xmsgRate.take()) await sleep(this.#xmsgRate.msUntilTurn(), undefined, { signal })
+      while (this.mustGiveWay(file) || !this.#xmsgRate.take()) {
+        await sleep(Math.max(this.#xmsgRate.msUntilTurn(), GIVE_WAY_MS), undefined, { signal })
+      }
       const wanted = Math.min(file.size - offset, RANGE_BYTES)
       // An empty file is asked for too, and xmsg refuses a length of 0.
       const path = `${peerPathOf(file)}?offset=${offset}&length=${Math.max(wanted, 1)}`

@@ -49,6 +49,17 @@ t.test('a fetch that is cut goes on from its byte, and keeps to the rate', async
   t.same([offsets.length, xmsg.rateLimited], [63, 0])
 })
 
+t.test('a file that a reader waits for gets the rate before the others', async (t) => {
+  const { xmsg, alice } = await pair(t)
+  const files = [100, 100, 3].map((ranges) => ({ name: 'f', bytes: Buffer.alloc(ranges * 65_536) }))
+  await xmsg.send('alice', files.slice(0, 2))
+  await until('the rate to be used up', () => xmsg.requests.length >= 60)
+  const { id } = await xmsg.send('alice', files.slice(2))
+  must(await alice.read(id))
+  const turns = xmsg.requests.map((request) => (request.includes(id) ? 'x' : '-')).join('')
+  t.match(turns, /^-+x+-?$/)
+})
+
 t.test('after rate_limited it waits and goes on', async (t) => {
   const { xmsg, alice } = await pair(t)
   xmsg.spendRate()
@@ -96,6 +107,20 @@ t.test('a repeated id is answered from the record, unless its Refs differ', asyn
     t.equal((await xmsg.send('alice', others, first.id)).status, 409)
   }
   t.equal((await drain(home)).length, 1)
+})
+
+t.test('a node is not idle while it has a file to fetch', async (t) => {
+  const { home, xmsg } = await pair(t)
+  let release
+  const released = new Promise((resolve) => (release = resolve))
+  xmsg.intercept = () => released
+  await home.harness.close()
+  await xmsg.send('alice', [{ name: 'a', bytes: text }])
+  await until('the fetch', () => xmsg.requests.length > 0)
+  t.equal(home.host.idleSeconds(), 0)
+  release(false)
+  await until('the node to be idle', () => home.host.idleSeconds() > 0)
+  t.equal(xmsg.requests.length, 4, 'only once the last range has come')
 })
 
 t.test('a refusal to serve reaches the reader, and the fetch succeeds once it is lifted', async (t) => {
