@@ -66,6 +66,7 @@ function mendFields(given: Fields, { properties = {}, required = [] }: Shape): F
 function mendList(given: unknown, items: Shape = {}): unknown {
   const parsed = typeof given === 'string' ? spelled(given) : given
   if (Array.isArray(parsed)) return parsed.map((entry) => mend(entry, items))
+  if (items.type === 'integer' && typeof given === 'string') return mendList(given.split(','), items)
   const isOneEntry = items.type === 'object' && (typeof given === 'string' || isFields(given))
   return isOneEntry ? [mend(given, items)] : given
 }

@@ -3,7 +3,7 @@ import { lstat } from 'node:fs/promises'
 import { homedir } from 'node:os'
 import { join, resolve } from 'node:path'
 import type { Client } from '../client/index.js'
-import { describeLeftOut, openOutgoingPath } from '../platform/outgoing-path.js'
+import { type LeftOut, openOutgoingPath } from '../platform/outgoing-path.js'
 import { looksSecret } from '../platform/secrets.js'
 import { parseNaming } from '../session/arguments.js'
 import { MEMORY_PREFIX } from '../session/memory.js'
@@ -30,8 +30,7 @@ export interface Staged {
   /** The name before it was made safe. */
   wantedName: string
   looksSecret: boolean
-  /** In words, what a folder holds and its zip does not. */
-  leftOut: string[]
+  leftOut: LeftOut[]
 }
 
 /** No shell stands between a model and this server to expand `~`. */
@@ -60,7 +59,7 @@ async function stagePath(path: string, entry: Entry, client: Client, agent: Agen
       data: file.data,
       size: file.size,
     })
-    return { ref, wantedName, looksSecret: file.looksSecret, leftOut: describeLeftOut(file.leftOut) }
+    return { ref, wantedName, looksSecret: file.looksSecret, leftOut: file.leftOut }
   } finally {
     await file.close()
   }

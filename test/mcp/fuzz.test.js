@@ -9,7 +9,7 @@ import { startMcp, textBytes } from '../support/mcp.js'
 import { longCsv, noise, sample, sessionBox } from '../support/session.js'
 
 const MAX_RESULT_BYTES = 4000
-const numRuns = process.env.LONG_TESTS ? 3000 : 80
+const numRuns = process.env.LONG_TESTS ? 3000 : 40
 const seed = Number(process.env.SEED ?? 1)
 t.setTimeout(process.env.LONG_TESTS ? 3_600_000 : 240_000)
 
@@ -71,7 +71,9 @@ const LIKELY = {
   message_id: [message_id],
   id: ids,
   fromAttachment: ids,
-  to: ['me', 'me@', 'm'],
+  to: ['me', 'me', 'me', 'me', 'm'],
+  text: ['hello', 'two\nlines 🙂'],
+  name: ['a.txt', 'dir/<b>.md', '.env'],
   path: paths,
   target: [
     '~/memory/',

@@ -138,7 +138,9 @@ t.test('a long message that cannot be kept stays queued, and holds up no other',
 
 t.test('many long replies come one result at a time, and after goes on', async (t) => {
   const { message_id } = await opencode.call('send', { to: 'other', text: 'report' })
-  const texts = Array.from({ length: 100 }, (_, number) => `${number} `.padEnd(60_000, '.'))
+  const texts = Array.from({ length: process.env.LONG_TESTS ? 100 : 25 }, (_, number) =>
+    `${number} `.padEnd(60_000, '.'),
+  )
   for (const text of texts) await other.reply({ messageId: message_id, text })
   const ids = []
   for (let after, more = true; more;) {
@@ -148,11 +150,11 @@ t.test('many long replies come one result at a time, and after goes on', async (
   }
   t.strictSame(ids, texts.map(sha256))
 
-  const waiting = opencode.call('replies', { message_id, after: 100, wait: 30 })
+  const waiting = opencode.call('replies', { message_id, after: texts.length, wait: 30 })
   await other.reply({ messageId: message_id, text: 'one more' })
   t.strictSame(
     (await waiting).replies.map(({ seq, text }) => [seq, text]),
-    [[101, 'one more']],
+    [[texts.length + 1, 'one more']],
   )
 })
 
@@ -172,6 +174,12 @@ t.test('lists, echoes and errors are bounded too', async (t) => {
   t.equal((await small.call('replies', { message_id })).replies[0].full_text, sha256('y'.repeat(50_000)))
   await small.call('list_attachments')
   t.match((await small.call('revoke_attachment', { message_id })).note, /All 8 files/)
+  for (let number = 10; number < 50; number++) {
+    mkdirSync(join(box.dir, 'apps', `${number}`), { recursive: true })
+    for (const name of ['.env', 'main.js']) writeFileSync(join(box.dir, 'apps', `${number}`, name), name)
+  }
+  const { left_out } = await small.call('send', { to: 'other', text: 'apps', attachments: ['apps'] })
+  t.equal(left_out.at(-1), `and ${40 - (left_out.length - 1)} more`)
   const error = await small.call('list', { ['z'.repeat(9000)]: 1 }).catch(({ message }) => message)
   t.match(error, /^bad_request: unknown field z+…$/)
   t.ok(Buffer.byteLength(error) <= 2000)

@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
 import { startMcp } from '../support/mcp.js'
-import { sessionBox, sha256 } from '../support/session.js'
+import { noise, sessionBox, sha256 } from '../support/session.js'
 
 const box = await sessionBox(t)
 await box.serve()
@@ -32,6 +32,10 @@ t.test('a value that is spelled as text counts as that value', async (t) => {
     (await mcp.content('read_attachment', { message_id, index: 0, lines: 2 }))[1].text.trim(),
     '2:a.txt',
   )
+  const picture = await box.add('plot.png', await (await noise(9, 9)).png().toBuffer())
+  for (const region of ['[1, 0, 4, 5]', '1, 0, 4, 5', ['1', '0', '4', '5']]) {
+    t.match((await mcp.call('read_attachment', { id: picture.id, region })).reason, /region \[1,0,4,5\]/)
+  }
   const [first, second] = [await box.add('1.txt', '1'), await box.add('2.txt', '2')]
   const target = '~/memory/spelled.txt'
   await mcp.call('write_attachment', { target, fromAttachment: first.id })

@@ -37,6 +37,9 @@ const ENTRIES = {
 /** A message reaches only agents that the user's own daemon knows, which is no open world. */
 const ANNOTATIONS = { destructiveHint: false, openWorldHint: false }
 
+/** Room for one warning, however small the limit. */
+const MIN_REMARK_BYTES = 300
+
 const PARKED =
   'The recipient is parked (not running). It gets the message when it next runs, so no answer may come soon.'
 
@@ -53,9 +56,11 @@ function remarksOn(files: staging.Staged[], messageId: string | null, { maxBytes
   const renamed = files.flatMap(({ ref, wantedName }, index) =>
     wantedName === ref.name ? [] : [`attachments[${index}] went as ${ref.name}`],
   )
-  const leftOut = files.flatMap(({ ref, leftOut }) => leftOut.map((what) => `${ref.name}: ${what}`))
+  const leftOut = files.flatMap(({ ref, leftOut }) =>
+    leftOut.map(({ path, reason }) => `${ref.name}: ${path} (${reason})`),
+  )
   const bounded = (remarks: string[]): string[] | undefined => {
-    const shown = fitting(remarks, Math.max(maxBytes / 4, 250))
+    const shown = fitting(remarks, Math.max(maxBytes / 8, MIN_REMARK_BYTES))
     if (shown.length < remarks.length) shown.push(`and ${remarks.length - shown.length} more`)
     return shown.length > 0 ? shown : undefined
   }
