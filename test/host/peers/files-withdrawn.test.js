@@ -135,3 +135,21 @@ t.test("a recipient's revoke is local, and stops its fetch", async (t) => {
     'expired, and not yet swept',
   )
 })
+
+if (process.env.LONG_TESTS) {
+  t.test('a connection that goes silent is given up, and the fetch goes on over another', async (t) => {
+    const nodes = await pair(t)
+    const { message_id } = await halfway(nodes)
+    const answer = await until(
+      'the file',
+      async () => {
+        const answer = await progress(nodes.bob, message_id)
+        return answer.detail || answer.arrived ? answer : undefined
+      },
+      60_000,
+    )
+    t.match(answer.detail, /nothing came for 20 s/)
+    await arrival(nodes.bob, message_id)
+    t.ok(nodes.east.link.carried < 1.1 * large.length)
+  })
+}
