@@ -1,6 +1,7 @@
 // A daemon that `mcp --start-daemon` started ends when it is idle, and gives way to a `serve` on its database.
 // It takes that request on a socket of its own, which a note beside the database names.
 import { once } from 'node:events'
+import { existsSync } from 'node:fs'
 import { readFile, realpath } from 'node:fs/promises'
 import { connect, createServer, type Socket } from 'node:net'
 import { setTimeout as sleep } from 'node:timers/promises'
@@ -8,10 +9,11 @@ import type { Logger } from '../contract.js'
 import type { RunningHost } from '../host/index.js'
 import { SocketListener } from '../host/sockets/socket-listener.js'
 import { writeWholeFile } from '../platform/whole-file.js'
-import { XmsgError } from '../wire/errors.js'
+import { messageOf, XmsgError } from '../wire/errors.js'
 import { withStartLock } from './start-daemon.js'
 
 const GIVE_WAY_TIMEOUT_MS = 30_000
+const SOCKET_CHECK_MS = 1000
 /** A timer overflows past 24 days. */
 const MAX_SLEEP_SECONDS = 86_400
 
@@ -30,6 +32,23 @@ export async function stopWhenIdle(host: RunningHost, idleSeconds: number, log: 
     await sleep(Math.min(left, MAX_SLEEP_SECONDS) * 1000, undefined, { ref: false })
   log.info({ idleSeconds }, 'stopping, since nobody uses this daemon')
   await host.stop()
+}
+
+/** Listens again when the socket's folder was deleted, as the host does, and removes the socket when that stops. */
+async function keepInPlace(listener: SocketListener, host: RunningHost, log: Logger): Promise<void> {
+  const stopping = new AbortController()
+  const stop = (): void => stopping.abort()
+  host.stopped.then(stop, stop)
+  while (await sleep(SOCKET_CHECK_MS, true, { ref: false, signal: stopping.signal }).catch(() => false)) {
+    // The host goes first: it decides whether the folder is to be made again.
+    if (listener.isInPlace() || !existsSync(host.sockets.agent)) continue
+    try {
+      await listener.listen()
+    } catch (error) {
+      return log.warn({ cause: messageOf(error) }, 'this daemon can no longer give way to `serve`')
+    }
+  }
+  listener.removeFile()
 }
 
 /** Listens for a `serve` that wants the database. */
@@ -53,8 +72,7 @@ export async function offerToGiveWay(host: RunningHost, dbPath: string, log: Log
   })
   const listener = new SocketListener(socket, server.unref())
   await listener.listen()
-  const remove = (): void => listener.removeFile()
-  host.stopped.then(remove, remove)
+  void keepInPlace(listener, host, log)
   const note = `${JSON.stringify({ socket, pid: process.pid })}\n`
   await writeWholeFile(notePath(database), note, { replace: true, mode: 0o600 })
 }

@@ -1,5 +1,5 @@
-import { existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs'
-import { join } from 'node:path'
+import { existsSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
+import { dirname, join } from 'node:path'
 import t from 'tap'
 import { commands } from '../support/commands.js'
 import { sandbox, until } from '../support/daemon.js'
@@ -37,6 +37,8 @@ t.test('ten servers at once end with one daemon, and serve takes over with nothi
   const attachments = [{ name: 'note.txt', text: 'kept' }]
   const { message_id } = await first.call('send', { to: 'agent1', text: 'before', attachments })
   const pid = startedDaemonPid(box.dbPath)
+  rmSync(dirname(box.sockets.agent), { recursive: true })
+  await until('the deleted sockets to be back', () => existsSync(`${box.sockets.agent}.stop`))
   // The same database under another name, and other default sockets. Meanwhile an agent keeps calling.
   symlinkSync(box.stateDir, join(box.dir, 'alias'))
   let served
