@@ -2,7 +2,7 @@ import { XmsgError } from '../wire/errors.js'
 import type { Ref, SessionDelivery } from '../wire/types.js'
 import type { Channel } from './channel.js'
 import { hasCode } from './errors.js'
-import type { Message } from './types.js'
+import type { Client, Message } from './types.js'
 
 const FILE_LINE = /^\[xmsg\] attachment \d+: name="([^"]*)" size=(\d+) type=(\S+) sha256=([0-9a-f]{64});/
 const REPLY_HEAD = /^\[xmsg\] reply to message_id=(\S+) /
@@ -14,6 +14,14 @@ export function refsInEnvelope(envelope: string): Ref[] {
     const [, name = '', size, media_type = '', sha256] = FILE_LINE.exec(line) ?? []
     return sha256 ? [{ name, size: Number(size), media_type, sha256 }] : []
   })
+}
+
+/** Waits for a message, and leaves it for the next loop. */
+export async function anyArrives(client: Client, wait: number, signal?: AbortSignal): Promise<boolean> {
+  const arrivals = client.messages({ wait, signal })[Symbol.asyncIterator]()
+  const first = await arrivals.next()
+  await arrivals.return?.()
+  return !first.done
 }
 
 /** A client's queue. A loop begins with all that is unacknowledged; loops that run together share what comes. */
@@ -42,10 +50,11 @@ export class Inbox {
     for (;;) {
       await Promise.allSettled(this.acknowledging)
       const skipped = taken()
+      const yieldsBefore = this.yieldCount
       const delivery = await this.next(wait, skipped, signal)
       if (!delivery || skipped.includes(delivery.messageId)) return
-      // Another loop may have been offered the same message at the same moment.
-      if (taken().includes(delivery.messageId)) continue
+      // Another loop has taken one meanwhile. It may be this one, and even be acknowledged by now, so ask again.
+      if (this.yieldCount > yieldsBefore) continue
       this.yielded.set(delivery.messageId, ++this.yieldCount)
       yield this.messageOf(delivery)
     }

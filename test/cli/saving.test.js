@@ -53,6 +53,14 @@ t.test('files that are lost are reported, leave nothing, and do not jam the queu
   t.has(await bob('inbox'), { code: 0, stdout: '' })
 })
 
+t.test('a message whose file may yet come stays queued, and is passed over', async (t) => {
+  const [far, near] = [await send('bob', ['far.txt', 'far']), await send('bob', ['near.txt', 'near'])]
+  const idsOf = ({ stdout }) => jsonLines(stdout).map(({ message_id }) => message_id)
+  const saving = await bob('inbox', '--wait', '1h', '--save', 'in', '--json')
+  t.match(saving, { code: 1, stderr: `peer_unreachable: message ${far} stays queued` })
+  t.strictSame([idsOf(saving), idsOf(await bob('inbox', '--json'))], [[near], [far]])
+})
+
 t.test('a message that could not be saved or printed stays queued', async (t) => {
   const id = await send('bob', ['a.txt', 'a'])
   t.match(await bob('inbox', '--save', write('a-file', '')), { code: 1, stderr: /cannot save to .*a-file/ })

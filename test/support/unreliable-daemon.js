@@ -10,6 +10,9 @@ const FAULTS = {
   'lost.txt'() {
     throw new XmsgError('not_found', 'no such file')
   },
+  'far.txt'() {
+    throw new XmsgError('peer_unreachable', 'its node is away')
+  },
   'garbled.txt': (page) => ({ ...page, data: page.data.toUpperCase() }),
   'stalled.bin': (page) => (page.offset === 0 ? page : new Promise(() => {})),
   'damaged.bin'(page) {

@@ -2,10 +2,12 @@ import { lstat } from 'node:fs/promises'
 import { join, resolve } from 'node:path'
 import type { Command } from 'commander'
 import { hasCode } from '../../client/errors.js'
+import { anyArrives } from '../../client/messages.js'
 import type { Client, Message } from '../../client/types.js'
+import { pause } from '../../client/waiting.js'
 import { XmsgError } from '../../wire/errors.js'
 import { normaliseName } from '../../wire/names.js'
-import { callerOptions, type CallerOptions, interruptible, report, withClient } from '../caller.js'
+import { callerOptions, type CallerOptions, interruptible, report, warn, withClient } from '../caller.js'
 import { namedFiles, reportUnsaved, saveFile } from '../save.js'
 import { seconds } from '../values.js'
 
@@ -15,10 +17,10 @@ interface InboxOptions extends CallerOptions {
   save?: string
 }
 
-/**
- * Saves what can be had. A file that is lost, or whose node is away, is reported, so that it does not hold up the
- * messages behind it. Any other failure leaves the message queued.
- */
+/** With --follow, a message that was left queued is tried again once nothing has come for this long. */
+const RETRY_AFTER_SECONDS = 300
+
+/** Saves what can be had. A file that is lost for good is only reported, or it would hold its message for ever. */
 async function saveFiles(
   client: Client,
   { messageId, attachments }: Message,
@@ -35,7 +37,7 @@ async function saveFiles(
       await saveFile(client, file, path)
       saved.push(path)
     } catch (error) {
-      if (!hasCode(error, 'gone', 'not_found', 'integrity', 'peer_unreachable')) throw error
+      if (!hasCode(error, 'gone', 'not_found', 'integrity')) throw error
       reportUnsaved(file, error)
     }
   }
@@ -53,15 +55,21 @@ async function receive(client: Client, message: Message, options: InboxOptions):
   await message.ack()
 }
 
+/** A message whose files are on a node that is away stays queued, and does not hold up those behind it. */
+async function takeAll(client: Client, wait: number, options: InboxOptions): Promise<void> {
+  for await (const message of client.messages({ wait })) {
+    await receive(client, message, options).catch((error: unknown) => {
+      if (!hasCode(error, 'peer_unreachable')) throw error
+      warn(`${error.code}: message ${message.messageId} stays queued: ${error.detail}`)
+      if (!options.follow) process.exitCode = 1
+    })
+  }
+}
+
 async function drain(client: Client, options: InboxOptions): Promise<void> {
+  for (; options.follow; await pause()) await takeAll(client, RETRY_AFTER_SECONDS, options)
   // --wait is for the first message alone: once one has come, the command takes what is queued and ends.
-  for await (const message of client.messages({ wait: options.wait })) {
-    await receive(client, message, options)
-    break
-  }
-  for await (const message of client.messages({ wait: options.follow ? Infinity : 0 })) {
-    await receive(client, message, options)
-  }
+  if (options.wait === 0 || (await anyArrives(client, options.wait))) await takeAll(client, 0, options)
 }
 
 export function define(program: Command): void {

@@ -1,3 +1,4 @@
+import { anyArrives } from '../../client/messages.js'
 import type { Client, Message } from '../../client/types.js'
 import { countdown } from '../../client/waiting.js'
 import type { OpenSession } from '../../session/session.js'
@@ -26,13 +27,6 @@ interface Batch {
 
 function show({ messageId, fromName, inReplyTo, text, attachments }: Message): ShownMessage {
   return { message_id: messageId, from_name: fromName, in_reply_to: inReplyTo, text, attachments }
-}
-
-async function anyArrives(client: Client, wait: number, signal: AbortSignal): Promise<boolean> {
-  const arrivals = client.messages({ wait, signal })[Symbol.asyncIterator]()
-  const first = await arrivals.next()
-  await arrivals.return?.()
-  return !first.done
 }
 
 /** As many of the queued messages as fit. One that is too long alone is shortened, in a result of its own. */
