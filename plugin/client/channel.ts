@@ -73,6 +73,11 @@ export class Channel {
     )
   }
 
+  async protectedPaths(): Promise<string[]> {
+    const told = (await this.capabilities.info())?.protected_paths
+    return [...(told ?? (await this.transport.localProtectedPaths?.()) ?? [])]
+  }
+
   /** Asks until the daemon has something, or `wait` seconds are over. `seconds` gives the wait for one request. */
   async waitFor<T>(
     wait: number,

@@ -67,7 +67,7 @@ export function clientOver(channel: Channel, options: ConnectOptions = {}): Clie
 
     offers: (feature) => capabilities.offers(feature),
     info: () => capabilities.info(),
-    protectedPaths: async () => [...((await capabilities.info())?.protected_paths ?? [])],
+    protectedPaths: () => channel.protectedPaths(),
     async limits() {
       await capabilities.require('limits')
       return (await capabilities.limits())!

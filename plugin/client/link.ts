@@ -1,5 +1,6 @@
 import type { Ref } from '../wire/types.js'
 import { clientClosed, DaemonDown, hasCode } from './errors.js'
+import type { IdentifyOptions } from './presence.js'
 import type { Client, ConnectOptions, FileAddress } from './types.js'
 import { countdown, pause } from './waiting.js'
 
@@ -11,6 +12,7 @@ export class DaemonLink {
   private current: Promise<Client> | undefined
   private retry: NodeJS.Timeout | undefined
   private isClosed = false
+  private wasEnclosed = false
   private readonly places = new Map<string, FileAddress>()
 
   constructor(private readonly options: () => Promise<ConnectOptions>) {}
@@ -28,7 +30,7 @@ export class DaemonLink {
   client(): Promise<Client> {
     if (this.isClosed) return Promise.reject(clientClosed())
     if (this.current) return this.current
-    const connecting = this.options().then(async (options) => (await import('./index.js')).connect(options))
+    const connecting = this.connect()
     const forget = (): void => (this.current = undefined)
     connecting.then((client) => client.closed.then(forget).then(() => client.close()), forget).catch(() => {})
     return (this.current = connecting)
@@ -75,6 +77,14 @@ export class DaemonLink {
     this.isClosed = true
     clearTimeout(this.retry)
     await (await this.current?.catch(() => undefined))?.close()
+  }
+
+  /** After a restart this may be back before the session that it runs inside, and must not become another agent. */
+  private async connect(): Promise<Client> {
+    const options: IdentifyOptions = { ...(await this.options()), enclosedOnly: this.wasEnclosed }
+    const client = await (await import('./index.js')).connect(options)
+    this.wasEnclosed = !client.identity.registered
+    return client
   }
 
   private rememberPlace({ sha256 }: Ref, messageId: string, index: number): void {

@@ -86,13 +86,23 @@ function userLabel(): string {
   }
 }
 
-export async function identify(sockets: SocketPaths, options: ConnectOptions): Promise<Presence> {
+export interface IdentifyOptions extends ConnectOptions {
+  /** Fails outside a session, rather than registering an address. */
+  enclosedOnly?: boolean
+}
+
+export async function identify(sockets: SocketPaths, options: IdentifyOptions): Promise<Presence> {
   const enclosing = options.as === undefined ? await enclosingSession(sockets.agent) : undefined
   if (enclosing) {
     // An identity key asks for an agent in its own right, which another client of this process is not.
     const isSibling = options.identityKey !== undefined && (await isOwnSession(enclosing.identity.address))
     if (!isSibling) return enclosing
     await enclosing.connection.close()
+  }
+  if (options.enclosedOnly) {
+    throw new DaemonDown(
+      'the daemon was restarted, and the session that this runs inside has not registered again',
+    )
   }
   return register(sockets.register, options.as ?? options.defaultLabel ?? userLabel(), options)
 }

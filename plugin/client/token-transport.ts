@@ -1,7 +1,7 @@
 import type { IncomingMessage } from 'node:http'
 import { findSockets } from '../platform/find-daemon.js'
 import { XmsgError } from '../wire/errors.js'
-import type { SelfAnswer, SessionDelivery } from '../wire/types.js'
+import type { DaemonInfo, SelfAnswer, SessionDelivery } from '../wire/types.js'
 import { hasCode } from './errors.js'
 import { connectOwnSocket, connectSocket } from './frame-connection.js'
 import { HttpEndpoint, type HttpTarget } from './http-endpoint.js'
@@ -50,7 +50,7 @@ export class TokenTransport implements Transport {
   ): Promise<TokenTransport> {
     const endpoint = await HttpEndpoint.open(url ?? (await httpSocket(sockets)), token)
     try {
-      return new TokenTransport(endpoint, await askIdentity(endpoint))
+      return new TokenTransport(endpoint, await askIdentity(endpoint), sockets)
     } catch (error) {
       endpoint.close()
       throw error
@@ -60,6 +60,7 @@ export class TokenTransport implements Transport {
   private constructor(
     private readonly endpoint: HttpEndpoint,
     readonly identity: Identity,
+    private readonly sockets: ConnectOptions['sockets'],
   ) {
     this.location = endpoint.location
     this.closed = new Promise((resolve) => (this.markClosed = resolve))
@@ -93,6 +94,20 @@ export class TokenTransport implements Transport {
   async ack(messageId: string): Promise<void> {
     const response = await this.http({ method: 'POST', path: `${inboxPath(messageId)}/ack` })
     response.resume()
+  }
+
+  /** A token is told no paths. But a process that could read the database can also ask on http.sock, without it. */
+  async localProtectedPaths(): Promise<string[]> {
+    const { http: path } = await findSockets(this.sockets)
+    const local = await HttpEndpoint.open({ path, connect: connectOwnSocket })
+    try {
+      const response = await local.request({ method: 'GET', path: '/v1/info' })
+      return [...((await jsonOf<DaemonInfo>(response, path)).protected_paths ?? [])]
+    } catch {
+      return []
+    } finally {
+      local.close()
+    }
   }
 
   close(): Promise<void> {

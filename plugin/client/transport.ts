@@ -35,6 +35,8 @@ export interface Transport {
   /** The first queued message whose id is not in `skip`. With none, it waits for at most `wait` seconds. */
   poll(wait: number, skip: string[] | undefined, signal?: AbortSignal): Promise<SessionDelivery | undefined>
   ack(messageId: string): Promise<void>
+  /** Where the daemon tells none: the paths that a daemon of this user's own, on this machine, protects. */
+  localProtectedPaths?(): Promise<string[]>
   close(): Promise<void>
 }
 

@@ -129,7 +129,7 @@ async function attachData(channel: Channel, input: DataInput): Promise<Ref> {
 }
 
 async function attachPath(channel: Channel, { path, name = path, ...rest }: PathInput): Promise<Ref> {
-  const guard = await guardFor(path, (await channel.capabilities.info())?.protected_paths)
+  const guard = await guardFor(path, await channel.protectedPaths())
   const { handle, size } = await openLocalFile(path, { guard })
   try {
     // A log that still grows goes as it was when opened. Files under /proc claim a size of 0.

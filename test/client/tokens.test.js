@@ -24,7 +24,10 @@ t.test('a token alone goes through http.sock, and manages no tokens', async (t) 
   t.equal(guest.identity.label, 'guest')
   await guest.send({ to: 'guest', text: 'by http.sock' })
   t.strictSame(await take(guest), ['by http.sock'])
-  t.strictSame(await guest.protectedPaths(), [])
+  t.equal((await guest.info()).protected_paths, undefined)
+  await t.rejects(guest.attach({ path: `${box.dbPath}-wal` }), { code: 'denied' }, 'the local daemon says so')
+  const far = await open(t, { url, token, sockets: { http: `${box.dir}/none.sock` } })
+  t.strictSame(await far.protectedPaths(), [])
   for (const call of [guest.createToken, guest.listTokens, guest.revokeToken]) {
     await t.rejects(call({ id: 'any' }), { code: 'denied' })
   }

@@ -35,7 +35,7 @@ export async function site(t, flags = []) {
     stop: (signal) => daemon.stop(signal),
     start: async (more = []) => (daemon = await box.serve([...flags, '--listen', listen, ...more])),
     bySockets: (t, as, options) => open(t, { ...local, as, ...options }),
-    byToken: async (t, as, options) => open(t, { url, token: await tokenOf(as), ...options }),
+    byToken: async (t, as, options) => open(t, { ...local, url, token: await tokenOf(as), ...options }),
   }
 }
 

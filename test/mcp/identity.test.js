@@ -85,10 +85,18 @@ t.test('it serves session files without a daemon, and connects by itself', async
 
 t.test('inside a registered session it is that session, whose harness delivers', async (t) => {
   const box = sandbox(t)
-  await box.serve()
-  const harness = await connect({ as: 'harness', sockets: box.sockets, stateDir: box.stateDir })
+  const daemon = await box.serve()
+  const register = () => connect({ as: 'harness', sockets: box.sockets, stateDir: box.stateDir })
+  let harness = await register()
   t.teardown(() => harness.close())
   const mcp = await startMcp(t, box)
   t.has((await mcp.call('list')).self, { address: harness.identity.address, label: 'harness' })
   t.match(await mcp.call('inbox'), { messages: { length: 0 }, note: /harness delivers/ })
+
+  await daemon.stop()
+  await box.serve()
+  await t.rejects(mcp.call('list'), { code: 'unavailable', message: /has not registered again/ })
+  harness = await register()
+  const { self } = await until('the session', () => mcp.call('list').catch(() => undefined))
+  t.equal(self.address, harness.identity.address, 'a restart does not make it an agent of its own')
 })
