@@ -146,7 +146,10 @@ export const FAULTS = {
   'files-leave-the-node': {
     breaks: 'baseline peers: a send with files toward another node is refused',
     step: '3: alice send',
-    bend: (plugin) => bendHooks(plugin, { admit: (hook, refs, { sender }) => hook(refs, { sender }) }),
+    bend(plugin) {
+      const asIfLocal = (hook, refs, item) => hook(refs, { ...item, peer: undefined })
+      bendHooks(plugin, { admit: asIfLocal, commit: asIfLocal })
+    },
   },
   'extra-field': {
     breaks: 'baseline attach: the media type defaults to application/octet-stream',
