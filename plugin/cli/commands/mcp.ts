@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8'
 import { type Command, Option } from 'commander'
 import { type LimitFlags, MIN_RESULT_BYTES } from '../../mcp/limits.js'
 import { warn } from '../caller.js'
@@ -47,6 +48,8 @@ export function define(program: Command): void {
       const flag = checkedSessionId(command, flags.session)
       const variable = flag ?? checkedSessionId(command, XMSG_SESSION || undefined)
       const claudeCode = variable ?? checkedSessionId(command, CLAUDE_CODE_SESSION_ID || undefined)
+      // A search makes short-lived strings, for which the young heap would grow by 50 MiB and be no faster.
+      setFlagsFromString('--semi-space-growth-factor=1')
       const { serveMcp } = await import('../../mcp/server.js')
       await serveMcp({
         version: program.version() ?? '',
