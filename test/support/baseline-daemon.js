@@ -1,6 +1,7 @@
 // A stand-in for a real xmsg: the bundled daemon with every addition to the baseline taken away.
 // The filter runs inside the daemon's process, since a proxy would change whom SO_PEERCRED reports.
 import { subscribe } from 'node:diagnostics_channel'
+import { Server as HttpServer } from 'node:http'
 import { XmsgError } from '../../dist/index.js'
 import { serveAltered } from './altered-daemon.js'
 
@@ -65,14 +66,16 @@ function refuseAdditions(socket) {
 /** A one-session `deliver` frame has no `attachments`. */
 function hideRefs(socket) {
   const write = socket.write.bind(socket)
-  socket.write = (line, ...rest) =>
-    write(`${JSON.stringify({ ...JSON.parse(line), attachments: undefined })}\n`, ...rest)
+  socket.write = (line, ...rest) => {
+    const frame = String(line).startsWith('{"action":"deliver"') && JSON.parse(line)
+    return write(frame ? `${JSON.stringify({ ...frame, attachments: undefined })}\n` : line, ...rest)
+  }
 }
 
 subscribe('net.server.socket', ({ socket }) => {
-  const path = socket.server.address()
-  if (!path.endsWith('http.sock')) refuseAdditions(socket)
-  if (path.endsWith('register.sock')) hideRefs(socket)
+  if (socket.server instanceof HttpServer) return
+  refuseAdditions(socket)
+  hideRefs(socket)
 })
 
 await serveAltered(({ actions, routes, ...rest }, host) => ({
