@@ -17,6 +17,9 @@ export interface CallerOptions {
   json?: boolean
 }
 
+/** A refusal that is the command's own, and has nothing to do with who runs it. */
+export class OwnRefusal extends XmsgError {}
+
 function usesToken(): boolean {
   return Boolean(process.env.XMSG_TOKEN?.trim())
 }
@@ -133,7 +136,8 @@ export async function withClient(
   } catch (error) {
     // The usual cause is a forgotten --as.
     const { label } = client.identity
-    if (label === undefined || usesToken() || !hasCode(error, 'denied')) throw error
+    if (label === undefined || usesToken() || !hasCode(error, 'denied') || error instanceof OwnRefusal)
+      throw error
     throw new XmsgError('denied', `${error.detail}; this command ran as "${label}", which --as changes`)
   } finally {
     await client.close()

@@ -1,10 +1,11 @@
 // The flags that `mcp` and `session` share.
 import { join } from 'node:path'
 import { type Command, InvalidArgumentError, Option } from 'commander'
+import { usualDaemonFiles } from '../client/sent-paths.js'
 import { sessionFromEnvironment } from '../client/session-variables.js'
 import { messageOf } from '../wire/errors.js'
 import type { PathGuard } from '../platform/local-file.js'
-import { defaultDbPath, defaultStateDir, SESSIONS_FOLDER } from '../platform/locations.js'
+import { defaultStateDir, SESSIONS_FOLDER } from '../platform/locations.js'
 import { checkSessionId } from '../session/arguments.js'
 import { DEFAULT_KUBO_API, parseGrant } from '../session/ipfs.js'
 import type { SessionOptions } from '../session/types.js'
@@ -81,14 +82,9 @@ export function pathGuard({
   stateDir,
   attachPathRoot,
 }: Pick<SessionFlags, 'stateDir' | 'attachPathRoot'>): PathGuard {
-  const databases = [defaultDbPath(), process.env.XMSG_DB_PATH || []].flat()
   const stateDirs = [defaultStateDir(), stateDir ?? []].flat()
   return {
     roots: attachPathRoot,
-    protectedPaths: [
-      ...stateDirs.map((dir) => join(dir, SESSIONS_FOLDER)),
-      ...databases.flatMap((path) => [path, `${path}-wal`, `${path}-shm`]),
-      ...[process.env.XMSG_FED_KEY || []].flat(),
-    ],
+    protectedPaths: [...stateDirs.map((dir) => join(dir, SESSIONS_FOLDER)), ...usualDaemonFiles()],
   }
 }

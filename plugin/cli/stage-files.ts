@@ -1,5 +1,6 @@
 // Uploads the files, folders and standard input that `send` and `reply` were given.
 import { stat } from 'node:fs/promises'
+import { hasCode } from '../client/errors.js'
 import { guardFor } from '../client/sent-paths.js'
 import type { Client } from '../client/types.js'
 import { checkFileSize } from '../client/upload.js'
@@ -9,6 +10,7 @@ import { looksSecret } from '../platform/secrets.js'
 import { XmsgError } from '../wire/errors.js'
 import { normaliseName } from '../wire/names.js'
 import type { Ref } from '../wire/types.js'
+import { OwnRefusal } from './caller.js'
 import { withProgress } from './progress.js'
 
 const HEAD_BYTES = 1024
@@ -55,6 +57,12 @@ async function guardOf(path: string, client: Client, stateDir?: string): Promise
   return { protectedPaths: [...protectedPaths, ...(pathGuard({ stateDir }).protectedPaths ?? [])] }
 }
 
+function open(path: string, guard: PathGuard | undefined): Promise<OutgoingPath> {
+  return openOutgoingPath(path, { guard }).catch((error: unknown) => {
+    throw hasCode(error, 'denied') ? new OwnRefusal('denied', `${path}: ${error.detail}`) : error
+  })
+}
+
 /** All are opened and held to the daemon's limits before the first upload, so that a refusal wastes none. */
 export async function stageFiles(
   client: Client,
@@ -75,7 +83,7 @@ export async function stageFiles(
       const source =
         path === undefined
           ? standardInput(name ?? '')
-          : await openOutgoingPath(path, { guard: await guardOf(path, client, stateDir) })
+          : await open(path, await guardOf(path, client, stateDir))
       sources.push(source)
       source.name = normaliseName(name ?? source.name)
       checkFileSize(source.name, source.size ?? 0, limits)

@@ -1,6 +1,7 @@
 import type { IncomingMessage } from 'node:http'
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import type { SocketPaths } from '../platform/locations.js'
+import { XmsgError } from '../wire/errors.js'
 import type { PollTimeout, SessionDelivery } from '../wire/types.js'
 import { hasCode } from './errors.js'
 import { connectOwnSocket, FrameConnection } from './frame-connection.js'
@@ -33,21 +34,8 @@ export class SocketTransport implements Transport {
     this.closed = presence.connection.closed
   }
 
-  /** Each call in flight has a connection to itself, so that a long wait holds up no other. */
   call<Answer>(frame: ActionFrame, signal?: AbortSignal): Promise<Answer> {
-    return this.asSelf(async () => {
-      const connection = await this.takeConnection()
-      try {
-        return await connection.request<Answer>({ ...frame, ...this.proof() }, { wait: frame.wait, signal })
-      } catch (error) {
-        // After any other failure the answer may still be due, or the daemon may be about to hang up.
-        if (!hasCode(error, 'denied', 'not_found', 'gone')) connection.destroy()
-        throw error
-      } finally {
-        if (connection.isOpen && this.idle.size < MAX_IDLE_CONNECTIONS) this.idle.add(connection)
-        else connection.destroy()
-      }
-    })
+    return this.asSelf(() => this.request(frame, signal))
   }
 
   http(request: HttpRequest): Promise<IncomingMessage> {
@@ -69,10 +57,13 @@ export class SocketTransport implements Transport {
     signal?: AbortSignal,
   ): Promise<SessionDelivery | undefined> {
     const waitSecs = Math.min(wait, POLL_SECONDS)
-    const answer = await this.presence.connection.request<SessionDelivery | PollTimeout>(
-      { action: 'poll', waitSecs, skip },
-      { wait: waitSecs, signal },
-    )
+    const { connection } = this.presence
+    const answer = await connection
+      .request<SessionDelivery | PollTimeout>({ action: 'poll', waitSecs, skip }, { wait: waitSecs, signal })
+      .catch((error: unknown) => {
+        if (hasCode(error, 'gone')) connection.destroy(error)
+        throw error
+      })
     return answer.action === 'deliver' ? answer : undefined
   }
 
@@ -97,16 +88,50 @@ export class SocketTransport implements Transport {
     return credential ? { credential } : { as_agent: this.identity.address.split('@')[0] }
   }
 
+  /** Each request in flight has a connection to itself, so that a long wait holds up no other. */
+  private async request<Answer>(frame: ActionFrame, signal?: AbortSignal): Promise<Answer> {
+    const connection = await this.takeConnection()
+    try {
+      return await connection.request<Answer>({ ...frame, ...this.proof() }, { wait: frame.wait, signal })
+    } catch (error) {
+      // After any other failure the answer may still be due, or the daemon may be about to hang up.
+      if (!hasCode(error, 'denied', 'not_found', 'gone')) connection.destroy()
+      throw error
+    } finally {
+      if (connection.isOpen && this.idle.size < MAX_IDLE_CONNECTIONS) this.idle.add(connection)
+      else connection.destroy()
+    }
+  }
+
   /** Runs `work` only while the identity lasts. When that has just ended, it is the true cause of a denial. */
   private async asSelf<T>(work: () => Promise<T>): Promise<T> {
-    this.presence.connection.checkOpen()
+    const { connection } = this.presence
+    connection.checkOpen()
     try {
       return await work()
     } catch (error) {
-      if (hasCode(error, 'denied', 'unattested'))
-        await nextTurn().then(() => this.presence.connection.checkOpen())
+      if (!hasCode(error, 'denied', 'unattested')) throw error
+      const isReleased = await this.isCredentialRefused()
+      await nextTurn()
+      if (isReleased)
+        connection.destroy(
+          new XmsgError(
+            'gone',
+            `${this.identity.address} was released; the next connection gets a new address`,
+          ),
+        )
+      connection.checkOpen()
       throw error
     }
+  }
+
+  /** When another process releases the address, as `forget` does, the daemon leaves this one's connection open. */
+  private async isCredentialRefused(): Promise<boolean> {
+    if (!this.presence.credential) return false
+    return this.request({ action: 'mcp_start' }).then(
+      () => false,
+      (error: unknown) => hasCode(error, 'denied'),
+    )
   }
 
   private async takeConnection(): Promise<FrameConnection> {

@@ -61,6 +61,6 @@ t.test('a folder goes as a zip, and what is left out is named', async (t) => {
 t.test("a client that is given only the sockets does not send its daemon's database", async (t) => {
   const env = { XDG_STATE_HOME: join(box.dir, 'elsewhere') }
   const sent = await box.run(['send', 'bob', `${box.dbPath}-wal`, '--as', 'carol'], { env })
-  t.match(sent, { code: 1, stderr: /denied: path is protected/ })
+  t.match(sent, { code: 1, stderr: /denied: \S+host\.db-wal: path is protected.* attached\n$/ })
   await t.rejects(bob.attach({ path: box.dbPath }), { code: 'denied' })
 })

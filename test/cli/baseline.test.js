@@ -50,6 +50,8 @@ t.test('the daemon cuts a plain GET at max-body, and the client reads from anywh
 
 t.test('what needs an addition says so', async (t) => {
   t.match(await box.run(['ls', '--as', 'bob']), { code: 1, stderr: /listing files needs an addition/ })
+  const sent = await box.run(['send', 'bob', box.dbPath, '--as', 'alice'])
+  t.match(sent, { code: 1, stderr: /denied: .*path is protected/ }, 'though the daemon does not name it')
   const bob = await connectAs('bob')
   t.teardown(() => bob.close())
   await t.rejects(bob.download({ sha256: '0'.repeat(64) }), {

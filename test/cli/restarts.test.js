@@ -55,6 +55,10 @@ if (process.env.LONG_TESTS) {
 
   t.test('it gives up on a daemon that stays away', { timeout: 200_000 }, async (t) => {
     await stop()
-    t.match(await follower.exited, { code: 1, stderr: /unavailable: .*register\.sock/ })
+    t.match(await follower.exited, {
+      code: 1,
+      stderr:
+        /^xmsg-attachments: unavailable: no daemon answers at \S+register\.sock .*`xmsg-attachments serve`/,
+    })
   })
 }

@@ -45,6 +45,11 @@ t.test('each session id is an agent of its own, which a restart brings back', as
   t.strictSame(await again.texts(), ['to myself', 'while you were away'])
   t.equal((await again.content('read_attachment', { id: sha256('own') }))[1].text, 'own')
   t.equal((await again.content('read_attachment', { message_id, index: 0 }))[1].text, 'note')
+
+  await box.run(['forget', self.label])
+  await t.rejects(again.call('list'), { code: 'gone', message: /was released/ })
+  const anew = await until('a new address', () => again.call('list').catch(() => undefined))
+  t.not(anew.self.address, self.address)
 })
 
 t.test('it serves session files without a daemon, and connects by itself', async (t) => {

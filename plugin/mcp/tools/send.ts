@@ -1,4 +1,5 @@
 import { hasCode } from '../../client/errors.js'
+import type { Client } from '../../client/types.js'
 import { XmsgError } from '../../wire/errors.js'
 import { fitting, jsonBytes, type Limits } from '../limits.js'
 import { shortenEcho } from '../long-text.js'
@@ -47,10 +48,20 @@ const PARKED =
 const stage: typeof staging.stage = async (...args) => (await import('../staging.js')).stage(...args)
 
 /** What the model should know about the files that went, in fields that are absent when there is nothing to say. */
-function remarksOn(files: staging.Staged[], messageId: string | null, { maxBytes }: Limits): object {
+async function remarksOn(
+  client: Client,
+  files: staging.Staged[],
+  messageId: string | null,
+  { maxBytes }: Limits,
+): Promise<object> {
+  // The message has gone, so a daemon that stops just now must not fail the call.
+  const canRevoke =
+    messageId !== null &&
+    files.some(({ looksSecret }) => looksSecret) &&
+    (await client.offers('revoke').catch(() => true))
   const secrets = files.flatMap(({ ref, looksSecret }, index) => {
     const revoke = JSON.stringify({ message_id: messageId, index })
-    const remedy = messageId === null ? '' : ` If that was not meant, call revoke_attachment ${revoke}.`
+    const remedy = canRevoke ? ` If that was not meant, call revoke_attachment ${revoke}.` : ''
     return looksSecret ? [`${ref.name} looks like a secret, and was sent.${remedy}`] : []
   })
   const renamed = files.flatMap(({ ref, wantedName }, index) =>
@@ -95,7 +106,12 @@ export const send = defineTool<{ to: string; text: string; attachments?: staging
         throw advice ? new XmsgError(error.code, `${error.detail}; ${advice}`) : error
       })
     const note = sent.outcome !== 'delivered' && (await isParked(client, sent.address)) ? PARKED : undefined
-    return json({ status: 'ok', ...sent, note, ...remarksOn(files, sent.message_id, call.limits) })
+    return json({
+      status: 'ok',
+      ...sent,
+      note,
+      ...(await remarksOn(client, files, sent.message_id, call.limits)),
+    })
   },
 })
 
@@ -114,7 +130,7 @@ export const reply = defineTool<{ message_id: string; text: string; attachments?
     const files = await stage(entries, client, agent, call.signal)
     const message = { messageId, text, attachments: files.map(({ ref }) => ref) }
     const record = await agent.retries.atMostOnce(message, call, (keyed) => client.reply(keyed))
-    const remarks = remarksOn(files, record.pushedMessageId, call.limits)
+    const remarks = await remarksOn(client, files, record.pushedMessageId, call.limits)
     const echo = shortenEcho(record, call.limits.maxBytes - jsonBytes(remarks))
     return json({ status: 'ok', reply: echo, ...remarks })
   },
