@@ -1,4 +1,5 @@
 // The sentences of a `reason`. They are for a model that has never seen these tools.
+import { cutToBytes } from '../wire/utf8.js'
 import type { Part } from './format.js'
 import type { Opened } from './open.js'
 import type { Cautions } from './text/lines.js'
@@ -9,10 +10,11 @@ export function reasonOf(...sentences: (string | false | undefined)[]): { reason
   return reason ? { reason } : {}
 }
 
-/** As many of the first items as take about `maxBytes`, and a count of the rest. */
+/** As many of the first items as take about `maxBytes`, and a count of the rest. The first is cut to fit. */
 export function someOf(items: string[], maxBytes: number, total = items.length): string {
   let bytes = 0
   const shown = items.filter((item) => (bytes += Buffer.byteLength(item) + 2) <= maxBytes)
+  if (shown.length === 0 && items[0]) shown.push(`${cutToBytes(items[0], maxBytes)}…`)
   const rest = total - shown.length
   return [...shown, ...(rest > 0 ? [`${rest} more`] : [])].join(', ')
 }
@@ -24,7 +26,7 @@ export function cautionsOf({ faults, redrawn }: Cautions): (string | false)[] {
   return [
     faults && FAULTS,
     redrawn &&
-      'A line that carriage returns redrew counts by its last state; reading by offset shows every state.',
+      'Where carriage returns redrew a line, only its last state is shown or searched; reading by offset shows every state.',
   ]
 }
 

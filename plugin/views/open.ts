@@ -76,6 +76,19 @@ export function plainText({ file, head }: Opened, encoding: Encoding = UTF_8): T
   return { bytes: file, encoding, start: 0, ...markedEncoding(head) }
 }
 
+/** A plain text, for counting lines. Without any line feed they end at carriage returns, as on the old Macs. */
+export async function withLineEnds({ head }: Opened, text: Text): Promise<Text> {
+  const { bytes, encoding } = text
+  if (encoding.firstLineEnd(head) > 0) return text
+  let unseen = Buffer.alloc(0)
+  for await (const chunk of bytes.chunks(0)) {
+    unseen = Buffer.concat([unseen, chunk])
+    if (encoding.firstLineEnd(unseen) > 0) return text
+    unseen = unseen.subarray(unseen.length - (unseen.length % encoding.unitBytes))
+  }
+  return { ...text, returnsEndLines: true }
+}
+
 /** A converted text, or the parts of it from `first` to `last`. */
 export function convertedText({ converted, outline, format }: Opened, first?: Part, last = first): Text {
   const { path, size } = converted!

@@ -5,7 +5,7 @@ import { blankPages, cautionsOf, FAULTS, nextCalls, reasonOf } from './advice.js
 import type { FileInView } from './file.js'
 import { Unreadable } from './format.js'
 import { namedMember } from './member.js'
-import { convertedText, type Opened, openFile, plainText, whyNotText } from './open.js'
+import { convertedText, type Opened, openFile, plainText, whyNotText, withLineEnds } from './open.js'
 import { checkApplies, type ReadRequest } from './options.js'
 import { chosenParts } from './parts.js'
 import { factsOf, roomIn, summaryOf, type ViewSettings, withFacts } from './results.js'
@@ -38,11 +38,16 @@ async function pictureView(
   }
 }
 
-async function linesView(text: Text, { lines, tail }: ReadRequest, room: Room): Promise<View> {
+/** A call that goes on must name the same place and encoding. */
+function sameOthers({ page, sheet, member, encoding }: ReadRequest): string {
+  return (page ?? sheet ?? member ?? encoding) ? ' and the same other arguments' : ''
+}
+
+async function linesView(text: Text, request: ReadRequest, room: Room): Promise<View> {
+  const { lines, tail } = request
   const shown = lines ? await readLines(text, lines, room) : await readTail(text, tail!, room)
-  const rest =
-    shown.rest &&
-    `${lines ? 'More follows' : 'Earlier lines had no room'}: read again with lines "${shown.rest}".`
+  const call = `read again with lines "${shown.rest}"${sameOthers(request)}`
+  const rest = shown.rest && (lines ? `More follows: ${call}.` : `Earlier lines had no room: ${call}, without tail.`)
   return {
     view: 'text',
     ...reasonOf(rest, ...cautionsOf(shown.cautions)),
@@ -64,9 +69,8 @@ function pageView(
   const parts = chosenParts(opened.outline.parts, request)
   const isLong = place.next !== undefined
   const isFirst = place.offset === 0
-  const others = parts || request.member || request.encoding ? ' and the same other arguments' : ''
   const reason = reasonOf(
-    isLong && `More follows: read again with offset ${place.next}${others}.`,
+    isLong && `More follows: read again with offset ${place.next}${sameOthers(request)}.`,
     isFirst && !parts && nextCalls(opened, isLong),
     isFirst && blankPages(opened, parts ?? opened.outline.parts),
     isFirst && opened.outline.note,
@@ -88,7 +92,8 @@ async function plainView(opened: Opened, request: ReadRequest, settings: ViewSet
     const fault = await whyNotText(opened, text, Math.max(offset, text.start))
     if (fault) throw new Unreadable(fault)
   }
-  return page ? pageView(opened, page, request, settings) : linesView(text, request, room)
+  if (page) return pageView(opened, page, request, settings)
+  return linesView(await withLineEnds(opened, text), request, room)
 }
 
 async function convertedView(opened: Opened, request: ReadRequest, settings: ViewSettings): Promise<View> {

@@ -1,7 +1,7 @@
 import t from 'tap'
 import { numberedLines, readingBox } from '../support/reading.js'
 
-const { read, open, idOf } = await readingBox(t)
+const { read, search, open, idOf } = await readingBox(t)
 const LOG = numberedLines(30_000)
 const textOf = async (...call) => (await read(...call)).text
 
@@ -33,7 +33,7 @@ t.test('a result that has to stop names the lines that are left', async (t) => {
   })
   t.has(await read(LOG, { tail: 5000, length: 20 }), {
     text: '30000:line 30000\n',
-    reason: 'Earlier lines had no room: read again with lines "25001-29999".',
+    reason: 'Earlier lines had no room: read again with lines "25001-29999", without tail.',
   })
 })
 
@@ -63,6 +63,16 @@ t.test('a line shows as a terminal would leave it', async (t) => {
     })
     t.equal(text, `1:${redraws} done\n2:error: disk full\n`)
     t.match(reason, /carriage returns/)
+  }
+})
+
+t.test('a text without any line feed has its lines end at carriage returns', async (t) => {
+  const clean = `\ufeff\u0d05\u0100\n\n${LOG}end`
+  for (const encoding of ['utf8', 'utf16le']) {
+    const data = Buffer.from(clean.replaceAll('\n', '\r'), encoding)
+    t.has(await read(data, { lines: '1-3' }), { text: '1:\u0d05\u0100\n2:\n3:line 1\n', reason: undefined })
+    t.equal(await textOf(data, { tail: 2 }), '30002:line 30000\n30003:end\n')
+    t.equal((await search(data, '^line 20000$', { context: 0 })).text, '20002:line 20000\n')
   }
 })
 

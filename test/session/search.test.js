@@ -32,12 +32,19 @@ t.test('patterns', async (t) => {
     ['été', [5]],
     ['^$', [6]],
     ['x\\s+error', []],
+    ['error(?! \\d)', [1, 3]],
+    ['(?i)^(?=.*X)(?=.*\\:)', [1]],
+    ['(?<!e)r\\pL', [1, 2, 3]],
+    ['(é)t\\1', [5]],
   ]) {
     const { text, matches } = await search(data, pattern, { context: 0 })
     t.strictSame([matches, text.match(/^\d+/gm)?.map(Number) ?? []], [lines.length, lines], pattern)
   }
   t.match((await search(data, 'F(x)')).reason, /regular expression.*case counts/)
   t.match(await search(data, 'f(x', { context: 0 }), { text: /^4:f\(x\n$/, reason: /taken literally/ })
+  t.match((await search(data, '(?=x')).reason, /\(Unterminated group\), so it was taken literally/)
+  t.match((await search(data, 'old\\|new')).reason, /without a backslash/)
+  t.match((await search(data, '\\bété')).reason, /Only ASCII letters/)
   for (const pattern of ['', 'a\nb', 'a'.repeat(1001), undefined]) {
     await t.rejects(search(data, pattern), { code: 'bad_request', message: /pattern/ })
   }
@@ -107,7 +114,7 @@ t.test('context reaches over long lines, and gives way to the match', async (t) 
 t.test('a long line is cut to its match, wherever that lies', async (t) => {
   for (const at of [3000, 262_140, 700_000]) {
     const data = `top\n${'-'.repeat(at)}needle${'é'.repeat(200_000)}end\n`
-    for (const pattern of ['needle', 'ne+dle']) {
+    for (const pattern of ['needle', 'ne+dle', '(?<=-)needle']) {
       const { text, matches } = await search(data, pattern, { context: 0 })
       const [, shown, offset] = /^2:…-+needle(é+)… \[cut; offset (\d+) reads on\]\n$/.exec(text)
       t.strictSame([matches, Number(offset)], [1, 4 + at + 6 + 2 * shown.length])
@@ -129,6 +136,7 @@ t.test('no pattern hangs it', async (t) => {
   t.equal((await search(data, '(a+)+$', { context: 0 })).text, '2:aaa\n')
   const slow = await search(`${'ab'.repeat(120_000)}\n`, `${'[ab]{0,1000}'.repeat(20)}\\B[^ab]`)
   t.match(slow, { view: 'summary', reason: /too slow/ })
+  t.match(await search(data, '(?=a)(a+)+$'), { view: 'summary', reason: /too slow/ })
 })
 
 t.test('what has no text gets a summary', async (t) => {

@@ -7,7 +7,7 @@ const HEADER_BYTES = 512
 
 export async function listTar(archivePath: string): Promise<Listing> {
   const file = createReadStream(archivePath, { highWaterMark: 256 * 1024 })
-  const entries = extract()
+  const entries = extract({ allowUnknownFormat: true } as Parameters<typeof extract>[0])
   file.on('error', (error) => entries.destroy(error)).pipe(entries)
   const listing = new Listing()
   try {

@@ -1,19 +1,22 @@
-// Matching. A regular expression runs on RE2, whose time is linear in the text; RegExp only looks for
-// stretches of a fixed length.
+// Which lines a pattern matches, in bounded time.
 import { createContext, runInContext } from 'node:vm'
-import type { RE2JS } from 're2js'
 import { messageOf, systemCode } from '../../wire/errors.js'
 import { countOf } from '../text/encoding.js'
 import type { Ends, LineFinder } from '../text/runs.js'
 import { lastState, withoutEscapes } from '../text/shown-line.js'
+import { backtrackingEngine, type Compile, type Compiled, linearEngine, needsBacktracking } from './engines.js'
 import { escapeText, sieveFor, SPECIAL } from './sieve.js'
 
 const CAPITAL = /\p{Lu}/u
 const CASE_COUNTS = 'The pattern has a capital, so case counts.'
-const IS_EXPRESSION =
-  'The pattern is a regular expression: a sign such as ( or [ needs a backslash to stand for itself.'
+/** What in a regular expression may not mean what its writer thought. */
+const SURPRISES: [sign: RegExp, sentence: string][] = [
+  [/[([+*?$]/, 'The pattern is a regular expression: a sign such as ( or [ needs a backslash to stand for itself.'],
+  [/\\\|/, 'For either of two patterns, write | without a backslash.'],
+  [/^(?=.*\\[bw]).*\P{ASCII}/su, 'Only ASCII letters count for \\b and \\w; \\pL is any letter.'],
+]
 
-/** A pattern's size times a text's length bounds RE2's steps. Past this many, they run under a timer. */
+/** Matching that may take more steps runs under a timer. */
 const MAX_UNTIMED_STEPS = 30_000_000
 const MAX_BLOCKING_MS = 2000
 
@@ -78,53 +81,55 @@ function stoppable(): <T>(work: () => T) => T {
       return runInContext('work()', context, { timeout: MAX_BLOCKING_MS }) as T
     } catch (error) {
       if (systemCode(error) !== 'ERR_SCRIPT_EXECUTION_TIMEOUT') throw error
-      throw new TooSlow('The pattern is too slow on this text; use one with smaller repetitions.')
+      throw new TooSlow('The pattern is too slow on this text; use one with smaller repetitions and no look-around.')
     }
   }
 }
 
-function regularExpression(source: string, engine: typeof RE2JS): Pattern {
-  const ignoreCase = !CAPITAL.test(source.replace(/\\[pPx]\{[^}]*\}|\\x..|\\[pP]?.|\(\?P?<\w+>/gsu, ''))
-  const compile = (text: string): RE2JS =>
-    engine.compile(text, engine.DOTALL | (ignoreCase ? engine.CASE_INSENSITIVE : 0))
-  const whole = compile(source)
-  const sieve = sieveFor(source, ignoreCase)
+function regularExpression(source: string, compile: Compile, hasSieve: boolean): Pattern {
+  const ignoreCase = !CAPITAL.test(source.replace(/\\[pPx]\{[^}]*\}|\\x..|\\k<\w+>|\\[pP]?.|\(\?P?<\w+>/gsu, ''))
+  const whole = compile(source, ignoreCase)
+  const sieve = hasSieve ? sieveFor(source, ignoreCase) : undefined
   const timed = stoppable()
   const bounded = <T>(text: string, work: () => T): T =>
-    text.length * whole.programSize() > MAX_UNTIMED_STEPS ? timed(work) : work()
+    text.length * whole.stepsPerCharacter > MAX_UNTIMED_STEPS ? timed(work) : work()
 
   /** Where a line goes on past a piece, a character is required there, so that ^ and $ don't match at the edge. */
-  const forPieces = new Map<string, RE2JS>([[source, whole]])
-  function forPiece({ start, end }: Ends): RE2JS {
+  const forPieces = new Map<string, Compiled>([[source, whole]])
+  function forPiece({ start, end }: Ends): Compiled {
     const closed = /\\Q(?!.*\\E)/s.test(source) ? `${source}\\E` : source
     const text = start && end ? source : `${start ? '' : '.'}(?:${closed})${end ? '' : '.'}`
-    if (!forPieces.has(text)) forPieces.set(text, compile(text))
+    if (!forPieces.has(text)) forPieces.set(text, compile(text, ignoreCase))
     return forPieces.get(text)!
   }
 
+  const surprises = SURPRISES.filter(([sign]) => sign.test(source)).map(([, sentence]) => sentence)
   return {
     mayMatch: mayMatchBy(sieve),
-    whyNoMatch: ignoreCase ? IS_EXPRESSION : `${IS_EXPRESSION} ${CASE_COUNTS}`,
-    linesIn: (lines) => bounded(lines, () => linesPassing(lines, sieve, (shown) => whole.test(shown))),
+    whyNoMatch: [...surprises, ...(ignoreCase ? [] : [CASE_COUNTS])].join(' '),
+    linesIn: (lines) => bounded(lines, () => linesPassing(lines, sieve, whole.test)),
     indexIn(shown, ends) {
       if (sieve && shown.search(sieve) < 0) return -1
       const compiled = forPiece(ends)
-      const matcher = compiled.matcher(shown)
-      return bounded(shown, () => (compiled.test(shown) && matcher.find() ? matcher.start() : -1))
+      return bounded(shown, () => compiled.indexIn(shown))
     },
   }
 }
 
 export async function compilePattern(source: string): Promise<Pattern> {
   if (source.search(SPECIAL) < 0) return plainText(source)
-  const { RE2JS } = await import('re2js')
-  try {
-    return regularExpression(source, RE2JS)
-  } catch (error) {
-    const cause = messageOf(error).replace('error parsing regexp: ', '').slice(0, 100)
-    return plainText(
-      source,
-      `The pattern does not compile as a regular expression (${cause}), so it was taken literally.`,
-    )
+  const linear = await linearEngine()
+  let failure: unknown
+  for (const engine of needsBacktracking(source) ? [linear, backtrackingEngine] : [linear]) {
+    try {
+      return regularExpression(source, engine, engine === linear)
+    } catch (error) {
+      failure = error
+    }
   }
+  const cause = messageOf(failure).replace(/^error parsing regexp: |^Invalid regular expression: .*: /s, '')
+  return plainText(
+    source,
+    `The pattern does not compile as a regular expression (${cause.slice(0, 100)}), so it was taken literally.`,
+  )
 }

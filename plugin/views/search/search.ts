@@ -6,7 +6,7 @@ import { memberOpener } from '../archives/members.js'
 import type { FileInView } from '../file.js'
 import { Unreadable } from '../format.js'
 import { namedMember } from '../member.js'
-import { convertedText, type Opened, openFile, plainText, whyNotText } from '../open.js'
+import { convertedText, type Opened, openFile, plainText, whyNotText, withLineEnds } from '../open.js'
 import { checkApplies, type SearchRequest } from '../options.js'
 import { factsOf, roomIn, summaryOf, type ViewSettings, withFacts } from '../results.js'
 import { joinLines } from '../text/lines.js'
@@ -55,7 +55,7 @@ class Search {
       const text = plainText(opened, this.request.encoding)
       const fault = await whyNotText(opened, text, text.start)
       if (fault) throw new Unreadable(fault)
-      return this.inText(text, place)
+      return this.inText(await withLineEnds(opened, text), place)
     }
     if (!format.convert)
       throw new Unreadable('It is an image, which has no text to search; read_attachment shows it.')

@@ -63,7 +63,15 @@ export class Encoding {
     return at < 0 ? 0 : at + this.unitBytes
   }
 
-  /** Likewise for the last line that ends. */
+  /** Turns each carriage return in `bytes` into a line feed, in place. */
+  returnsToLineFeeds(bytes: Buffer): void {
+    const carriageReturn = this.lineFeed.map((byte) => byte && 13)
+    for (let at = bytes.indexOf(carriageReturn); at >= 0; at = bytes.indexOf(carriageReturn, at + 1)) {
+      if (at % this.unitBytes === 0) this.lineFeed.copy(bytes, at)
+    }
+  }
+
+  /** Where the last line of `bytes` that has a line feed ends; 0 if none has. */
   lastLineEnd(bytes: Buffer): number {
     let at = bytes.lastIndexOf(this.lineFeed)
     while (at > 0 && at % this.unitBytes !== 0) at = bytes.lastIndexOf(this.lineFeed, at - 1)

@@ -16,6 +16,8 @@ export interface Text {
   start: number
   /** Whether what comes before `start` is shown in a page, as a heading is. */
   headed?: boolean
+  /** True when carriage returns end its lines, and so redraw nothing. */
+  returnsEndLines?: boolean
 }
 
 /** How much text a result has room for. */

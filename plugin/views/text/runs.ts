@@ -158,6 +158,7 @@ export async function* runsOf(
 
   for await (const chunk of text.bytes.chunks(offset)) {
     pending = Buffer.concat([pending, chunk])
+    if (text.returnsEndLines) encoding.returnsToLineFeeds(pending)
     const longEnd = long ? encoding.firstLineEnd(pending) : 0
     if (longEnd > 0) yield take(longEnd)
     const end = encoding.lastLineEnd(pending)
