@@ -6,8 +6,8 @@ import type { Description, FileRecord, Session } from './types.js'
 
 type Entry = Description['attachments'][number]
 
-/** A replay goes on without a file that was removed or has expired, and while the daemon is down. */
-const ABSENT = ['not_found', 'gone', 'unavailable']
+/** A replay goes on without a file that was removed or has expired, and while the daemon or another node is down. */
+const ABSENT = ['not_found', 'gone', 'unavailable', 'peer_unreachable']
 
 const HINT =
   'To see a file, call read_attachment with its id; to save it, write_attachment. ' +

@@ -88,7 +88,8 @@ export const createSession = coded(async (options: api.SessionOptions): Promise<
     given: api.WriteOptions,
   ): Promise<{ name: string; chunks: AsyncIterable<Uint8Array> }> {
     const found = await source(given?.fromAttachment)
-    if (given.member === undefined) return { name: found.record.name, chunks: found.chunks() }
+    if (given.member === undefined || given.member === null)
+      return { name: found.record.name, chunks: found.chunks() }
     const { path, chunks } = await (await viewing()).member(found, given.member)
     return { name: normaliseName(path), chunks }
   }

@@ -19,6 +19,8 @@ export type CallSettings = Partial<ViewLimits> & { signal?: AbortSignal }
 
 /** A daemon that answered every index would otherwise keep a search going. */
 const MAX_FILES_OF_MESSAGE = 1000
+/** How a file fails that is still on its way from another node. */
+const NOT_YET = ['unavailable', 'peer_unreachable']
 
 /** It leads to a folder of this file's own, so that two files of one name do not collide. */
 function saveCall(id: string, member?: string): string {
@@ -145,9 +147,17 @@ export class Viewing {
       } else if (source.code === 'gone' && source.detail.includes('revoked')) {
         revoked = source
         yield { index, file: 'It was revoked.' }
-      } else if (source.code !== 'not_found') throw source
-      else if (found) return
-      else throw revoked ?? source
+      } else if (source.code === 'integrity') {
+        found = true
+        yield { index, file: 'It is damaged; ask for it again.' }
+      } else if (source.code === 'not_found') {
+        if (found) return
+        throw revoked ?? source
+      } else if (found && NOT_YET.includes(source.code)) {
+        // Each later file could take as long to wait for.
+        yield { index, file: `${source.detail}. Nor was any later file.` }
+        return
+      } else throw source
     }
   }
 }

@@ -2,6 +2,7 @@
 import { cutToBytes } from '../wire/utf8.js'
 import type { Part } from './format.js'
 import type { Opened } from './open.js'
+import type { ViewSettings } from './results.js'
 import type { Cautions } from './text/lines.js'
 
 /** Joins the sentences that apply. */
@@ -30,14 +31,23 @@ export function cautionsOf({ faults, redrawn }: Cautions): (string | false)[] {
   ]
 }
 
-export function blankPages({ format }: Opened, parts: Part[] = []): string | undefined {
+export function blankPages(
+  { format, outline }: Opened,
+  { acceptsImages }: ViewSettings,
+  parts: Part[] = outline.parts ?? [],
+): string | undefined {
   const blank = parts.filter((part) => part.blank).map(({ name }) => name)
   if (blank.length === 0 || !format?.picture) return undefined
-  return `Pages without text, such as scans: ${someOf(blank, 80)}. Read one with page to see it as a picture.`
+  const call = acceptsImages ? ' Read one with page to see it as a picture.' : ''
+  return `Pages without text, such as scans: ${someOf(blank, 80)}.${call}`
 }
 
 /** The calls that go further into a file of this kind, when it is read as a whole. */
-export function nextCalls({ format, outline }: Opened, isLong: boolean): string | undefined {
+export function nextCalls(
+  { format, outline }: Opened,
+  isLong: boolean,
+  { acceptsImages }: ViewSettings,
+): string | undefined {
   if (outline.members) {
     return "Each line is a member's size and path. Read one with member: PATH, or look through them all with search_attachment."
   }
@@ -45,7 +55,7 @@ export function nextCalls({ format, outline }: Opened, isLong: boolean): string 
     return 'Read one sheet with sheet: NAME, where lines: "5-9" gives rows 5 to 9, or find a row with search_attachment.'
   }
   if (format?.unit === 'page') {
-    const drawn = format.picture ? ' (with picture: true to see it drawn)' : ''
+    const drawn = format.picture && acceptsImages ? ' (with picture: true to see it drawn)' : ''
     return `Read one page with page: N${drawn}, or find the right page with search_attachment.`
   }
   return isLong ? 'To find something, call search_attachment; for the end, read with tail: 50.' : undefined

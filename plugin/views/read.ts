@@ -47,7 +47,8 @@ async function linesView(text: Text, request: ReadRequest, room: Room): Promise<
   const { lines, tail } = request
   const shown = lines ? await readLines(text, lines, room) : await readTail(text, tail!, room)
   const call = `read again with lines "${shown.rest}"${sameOthers(request)}`
-  const rest = shown.rest && (lines ? `More follows: ${call}.` : `Earlier lines had no room: ${call}, without tail.`)
+  const rest =
+    shown.rest && (lines ? `More follows: ${call}.` : `Earlier lines had no room: ${call}, without tail.`)
   return {
     view: 'text',
     ...reasonOf(rest, ...cautionsOf(shown.cautions)),
@@ -71,8 +72,8 @@ function pageView(
   const isFirst = place.offset === 0
   const reason = reasonOf(
     isLong && `More follows: read again with offset ${place.next}${sameOthers(request)}.`,
-    isFirst && !parts && nextCalls(opened, isLong),
-    isFirst && blankPages(opened, parts ?? opened.outline.parts),
+    isFirst && !parts && nextCalls(opened, isLong, settings),
+    isFirst && blankPages(opened, settings, parts),
     isFirst && opened.outline.note,
     faults > 0 && FAULTS,
     isLong && `To process all of it with other tools, save it: ${settings.saveCall(request.member)}`,
@@ -110,8 +111,11 @@ async function convertedView(opened: Opened, request: ReadRequest, settings: Vie
   if (text.bytes.size === 0 && !parts)
     throw new Unreadable(opened.outline.members ? 'The archive has no files.' : 'It has no text.')
   const room = roomFor(opened, request, settings)
-  if (request.lines || request.tail) return linesView(text, request, room)
-  return pageView(opened, await readPage(text, request.offset ?? 0, room), request, settings)
+  const view =
+    request.lines || request.tail
+      ? await linesView(text, request, room)
+      : pageView(opened, await readPage(text, request.offset ?? 0, room), request, settings)
+  return text.bytes.size === 0 ? { ...view, reason: 'This sheet is empty.' } : view
 }
 
 function viewOf(opened: Opened, request: ReadRequest, settings: ViewSettings): Promise<View> {

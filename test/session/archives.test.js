@@ -91,6 +91,13 @@ t.test("a member's path stays one line, and links are not followed", async (t) =
   t.match(await search(archive, 'same'), { matches: 0, reason: /name matches: member same\. .*Symlinks/ })
 })
 
+t.test('a tar in the oldest form is known by its checksum', async (t) => {
+  const old = (await tarOf({ 'a.txt': 'words' })).fill(0, 257, 345).fill(' ', 148, 156)
+  const sum = old.subarray(0, 512).reduce((total, byte) => total + byte)
+  old.write(`${sum.toString(8).padStart(6, '0')}\0`, 148)
+  t.equal((await read(old, { member: 'a.txt' })).text, 'words')
+})
+
 t.test('a damaged archive or member gets a summary that names the cause', async (t) => {
   const one = await zipOf({ 'aa/x': 'some words' }, { compress: false })
   const changed = (from, to) => Buffer.from(one.toString('latin1').replaceAll(from, to), 'latin1')

@@ -5,6 +5,7 @@ import t from 'tap'
 import { connect } from '../../dist/client/index.js'
 import { Conversions } from '../../dist/views/conversions.js'
 import { Unreadable } from '../../dist/views/format.js'
+import { XmsgError } from '../../dist/wire/errors.js'
 import { pdf, zipOf } from '../support/documents.js'
 import { flat, numberedLines } from '../support/reading.js'
 import { filesIn, sessionBox } from '../support/session.js'
@@ -119,6 +120,22 @@ t.test("a message's files", async (t) => {
   })
   t.equal((await search({ messageId, index: 1 })).text, '100001:needle\n')
   await t.rejects(session.search({ messageId }, { pattern: 'a', member: 'a.txt' }), { code: 'bad_request' })
+
+  const failingAt = (index, code) => ({
+    download: client.download,
+    readAttachment: (file) =>
+      file.index === index
+        ? Promise.reject(new XmsgError(code, 'no bytes yet'))
+        : client.readAttachment(file),
+  })
+  for (const [index, code, reason] of [
+    [1, 'unavailable', /Not searched: file 1: no bytes yet. Nor was any later file/],
+    [0, 'integrity', /Not searched: file 0: It is damaged/],
+  ]) {
+    const hindered = await open({ client: failingAt(index, code) })
+    const { durable } = await hindered.search({ messageId }, { pattern: 'needle' })
+    t.match(durable, { view: 'text', reason }, 'a file that cannot be had does not hide the others')
+  }
 
   await client.revoke({ messageId, index: 0 })
   t.match(await search({ messageId }), { matches: 2, reason: /file 0: It was revoked/ })

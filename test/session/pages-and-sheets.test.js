@@ -28,6 +28,7 @@ t.test('a page comes as a picture when asked, or when it has no text', async (t)
     t.has(await read(PDF, request), { view: 'image', format: 'pdf', pages: 4 }, JSON.stringify(request))
   }
   const blind = await open({ acceptsImages: false })
+  t.notMatch((await blind.read(await idOf(PDF))).durable.reason, /picture/)
   t.equal((await blind.read(await idOf(PDF), { page: 2 })).durable.view, 'text')
   t.equal((await blind.read(await idOf(PDF), { page: 2, picture: true })).durable.view, 'summary')
 })
@@ -38,6 +39,10 @@ t.test('sheets', async (t) => {
   t.equal((await search(BOOK, 'oslo', { context: 0 })).text, '[sheet Sales]\n3:Oslo,12\n')
   t.match(await search(BOOK, 'sales'), { matches: 0, reason: /name matches: sheet Sales/ })
   t.equal((await read(BOOK, { sheet: 'Sales', lines: '3' })).text, '3:Oslo,12\n')
+  t.has(await read(await workbook({ New: [] }), { sheet: 'New' }), {
+    text: '',
+    reason: 'This sheet is empty.',
+  })
 })
 
 t.test('an option that does not apply is refused, with those that do', async (t) => {

@@ -128,6 +128,7 @@ t.test('search sees a line as it is shown', async (t) => {
   const data = `${'\x1b[33mwaiting\x1b[0m\r'.repeat(40_000)}ready\n\x1b[31merror\x1b[0m: disk full\n`
   t.equal((await search(data, 'error: disk')).text, '1-ready\n2:error: disk full\n')
   t.match(await search(data, 'waiting'), { matches: 0, reason: /carriage returns/ })
+  t.match(await search('old\r\rnew\n', 'old'), { matches: 0, reason: /carriage returns/ })
   t.match((await read(data)).text, /waiting/)
 })
 

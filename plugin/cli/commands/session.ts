@@ -7,6 +7,7 @@ import type { OpenSession } from '../../session/session.js'
 import type { AddedFile, ContentBlock, FileRecord, ReadOptions, SearchOptions } from '../../session/types.js'
 import { XmsgError } from '../../wire/errors.js'
 import { print, report, table, warn } from '../caller.js'
+import { arrivalNotices } from '../progress.js'
 import {
   addSessionFlags,
   namedSession,
@@ -36,6 +37,7 @@ async function withSession(
   const link = new DaemonLink(async () => ({
     ...(await chooseIdentity({ as, session: sessionId, stateDir })),
     onWarning: warn,
+    onArriving: arrivalNotices(warn),
   }))
   try {
     await work(await createSession({ ...sessionOptions(flags, sessionId), client: link.files }))

@@ -34,10 +34,13 @@ export function needsBacktracking(source: string): boolean {
 
 /** Respells what RE2 takes and a Unicode RegExp refuses: `\pL`, a needless backslash as in `\-`, and `(?i)`. */
 function forRegExp(source: string): string {
-  return source.replace(/\\([pP])(\w)|\\([^a-zA-Z\d])|\(\?i\)/gu, (_, p?: string, name?: string, sign?: string) => {
-    if (p) return `\\${p}{${name}}`
-    return sign ? `\\u{${sign.codePointAt(0)!.toString(16)}}` : ''
-  })
+  return source.replace(
+    /\\([pP])(\w)|\\([^a-zA-Z\d])|\(\?i\)/gu,
+    (_, p?: string, name?: string, sign?: string) => {
+      if (p) return `\\${p}{${name}}`
+      return sign ? `\\u{${sign.codePointAt(0)!.toString(16)}}` : ''
+    },
+  )
 }
 
 export const backtrackingEngine: Compile = (source, ignoreCase) => {

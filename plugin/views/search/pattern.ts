@@ -4,14 +4,23 @@ import { messageOf, systemCode } from '../../wire/errors.js'
 import { countOf } from '../text/encoding.js'
 import type { Ends, LineFinder } from '../text/runs.js'
 import { lastState, withoutEscapes } from '../text/shown-line.js'
-import { backtrackingEngine, type Compile, type Compiled, linearEngine, needsBacktracking } from './engines.js'
+import {
+  backtrackingEngine,
+  type Compile,
+  type Compiled,
+  linearEngine,
+  needsBacktracking,
+} from './engines.js'
 import { escapeText, sieveFor, SPECIAL } from './sieve.js'
 
 const CAPITAL = /\p{Lu}/u
 const CASE_COUNTS = 'The pattern has a capital, so case counts.'
 /** What in a regular expression may not mean what its writer thought. */
 const SURPRISES: [sign: RegExp, sentence: string][] = [
-  [/[([+*?$]/, 'The pattern is a regular expression: a sign such as ( or [ needs a backslash to stand for itself.'],
+  [
+    /[([+*?$]/,
+    'The pattern is a regular expression: a sign such as ( or [ needs a backslash to stand for itself.',
+  ],
   [/\\\|/, 'For either of two patterns, write | without a backslash.'],
   [/^(?=.*\\[bw]).*\P{ASCII}/su, 'Only ASCII letters count for \\b and \\w; \\pL is any letter.'],
 ]
@@ -81,13 +90,17 @@ function stoppable(): <T>(work: () => T) => T {
       return runInContext('work()', context, { timeout: MAX_BLOCKING_MS }) as T
     } catch (error) {
       if (systemCode(error) !== 'ERR_SCRIPT_EXECUTION_TIMEOUT') throw error
-      throw new TooSlow('The pattern is too slow on this text; use one with smaller repetitions and no look-around.')
+      throw new TooSlow(
+        'The pattern is too slow on this text; use one with smaller repetitions and no look-around.',
+      )
     }
   }
 }
 
 function regularExpression(source: string, compile: Compile, hasSieve: boolean): Pattern {
-  const ignoreCase = !CAPITAL.test(source.replace(/\\[pPx]\{[^}]*\}|\\x..|\\k<\w+>|\\[pP]?.|\(\?P?<\w+>/gsu, ''))
+  const ignoreCase = !CAPITAL.test(
+    source.replace(/\\[pPx]\{[^}]*\}|\\x..|\\k<\w+>|\\[pP]?.|\(\?P?<\w+>/gsu, ''),
+  )
   const whole = compile(source, ignoreCase)
   const sieve = hasSieve ? sieveFor(source, ignoreCase) : undefined
   const timed = stoppable()

@@ -179,7 +179,7 @@ export async function searchFile(
     const { format, pages, members } = factsOf(opened, settings)
     facts = { format, ...(pages && { pages }), ...(members && { members }), ...facts }
     await search.inFile(opened, [])
-    view = search.view(undefined, blankPages(opened, opened.outline.parts) ?? opened.outline.note)
+    view = search.view(undefined, blankPages(opened, settings) ?? opened.outline.note)
   } catch (error) {
     view = stoppedView(search, error, settings, file && member)
   }

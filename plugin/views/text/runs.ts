@@ -56,7 +56,7 @@ function shortLines(place: LinePlace, bytes: Buffer, encoding: Encoding, finder?
     matching: found.map((index) => place.number + index),
     hasFaults: () =>
       isUtf8 ? bytes.includes(0) || !isValidUtf8(bytes) : encoding.faultsIn(rough, bytes) > 0,
-    isRedrawn: () => rough.includes('\r') && /[^\r\n]\r[^\r\n]/.test(rough),
+    isRedrawn: () => rough.includes('\r') && /[^\r\n]\r+[^\r\n]/.test(rough),
     show(number, width) {
       const all = (lines ??= exact().split('\n'))
       const index = number - place.number
