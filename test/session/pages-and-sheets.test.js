@@ -15,6 +15,7 @@ t.test('pages', async (t) => {
   t.equal((await read(PDF, { page: '3-9' })).text, '[page 3]\nthree\nfour\n[page 4]\nfive\n')
   t.has(await read(PDF, { page: '3', offset: 9, length: 6 }), { text: 'three\n', next: 15 })
   t.match(await search(PDF, 'four|text'), { text: /^\[page 3\]\n1-three\n2:four\n$/, reason: /scans: 2\./ })
+  t.match(await search(PDF, 'three four'), { matches: 0, reason: /may split a phrase/ })
   t.equal((await read(PDF, { page: 3, lines: '2' })).text, '2:four\n', 'a line is where the search said')
 })
 

@@ -22,6 +22,7 @@ const TURN_MS = 20
 const MAX_REASON_BYTES = 850
 /** More than a reason has room for. */
 const MAX_NAMED = 30
+const SPLIT_PHRASE = 'In a document, a line end or a mark such as ** may split a phrase: try fewer words.'
 
 /** One of a message's files, or the sentence on why it can't be had. */
 export interface NumberedFile {
@@ -36,6 +37,7 @@ class Search {
   readonly results: Results
   private readonly deadline = performance.now() + MAX_SECONDS * 1000
   private turnEnds = 0
+  private sawProse = false
   /** What could not be looked into, by the cause. */
   private readonly skipped = new Map<string, { names: string[]; count: number }>()
   private readonly matchingNames: string[] = []
@@ -60,6 +62,7 @@ class Search {
     if (!format.convert)
       throw new Unreadable('It is an image, which has no text to search; read_attachment shows it.')
     if (outline.members) return this.inMembers(opened, place)
+    this.sawProse ||= format.unit !== 'sheet'
     if (!format.unit) return this.inText(convertedText(opened), place)
     for (const part of outline.parts ?? []) {
       if (format.unit === 'sheet') this.tryName('sheet', part.name)
@@ -90,7 +93,7 @@ class Search {
 
   view(stopped?: string, note?: string): View {
     const { matches, shown, cautions, output } = this.results
-    const { offset } = this.request
+    const { offset, pattern } = this.request
     const next = offset + shown < matches ? offset + shown : undefined
     const skipped = [...this.skipped].map(
       ([cause, { names, count }]) => `${someOf(names, 150, count)}: ${cause}`,
@@ -100,6 +103,7 @@ class Search {
       this.pattern.note,
       matches === 0 && 'No line matches.',
       matches === 0 && this.pattern.whyNoMatch,
+      matches === 0 && this.sawProse && pattern.includes(' ') && SPLIT_PHRASE,
       next !== undefined && `More lines match: search again with offset ${next}, or narrow the pattern.`,
       this.matchingNames.length > 0 && `A name matches: ${someOf(this.matchingNames, 200)}.`,
       note,
