@@ -32,10 +32,13 @@ export class Sweeper {
   }
 
   async #run(): Promise<void> {
-    const { writer, stopping, log } = this.parts.core
+    const { writer, stopping, log, now } = this.parts.core
+    // Only what had expired before the plugins swept is purged. So no item goes, and frees its id for a peer to use
+    // again, while a plugin still has rows for it; and no session that is live now can expire during the sweep.
+    const time = now()
     const steps = [
       ...this.registrations.map((registration) => () => registration.sweep?.()),
-      () => this.#purge(),
+      () => this.#purge(time),
       () => writer.shrink(stopping),
     ]
     // One step's failure, on a full disk say, must not keep the others from making room.
@@ -48,10 +51,8 @@ export class Sweeper {
     }
   }
 
-  async #purge(): Promise<void> {
-    const { writer, items, keys, sessions, tokens, settings, now, stopping } = this.parts.core
-    // One time for the whole sweep, so that the sessions noted as live at its start can't expire during it.
-    const time = now()
+  async #purge(time: number): Promise<void> {
+    const { writer, items, keys, sessions, tokens, settings, stopping } = this.parts.core
     await writer.writeBulk(() => this.parts.directory.touchLive())
     const expiry = { seenBy: time - settings.replyTtlSeconds - 1, now: time }
     const batch = (): number =>

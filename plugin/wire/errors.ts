@@ -73,9 +73,16 @@ export function isDiskFull(error: unknown): boolean {
   return DISK_FULL.has(systemCode(error))
 }
 
+/** A plugin may come with its own copy of this package, whose XmsgError is another class. */
+function isFromAnotherCopy(error: unknown): error is XmsgError {
+  const { name, code, detail } = Object(error) as Partial<XmsgError>
+  return name === 'XmsgError' && Object.hasOwn(HTTP_STATUS, String(code)) && typeof detail === 'string'
+}
+
 /** Gives any thrown value a wire code: a full disk is `storage_full`, the unforeseen is `internal`. */
 export function toXmsgError(error: unknown): XmsgError {
   if (error instanceof XmsgError) return error
+  if (isFromAnotherCopy(error)) return new XmsgError(error.code, error.detail, { cause: error.cause })
   if (isDiskFull(error)) {
     return new XmsgError('storage_full', `the disk is full (${systemCode(error)}); make room and try again`, {
       cause: error,

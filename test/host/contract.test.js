@@ -1,8 +1,8 @@
 import t from 'tap'
 import { startHost } from '../../dist/host/index.js'
 import { attachments, XmsgError } from '../../dist/index.js'
-import { clockedHost } from '../support/clocked.js'
-import { must } from '../support/wire.js'
+import { clockedHost, REPLY_TTL } from '../support/clocked.js'
+import { http, must } from '../support/wire.js'
 
 /** A plugin that notes each hook, and throws in the one that its field names. */
 function recorder(calls) {
@@ -110,6 +110,35 @@ t.test('admit refuses files toward and from another node, and commit authorises 
     host.write(() => field.commit(refs, item)),
     { code: 'not_found' },
   )
+})
+
+t.test("a refusal from another copy of this package keeps its code", async (t) => {
+  const { XmsgError: Foreign } = await import('../../dist/wire/errors.js?another-copy')
+  const refuse = ({ code }) => Promise.reject(new Foreign(code, 'not today'))
+  const mount = () => ({
+    actions: { refuse: { identity: 'none', run: refuse } },
+    routes: [{ method: 'GET', path: '/refuse/:code', handle: ({ params }) => refuse(params) }],
+  })
+  const { harness, sockets } = await clockedHost(t, { plugins: [{ ...recorder([]), mount }] })
+  const refusal = { error: 'gone', detail: 'not today' }
+  t.not(Foreign, XmsgError)
+  t.strictSame(await harness.call('refuse', { code: 'gone' }), { status: 'error', ...refusal })
+  t.hasStrict(await http(sockets.http, 'GET', '/refuse/gone'), { status: 410, json: refusal })
+  t.equal((await harness.call('refuse', { code: 'no_such_code' })).error, 'internal')
+})
+
+t.test("an item that expires during the plugins' sweeps stays until they have swept it too", async (t) => {
+  let lent
+  const mount = (host) => {
+    lent = host
+    return { sweep: async () => void (clock.now += REPLY_TTL) }
+  }
+  const { harness, clock, sweep } = await clockedHost(t, { plugins: [{ ...recorder([]), mount }] })
+  const { message_id } = must(await (await harness.join('alice')).send('alice'))
+  await sweep()
+  t.ok(lent.item(message_id))
+  await sweep()
+  t.notOk(lent.item(message_id))
 })
 
 t.test('a plugin for another contract stops the start', async (t) => {
