@@ -51,7 +51,8 @@ export class RemoteFiles {
 
   /** All that have not expired, oldest item first. */
   all(now: number): AwaitedFile[] {
-    return this.sql<AwaitedFile>(`${AWAITED} AND +f.expires_at > ? ORDER BY f.item, f.position`).all(now)
+    // Each `+` keeps SQLite from an index on att_files, by which it would go through every file in the store.
+    return this.sql<AwaitedFile>(`${AWAITED} AND +f.expires_at > ? ORDER BY +f.item, f.position`).all(now)
   }
 
   /** How many files are awaited from a node, and how many bytes have yet to come from all nodes. */
