@@ -61,7 +61,8 @@ t.test(
     t.match(await alice.call('read_attachment', { sha256 }), { error: 'integrity' })
     t.match(await alice.send('carol', [refTo('a', bytes)]), { error: 'integrity' })
 
-    bad.intercept = undefined
+    // In one range each. In xmsg's small ones the ten files would use up its rate, and the read could stay pending.
+    bad.intercept = (_request, response) => response.writeHead(200).end(bytes)
     t.ok(bytes.equals(await alice.readAll(ids[0], 0)))
     await leavesNothing(t, home)
   },
