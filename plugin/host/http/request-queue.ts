@@ -8,6 +8,10 @@ import type { Holding } from '../load/buffer-budget.js'
 const REQUEST_OVERHEAD_BYTES = 4096
 const PIECE_OVERHEAD_BYTES = 256
 
+function hasBody({ headers }: IncomingMessage): boolean {
+  return headers['content-length'] !== undefined || headers['transfer-encoding'] !== undefined
+}
+
 /**
  * Counts what Node has read of a body ahead of the route. Node bounds that by its bytes, but a body that comes a byte
  * at a time takes far more memory than those, and only `push` sees the pieces.
@@ -48,8 +52,8 @@ export class RequestQueue {
     if (this.socket.destroyed) return
     // The counts here, the token, the transfer and its stream each listen for the response's end.
     response.setMaxListeners(20)
-    countUnreadBody(request, response, this.holding)
-    response.once('finish', () => this.holding.progressed())
+    if (hasBody(request)) countUnreadBody(request, response, this.holding)
+    response.on('finish', this.holding.progressed)
     // Node gives a response the socket once the responses before it have ended.
     if (response.socket) return start()
     if (++this.#waiting > MAX_PIPELINED_REQUESTS) {

@@ -2,9 +2,10 @@ import type { IncomingMessage, ServerResponse } from 'node:http'
 import { Readable } from 'node:stream'
 import { finished, pipeline } from 'node:stream/promises'
 import type { RouteResponse } from '../../contract.js'
-import { XmsgError } from '../../wire/errors.js'
+import { toXmsgError, XmsgError } from '../../wire/errors.js'
 import { refusal } from '../activity-log.js'
 import type { Core } from '../core.js'
+import { UNCOUNTED_BYTES } from '../limits.js'
 import type { Holding } from '../load/buffer-budget.js'
 import type { Transfer, TransferSlots } from '../load/transfer-slots.js'
 import { childSignal, type JsonObject, parseObject } from '../requests.js'
@@ -101,6 +102,7 @@ export class HttpResponder {
       cut: (why) => this.interrupt(why),
     }
     this.response.once('close', () => slots.leave(transfer))
+    if (slots.enterIfFree(transfer)) return
     socket.setTimeout(0)
     await slots.enter(transfer)
     this.#checkNotOver()
@@ -148,7 +150,8 @@ export class HttpResponder {
       ...(body && { 'content-length': body.length }),
       ...headers,
     })
-    response.once('close', this.holding.add(body?.length ?? 0))
+    // Only one answer of a connection is under way at a time, so a small one need not be counted.
+    if (body && body.length > UNCOUNTED_BYTES) response.once('close', this.holding.add(body.length))
     if (request.complete) return void response.end(body)
     // Ending now could close the connection under a client that is still writing.
     if (body) response.write(body)
@@ -162,12 +165,15 @@ export class HttpResponder {
     if (this.#interruption) return
     if (!this.response.headersSent)
       return this.respond(responseTo(refusal(thrown, this.core.refusalLog, route)))
-    if (thrown instanceof XmsgError) refusal(thrown, this.core.refusalLog, route)
+    // A caller that hangs up in the middle of a download is no fault, and is not logged.
+    if (toXmsgError(thrown).code !== 'internal') refusal(thrown, this.core.refusalLog, route)
     this.response.destroy()
   }
 
   #watchForStall(): void {
-    this.request.socket.setTimeout(this.core.settings.stallTimeoutSeconds * 1000)
+    const { socket } = this.request
+    const timeout = this.core.settings.stallTimeoutSeconds * 1000
+    if (socket.timeout !== timeout) socket.setTimeout(timeout)
   }
 
   #isOver(): boolean {

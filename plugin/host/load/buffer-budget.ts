@@ -6,15 +6,15 @@ export interface Holding {
   /** Counts bytes, and returns the way to give them back. This may cut a connection, even this one. */
   add(bytes: number): () => void
   /** The connection has finished something, so it is now the last to be cut. */
-  progressed(): void
+  progressed: () => void
   /** The connection has ended, and holds nothing more. */
   close(): void
 }
 
 /** One limit on what all connections hold. Past it, those that have gone longest without progress are cut. */
 export class BufferBudget {
-  /** The connections that hold enough to be counted, in the order in which they would be cut. */
-  readonly #counted = new Map<() => void, number>()
+  /** How to cut each connection that holds enough to be counted, in the order in which they would be cut. */
+  readonly #counted = new Set<() => void>()
   #total = 0
 
   constructor(private readonly maxBytes: number) {}
@@ -22,7 +22,15 @@ export class BufferBudget {
   open(cut: (why: XmsgError) => void): Holding {
     let held = 0
     let closed = false
-    const count = (): void => this.#count(evict, closed || held <= UNCOUNTED_BYTES ? 0 : held)
+    let counted = 0
+    const count = (): void => {
+      const bytes = closed || held <= UNCOUNTED_BYTES ? 0 : held
+      if (bytes === counted) return
+      this.#total += bytes - counted
+      counted = bytes
+      if (counted > 0) this.#counted.add(evict)
+      else this.#counted.delete(evict)
+    }
     const close = (): void => {
       closed = true
       count()
@@ -36,26 +44,23 @@ export class BufferBudget {
       add: (bytes) => {
         held += bytes
         count()
-        for (const evictOldest of this.#counted.keys()) {
-          if (this.#total <= this.maxBytes) break
-          evictOldest()
-        }
+        if (this.#total > this.maxBytes) this.#makeRoom()
         return () => {
           held -= bytes
           count()
         }
       },
       progressed: () => {
-        this.#count(evict, 0)
-        count()
+        if (this.#counted.delete(evict)) this.#counted.add(evict)
       },
       close,
     }
   }
 
-  #count(evict: () => void, bytes: number): void {
-    this.#total += bytes - (this.#counted.get(evict) ?? 0)
-    if (bytes > 0) this.#counted.set(evict, bytes)
-    else this.#counted.delete(evict)
+  #makeRoom(): void {
+    for (const evictOldest of this.#counted) {
+      if (this.#total <= this.maxBytes) return
+      evictOldest()
+    }
   }
 }

@@ -15,12 +15,22 @@ export interface Transfer {
 
 /** Lets only so many transfers run at once, since each holds a piece of its file in memory. */
 export class TransferSlots {
-  /** With where each stood, and when, at its last progress. */
-  readonly #running = new Map<Transfer, { moved: number; time: number }>()
+  /**
+   * With where each stood, and when, at its last progress. Not a Map: one that changes with every request keeps the
+   * finished requests from V8's quick collections, which doubles the time spent collecting.
+   */
+  #running: { transfer: Transfer; moved: number; time: number }[] = []
   readonly #waiting = new Map<Transfer, () => void>()
   #timer: NodeJS.Timeout | undefined
 
   constructor(private readonly slots: number) {}
+
+  /** False when it would have to wait. */
+  enterIfFree(transfer: Transfer): boolean {
+    const isFree = this.#running.length < this.slots
+    if (isFree) this.#running.push({ transfer, moved: transfer.moved(), time: performance.now() })
+    return isFree
+  }
 
   /** Resolves when the transfer may start, or when it has left without starting. */
   enter(transfer: Transfer): Promise<void> {
@@ -33,18 +43,17 @@ export class TransferSlots {
   leave(transfer: Transfer): void {
     this.#waiting.get(transfer)?.()
     this.#waiting.delete(transfer)
-    this.#running.delete(transfer)
+    this.#running = this.#running.filter((running) => running.transfer !== transfer)
     this.#fill()
   }
 
   #fill(): void {
     for (const [transfer, start] of this.#waiting) {
-      if (this.#running.size >= this.slots) {
+      if (!this.enterIfFree(transfer)) {
         this.#timer ??= setInterval(() => this.#cutStalled(), CHECK_INTERVAL_MS)
         return
       }
       this.#waiting.delete(transfer)
-      this.#running.set(transfer, { moved: transfer.moved(), time: performance.now() })
       start()
     }
     clearInterval(this.#timer)
@@ -54,10 +63,11 @@ export class TransferSlots {
   #cutStalled(): void {
     const time = performance.now()
     let wanted = this.#waiting.size
-    for (const [transfer, last] of this.#running) {
+    for (const last of this.#running) {
+      const { transfer } = last
       const moved = transfer.moved()
       if (moved - last.moved >= MIN_PROGRESS_BYTES || !transfer.waitsForCaller()) {
-        this.#running.set(transfer, { moved, time })
+        Object.assign(last, { moved, time })
       } else if (time - last.time >= PATIENCE_MS && wanted-- > 0) {
         transfer.cut(
           new XmsgError(

@@ -1,4 +1,4 @@
-import { hash } from 'node:crypto'
+import { hash, randomInt } from 'node:crypto'
 import { ulid } from 'ulid'
 import { XmsgError } from '../../wire/errors.js'
 import { checkKey } from '../../wire/validate.js'
@@ -22,6 +22,11 @@ interface Submission {
   text: string
   given: FieldValues
   key: string | undefined
+}
+
+/** Left to itself, `ulid` asks the system for randomness once for each character; `randomInt` keeps some ready. */
+function newId(): string {
+  return ulid(undefined, () => randomInt(32) / 32)
 }
 
 export function parseAddress(to: string): { name: string; node?: string } {
@@ -92,7 +97,7 @@ export class Messenger {
         throw new XmsgError('conflict', 'this idempotency_key was already used for a different request')
       }
       if (known) return { item: items.get(known.item.id) ?? { ...known.item, text }, replayed: true }
-      const item = put({ id: ulid(), sender, text, values })
+      const item = put({ id: newId(), sender, text, values })
       if (name) keys.save(name, { fingerprint, item }, now() + settings.idempotencyTtlSeconds)
       return { item, replayed: false }
     })
