@@ -1,6 +1,6 @@
 // Who may read and attach what. A hash alone grants nothing, and no answer tells whether its bytes exist.
 import type { Item, Principal } from '../contract.js'
-import { toXmsgError, XmsgError } from '../wire/errors.js'
+import { XmsgError } from '../wire/errors.js'
 import type { Context } from './context.js'
 import { fileAt, filesOfItem, isRevoked } from './item-files.js'
 import type { ItemFile } from './store/files.js'
@@ -91,44 +91,9 @@ function refuseMissing(context: Context, id: string, index: number): never {
   )
 }
 
-interface Place {
-  id: string
-  index: number
-}
-
-/** A file that the caller may read. One that may be on its way from another node has to be waited for first. */
-export function itemFile(
-  context: Context,
-  caller: Principal | undefined,
-  { id, index }: Place,
-): { item: Item; file: ItemFile } {
-  const item = readableItem(context, caller, id)
+/** A file of an item that the caller may read. One that may be on its way from another node has to be waited for first. */
+export function fileOf(context: Context, { id }: Item, index: number): ItemFile {
   const file = context.store.files.at(id, index) ?? refuseMissing(context, id, index)
   checkLive(context, file.expires_at)
-  return { item, file }
-}
-
-/**
- * Finds a file of an item, and hands it to `use` in the same turn, before any sweep or revoke can take its bytes.
- * An identified outsider who reads a reply's file is granted permission to attach it, as a party already may.
- */
-export async function withItemFile<T>(
-  context: Context,
-  caller: Principal | undefined,
-  place: Place,
-  use: (file: ItemFile) => T,
-): Promise<T> {
-  const { host, store } = context
-  const find = (): { item: Item; file: ItemFile } => itemFile(context, caller, place)
-  const { item, file } = find()
-  if (!caller || isParty(item, caller)) return use(file)
-  const until = Math.min(host.now() + host.limits.idempotencyTtlSeconds, item.expiresAt)
-  if (store.files.grantedUntil(caller, file) >= until) return use(file)
-  await host
-    .write(() => store.files.grant(caller, find().file, until))
-    .catch((error: unknown) => {
-      // Files still read on a full disk; only the permission to attach is lost.
-      if (toXmsgError(error).code !== 'storage_full') throw error
-    })
-  return use(find().file)
+  return file
 }

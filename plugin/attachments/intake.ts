@@ -7,7 +7,7 @@ import type { Ref } from '../wire/types.js'
 import { heldFile } from './access.js'
 import type { Context } from './context.js'
 import { Digest, type FileFacts } from './digest.js'
-import { checkRoom, checkSize } from './quotas.js'
+import { checkRoom, checkSize, lackOfRoom } from './quotas.js'
 import { accountOf } from './store/staging.js'
 import { refOf } from './store/stored-file.js'
 
@@ -126,9 +126,10 @@ export async function takeIn(context: Context, caller: Principal, incoming: Inco
       const blob = append(rest)
       // Bytes that are new to the caller must fit as a copy of their own, even if the store has them for someone
       // else. Otherwise a nearly full store would tell which files it holds.
-      if (!heldFile(context, caller, summary.sha256)) checkRoom(context, caller)
+      const lack = lackOfRoom(context, caller)
+      if (lack && !heldFile(context, caller, summary.sha256)) throw lack
       const staged = stageBlob(context, caller, blob, { name, media_type, ...summary })
-      checkRoom(context, caller)
+      if (lack) checkRoom(context, caller)
       return staged
     })
     leavesGarbage = replaced

@@ -20,26 +20,31 @@ function storeFull({ maxStoreBytes }: Storage['settings']): XmsgError {
 }
 
 /**
- * Throws `storage_full` if a quota is passed, or would be by `more` bytes.
+ * Gives `storage_full` if a quota is passed, or would be by `more` bytes.
  * `allowance` gives the bytes by which a quota may be exceeded for now. It is called only when one is exceeded.
  */
-export function checkRoom(
+export function lackOfRoom(
   { settings, store }: Context,
   caller: Principal,
   more = 0,
   allowance = (): number => 0,
-): void {
+): XmsgError | undefined {
   const passes = (account: string, quota: number): boolean => {
     const excess = store.staging.usage(account) + more - quota
     return excess > 0 && excess > allowance()
   }
   if (passes(accountOf(caller), settings.maxStagedBytes)) {
-    throw new XmsgError(
+    return new XmsgError(
       'storage_full',
       `files that were staged and not sent would pass --max-staged-bytes (${settings.maxStagedBytes} bytes); send them, or wait for them to expire`,
     )
   }
-  if (passes(WHOLE_STORE, settings.maxStoreBytes)) throw storeFull(settings)
+  return passes(WHOLE_STORE, settings.maxStoreBytes) ? storeFull(settings) : undefined
+}
+
+export function checkRoom(...given: Parameters<typeof lackOfRoom>): void {
+  const lack = lackOfRoom(...given)
+  if (lack) throw lack
 }
 
 /** For bytes that are no local caller's. */

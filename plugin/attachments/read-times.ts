@@ -7,7 +7,8 @@ const SAVE_AFTER_MS = 100
 const TIMES_A_TURN = 256
 
 type Place = Pick<ItemFile, 'item' | 'position'>
-type ReadFile = Place & Pick<ItemFile, 'read_at'>
+/** With its item's sender, where the caller has that at hand. */
+type ReadFile = Place & Pick<ItemFile, 'read_at'> & { sender?: Principal }
 
 function keyOf({ item, position }: Place): string {
   return `${item}/${position}`
@@ -62,7 +63,7 @@ export class ReadTimes {
     }
   }
 
-  #isSender({ item }: Place, caller: Principal | undefined): boolean {
-    return caller !== undefined && caller.id === this.host.item(item)?.sender.id
+  #isSender({ item, sender }: ReadFile, caller: Principal | undefined): boolean {
+    return caller !== undefined && caller.id === (sender ?? this.host.item(item)?.sender)?.id
   }
 }

@@ -7,6 +7,7 @@ import { buffer } from 'node:stream/consumers'
 import t from 'tap'
 import { verify } from '../../dist/cli/store/verify.js'
 import { clockedHost, IDEMPOTENCY_TTL, pluginRows, REPLY_TTL } from '../support/clocked.js'
+import { until } from '../support/daemon.js'
 import { attachAndSend, MIB, postAndSend, revoke, totals, walBytes } from '../support/store.js'
 import { http, must, openSession, sha256, startRequest } from '../support/wire.js'
 
@@ -167,14 +168,20 @@ function samplesOnDisk(dbPath, bytes) {
 
 t.test("after a revoke and a sweep, the daemon's files hold nothing of a 3 MiB file", async (t) => {
   const box = await clockedHost(t, { maxBodyBytes: 4 * MIB })
-  const [alice] = await box.harness.joinAll('alice', 'bob')
+  const [alice, bob] = await box.harness.joinAll('alice', 'bob')
   const [secret, ...others] = [3 * MIB, 300_000, 900].map((size) => randomBytes(size))
   const id = await attachAndSend(alice, 'bob', 'secret', secret)
   for (const bytes of others) await attachAndSend(alice, 'bob', 'other', bytes)
   t.ok(samplesOnDisk(box.dbPath, secret) > 6000, 'the search finds a file that is there')
 
+  must(await revoke(bob, id))
+  t.hasStrict(
+    totals(box),
+    { attachments: 2, revoked: 1, overwrite_bytes: secret.length },
+    'alice has it staged',
+  )
   must(await revoke(alice, id))
-  t.hasStrict(totals(box), { attachments: 2, revoked: 1, overwrite_bytes: secret.length })
+  await until('its room to be free without a sweep', () => totals(box).overwrite_bytes === 0)
   await box.sweep()
   t.hasStrict(totals(box), { revoked: 1, overwrite_bytes: 0 })
   t.equal(walBytes(box), 0)

@@ -112,7 +112,7 @@ t.test('admit refuses files toward and from another node, and commit authorises 
   )
 })
 
-t.test("a refusal from another copy of this package keeps its code", async (t) => {
+t.test('a refusal from another copy of this package keeps its code', async (t) => {
   const { XmsgError: Foreign } = await import('../../dist/wire/errors.js?another-copy')
   const refuse = ({ code }) => Promise.reject(new Foreign(code, 'not today'))
   const mount = () => ({

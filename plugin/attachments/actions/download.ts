@@ -5,10 +5,11 @@ import type { RouteRequest, RouteResponse } from '../../contract.js'
 import { XmsgError } from '../../wire/errors.js'
 import { check, checkQuery } from '../../wire/validate.js'
 import type { ReadQuery } from '../../wire/types.js'
-import { fileByHash, type HeldFile, heldFile, identified, withItemFile } from '../access.js'
+import { type HeldFile, heldFile, identified } from '../access.js'
 import type { Context } from '../context.js'
 import { readPage, readRange } from '../pages.js'
-import { PENDING, staysPending } from '../remote/waiting.js'
+import { withFileByHash, withFileByIndex } from '../reading.js'
+import { PENDING } from '../remote/waiting.js'
 import type { StoredFile } from '../store/stored-file.js'
 
 const STILL_PENDING: RouteResponse = { status: 202, json: PENDING }
@@ -125,7 +126,7 @@ export function download(
 ): RouteResponse {
   const response = answerWith(context, file, query, request)
   const { body } = response
-  if (body instanceof Readable) context.downloads.add(file.sha256, body, isAllowed)
+  if (body instanceof Readable) context.downloads.add(body, isAllowed)
   const givesBytes = request.method === 'GET' && (body !== undefined || query.format === 'json')
   if (givesBytes && 'item' in file) context.readTimes.noteRead(file, request.caller)
   return response
@@ -134,12 +135,10 @@ export function download(
 /** `GET /v1/messages/{id}/attachments/{index}`. */
 export async function downloadByIndex(context: Context, request: RouteRequest): Promise<RouteResponse> {
   const query = checkQuery('ReadQuery', request.query)
-  const { message_id: id, index } = checkQuery('ReadByIndex', request.params)
-  if (await staysPending(context, request.caller, { message_id: id, index })) return STILL_PENDING
-  const isAllowed = (): boolean => context.store.files.at(id, index) !== undefined
-  return withItemFile(context, request.caller, { id, index }, (file) =>
-    download(context, file, query, request, isAllowed),
-  )
+  const place = checkQuery('ReadByIndex', request.params)
+  const isAllowed = (): boolean => context.store.files.at(place.message_id, place.index) !== undefined
+  const use = (file: HeldFile): RouteResponse => download(context, file, query, request, isAllowed)
+  return (await withFileByIndex(context, request.caller, place, use)) ?? STILL_PENDING
 }
 
 /** `GET /v1/attachments/{sha256}`. */
@@ -147,7 +146,7 @@ export async function downloadByHash(context: Context, request: RouteRequest): P
   const caller = identified(request.caller)
   const query = checkQuery('ReadQuery', request.query)
   const { sha256 } = check('ReadByHash', { ...request.params })
-  if (await staysPending(context, caller, { sha256 })) return STILL_PENDING
   const isAllowed = (): boolean => heldFile(context, caller, sha256) !== undefined
-  return download(context, fileByHash(context, caller, sha256), query, request, isAllowed)
+  const use = (file: HeldFile): RouteResponse => download(context, file, query, request, isAllowed)
+  return (await withFileByHash(context, caller, sha256, use)) ?? STILL_PENDING
 }

@@ -7,7 +7,7 @@ import { revokeOnPeer } from '../remote/revoking.js'
 import type { RevokedFile } from '../store/revoked.js'
 import { refOf } from '../store/stored-file.js'
 
-/** Inside a write: removes the file from its item, which ends all that the item allowed. Cut its downloads next. */
+/** Inside a write: removes the file from its item, which ends all that the item allowed. Call `afterTakingBack` next. */
 export function takeBack({ host, store, readTimes }: Context, file: SentFile): RevokedFile {
   if (isRevoked(file)) return file
   const revoked = { ...file, read_at: readTimes.of(file) ?? null, revoked_at: host.now(), peer_said: null }
@@ -16,6 +16,17 @@ export function takeBack({ host, store, readTimes }: Context, file: SentFile): R
   store.files.remove(file)
   store.revoked.add(revoked)
   return revoked
+}
+
+/** After the write, with `files` as they were before it. */
+export function afterTakingBack(
+  { downloads, fetcher, collector }: Context,
+  files: readonly SentFile[],
+): void {
+  downloads.cutForbidden()
+  if (files.some((file) => !isRevoked(file) && 'partial' in file)) fetcher.refresh()
+  // The quotas are free again at once. If the bytes waited for a sweep, sending and revoking could fill the disk.
+  void collector.collect()
 }
 
 /** Inside a write. A repeated revoke leaves the staging alone: the caller may have uploaded the bytes anew. */
@@ -36,8 +47,7 @@ export async function revokeAttachment(
   caller: Principal | undefined,
   { message_id: id, index }: RevokeRequest,
 ): Promise<Revocation> {
-  const { host, downloads, fetcher } = context
-  const { peer, revoked, attachments } = await host.write(() => {
+  const { peer, chosen, revoked, attachments } = await context.host.write(() => {
     const { item, party } = ownItem(context, caller, id, 'revoke its files')
     const files = filesOfItem(context, id)
     const chosen = index === undefined ? files : [fileAt(files, index)]
@@ -49,10 +59,9 @@ export async function revokeAttachment(
       read_at: file.read_at ?? undefined,
       still_carried: stillCarried(context, party, file),
     }))
-    return { peer: item.peer, revoked, attachments }
+    return { peer: item.peer, chosen, revoked, attachments }
   })
-  for (const { sha256 } of revoked) downloads.cutRevoked(sha256)
-  if (peer?.direction === 'from') fetcher.refresh()
+  afterTakingBack(context, chosen)
   if (peer?.direction !== 'to') return { attachments }
   return { attachments, peer: await revokeOnPeer(context, peer.node, revoked) }
 }

@@ -7,7 +7,7 @@ import { checkQuery } from '../../wire/validate.js'
 import type { PeerFileQuery } from '../../wire/types.js'
 import { checkLive } from '../access.js'
 import { download } from '../actions/download.js'
-import { takeBack } from '../actions/revoke-attachment.js'
+import { afterTakingBack, takeBack } from '../actions/revoke-attachment.js'
 import type { Context } from '../context.js'
 import { filesOfItem, type SentFile } from '../item-files.js'
 import type { ItemFile } from '../store/files.js'
@@ -103,13 +103,12 @@ async function drop(
 ): Promise<RouteResponse> {
   checkQuery('NoFields', request.query)
   allowance.takeRequest()
-  const { sha256 } = await context.host.write(() =>
-    takeBack(context, namedFile(context, request, 'from').file),
-  )
-  context.downloads.cutRevoked(sha256)
-  context.fetcher.refresh()
-  // The peer may use its quota again at once, so the room must not wait for the next sweep.
-  void context.collector.collect()
+  const taken = await context.host.write(() => {
+    const { file } = namedFile(context, request, 'from')
+    takeBack(context, file)
+    return file
+  })
+  afterTakingBack(context, [taken])
   return { status: 204 }
 }
 

@@ -2,7 +2,7 @@
 import type { Principal } from '../../contract.js'
 import { XmsgError } from '../../wire/errors.js'
 import type { AttachmentProgress, Pending, ProgressRequest, Ref } from '../../wire/types.js'
-import { checkLive, fileByHash, heldFile, identified, itemFile, readableItem } from '../access.js'
+import { checkLive, fileByHash, fileOf, heldFile, identified, readableItem } from '../access.js'
 import type { Context } from '../context.js'
 import type { AwaitedFile } from '../store/remote.js'
 import { refOf } from '../store/stored-file.js'
@@ -46,8 +46,9 @@ export async function waitToForward(
   sender: Principal,
   refs: readonly Ref[],
 ): Promise<void> {
-  await Promise.all(refs.map(({ sha256 }) => staysPending(context, sender, { sha256 })))
-  for (const { sha256 } of refs) {
+  const awaited = refs.filter(({ sha256 }) => awaitedFile(context, sender, { sha256 }))
+  await Promise.all(awaited.map(({ sha256 }) => staysPending(context, sender, { sha256 })))
+  for (const { sha256 } of awaited) {
     const file = awaitedFile(context, sender, { sha256 })
     if (!file) continue
     const { received } = context.fetcher.progressOf(file)
@@ -69,6 +70,6 @@ export function attachmentProgress(
   const file =
     'sha256' in request
       ? fileByHash(context, identified(caller), request.sha256)
-      : itemFile(context, caller, { id: request.message_id, index: request.index }).file
+      : fileOf(context, readableItem(context, caller, request.message_id), request.index)
   return { attachment: refOf(file), arrived: true, received: file.size }
 }
