@@ -6,15 +6,20 @@ import type { ActionFrame, Transport } from './transport.js'
 import type { Identity } from './types.js'
 import { countdown, pause, RESTART_SECONDS, RETRY_SECONDS, wholeSeconds } from './waiting.js'
 
+/** Ends every wait that it passes through: an upload is repeated as a whole, and so is each call within it. */
+class StayedAway extends DaemonDown {}
+
 /** Runs `attempt` again while the daemon is down, for as long as a restart may take. */
 async function ridingOut<T>(attempt: () => Promise<T>, signal?: AbortSignal): Promise<T> {
   for (let downSeconds = 0; ; await pause(signal)) {
     try {
       return await attempt()
     } catch (error) {
-      if (!(error instanceof DaemonDown)) throw error
+      if (!(error instanceof DaemonDown) || error instanceof StayedAway) throw error
       downSeconds += RETRY_SECONDS + error.silentSeconds
-      if (downSeconds > RESTART_SECONDS) throw error
+      if (downSeconds > RESTART_SECONDS) {
+        throw new StayedAway(`gave up after ${RESTART_SECONDS} s: ${error.detail}`, { cause: error })
+      }
     }
   }
 }

@@ -6,7 +6,7 @@ import { site } from '../client/transports.js'
 import { jsonLines } from '../support/commands.js'
 import { until } from '../support/daemon.js'
 
-const { box, url, tokenOf, bySockets, start, stop } = await site(t)
+const { box, url, tokenOf, bySockets, byToken, start, stop } = await site(t)
 const alice = await bySockets(t, 'alice', { reconnect: true })
 const isLive = async (name) => (await alice.list({ name })).recipients.length === 1
 const textsOf = ({ stdout }) => jsonLines(stdout).map(({ text }) => text)
@@ -54,11 +54,16 @@ if (process.env.LONG_TESTS) {
   )
 
   t.test('it gives up on a daemon that stays away', { timeout: 200_000 }, async (t) => {
+    const far = await byToken(t, 'far', { reconnect: true })
     await stop()
+    await t.rejects(far.attach({ name: 'a.txt', data: Buffer.from('a') }), {
+      code: 'unavailable',
+      detail: /^gave up after 60 s: no daemon answers/,
+    })
     t.match(await follower.exited, {
       code: 1,
       stderr:
-        /^xmsg-attachments: unavailable: no daemon answers at \S+register\.sock .*`xmsg-attachments serve`/,
+        /^xmsg-attachments: unavailable: gave up after 60 s: .*register\.sock.*`xmsg-attachments serve`/,
     })
   })
 }
