@@ -1,6 +1,7 @@
 // Spoilt frames and HTTP requests on every listener. None may end the daemon, go unanswered, or be `internal`.
 import assert from 'node:assert/strict'
 import { writeFileSync } from 'node:fs'
+import { maxHeaderSize } from 'node:http'
 import { connect, createServer } from 'node:net'
 import { join } from 'node:path'
 import { connect as connectTls } from 'node:tls'
@@ -185,7 +186,9 @@ for (let round = 0; round < ROUNDS; round++) {
         const what = `${listener} answered ${answer.slice(-500)} to ${bytes.toString('latin1', 0, 2000)}`
         assert.equal(daemon.child.exitCode, null, `${what}\n${daemon.stderr.slice(-2000)}`)
         assert.doesNotMatch(answer, /"error":"internal"|^HTTP\/1.1 500/, what)
-        assert.ok(answer !== '' || isGarbled, what)
+        // The daemon refuses an overlong head and closes at once. The reset can then overtake its answer.
+        const isCutOff = isHttp && bytes.indexOf('\r\n\r\n') > maxHeaderSize
+        assert.ok(answer !== '' || isGarbled || isCutOff, what)
         seen[/"status":"error"|^HTTP\/1.1 [45]/.test(answer) ? 'refused' : 'accepted']++
       }
       t.ok(seen.accepted > count / 20 && seen.refused > count / 20, `${kind}: ${JSON.stringify(seen)}`)
