@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import type { Core } from '../core.js'
 import type { ItemFields } from '../messaging/item-fields.js'
 import { contractItemOf } from '../messaging/wire-forms.js'
-import { originOf } from '../parties.js'
+import { cleanLabel, originOf } from '../parties.js'
 import type { StoredItem } from '../store/items.js'
 import type { Peer } from './peer.js'
 import type { PeerTable } from './table.js'
@@ -59,6 +59,8 @@ export class PeerNetwork {
       settled.recipient = {
         kind: UUID.test(sessionId) ? 'instance' : 'service',
         name: sessionId,
+        // The answer has no label. A name that the peer resolved to another id was one.
+        label: to.ref === sessionId ? item.recipient.label : cleanLabel(to.ref),
         node: peer.name,
       }
     } else {

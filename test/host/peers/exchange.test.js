@@ -1,6 +1,7 @@
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
+import { until } from '../../support/daemon.js'
 import { startMcp } from '../../support/mcp.js'
 import { drain, node } from '../../support/peers.js'
 import { http, must } from '../../support/wire.js'
@@ -19,6 +20,8 @@ t.test('text is sent and answered in both directions', async (t) => {
   for (const { from, to, home, away, name } of directions()) {
     const { message_id, address, outcome } = must(await from.send(name))
     t.same([address, outcome], [to.address, 'queued'])
+    const shown = name.replace(/@.*/, `@${away.name}`)
+    await until('the log to name the recipient', () => home.daemon.stderr.includes(`"to":"${shown}"`))
     t.match(await drain(away), { length: 1, 0: { message_id, envelope: new RegExp(`ref=${from.address} `) } })
     const { reply } = must(await to.reply(message_id))
     t.equal(reply.pushOutcome, 'pushed')
