@@ -1,5 +1,6 @@
 // The plugin's HTTP routes. Each parses its request, and calls the same code as the socket action.
 import type { Route } from '../contract.js'
+import { XmsgError } from '../wire/errors.js'
 import { check, checkQuery } from '../wire/validate.js'
 import { identified } from './access.js'
 import { upload } from './actions/attach.js'
@@ -24,6 +25,8 @@ export function httpRoutes(context: Context): Route[] {
   const revoke: Route['handle'] = async ({ caller, params, query }) => {
     // `?index=0` must not be taken for a request to revoke every file.
     check('NoFields', { ...query })
+    // Nor a blank for 0, as the validator's conversion would have it: a revoke can't be undone.
+    if (!/^\d+$/.test(params.index ?? '0')) throw new XmsgError('bad_request', 'index must be a whole number')
     return { json: await revokeAttachment(context, caller, checkQuery('RevokeRequest', params)) }
   }
   const status: Route['handle'] = ({ caller, params, query }) => {

@@ -139,7 +139,8 @@ t.test('a revoke cuts the downloads that only its message allowed', async (t) =>
     [firstPath, secondPath, hashPath, hashPath].map(begin),
   )
 
-  t.equal((await http(box.sockets.http, 'DELETE', `/v1/messages/${first}/attachments?index=1`)).status, 400)
+  for (const slip of ['?index=1', '/', '/%20'])
+    t.equal((await http(box.sockets.http, 'DELETE', `/v1/messages/${first}/attachments${slip}`)).status, 400)
   await revokeOverHttp(firstPath)
   await t.rejects(buffer(cut), { code: 'ECONNRESET' })
   for (const response of [ofOtherMessage, stillHeld]) t.ok((await buffer(response)).equals(bytes))
