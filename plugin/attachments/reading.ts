@@ -5,6 +5,7 @@ import { toXmsgError } from '../wire/errors.js'
 import { fileByHash, fileOf, type HeldFile, heldFile, isParty, readableItem } from './access.js'
 import type { Context } from './context.js'
 import { staysPending } from './remote/waiting.js'
+import type { ItemFile } from './store/files.js'
 
 export async function withFileByHash<T>(
   context: Context,
@@ -27,7 +28,8 @@ export async function withFileByIndex<T>(
   const { host, store } = context
   const item = readableItem(context, caller, place.message_id)
   if (item.peer?.direction === 'from' && (await staysPending(context, caller, place))) return undefined
-  const find = () => Object.assign(fileOf(context, item, place.index), { sender: item.sender })
+  // With its sender, so that noting the read need not look the item up again.
+  const find = (): ItemFile => Object.assign(fileOf(context, item, place.index), { sender: item.sender })
   const file = find()
   if (!caller || isParty(item, caller)) return use(file)
   const until = Math.min(host.now() + host.limits.idempotencyTtlSeconds, item.expiresAt)

@@ -10,7 +10,7 @@ export interface Totals {
   attachments: number
   /** Files that were revoked from messages that have not been swept yet. They are not among `attachments`. */
   revoked: number
-  /** Bytes of revoked files that are still stored, because something else holds them or no sweep has run since. */
+  /** Bytes of revoked files that are still stored, because something else holds them or they await collection. */
   overwrite_bytes: number
   /** The extra bytes that it would take to keep a copy for every attachment, and of an unsent file for every stager. */
   saved_bytes: number
