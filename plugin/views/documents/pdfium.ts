@@ -1,6 +1,7 @@
 // PDFium, the PDF engine of Chrome, compiled to WebAssembly.
 import { open, readFile } from 'node:fs/promises'
 import { createRequire } from 'node:module'
+import { setFlagsFromString } from 'node:v8'
 import { init, type WrappedPdfiumModule } from '@embedpdf/pdfium'
 import { Unreadable } from '../format.js'
 import { OUT_OF_MEMORY } from '../helper/protocol.js'
@@ -16,6 +17,9 @@ interface Memory {
   HEAPU8: Uint8Array
   wasmExports: { malloc(bytes: number): number; free(address: number): void }
 }
+
+// PDFium calls many small functions for each character, and reads faster with them inlined. Later V8s may lack the flag.
+if (process.versions.node.startsWith('20.')) setFlagsFromString('--wasm-inlining')
 
 const wasmBinary = await readFile(createRequire(import.meta.url).resolve('@embedpdf/pdfium/pdfium.wasm'))
 export const pdfium: WrappedPdfiumModule = await init({ wasmBinary })
