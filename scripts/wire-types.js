@@ -46,4 +46,4 @@ async function derive(path, indexName, files, bannerComment) {
 const wireFiles = readdirSync(folder).filter((name) => name.endsWith('.json') && name !== CASES_SCHEMA)
 const banner = `${HEADER}\n/* eslint-disable @typescript-eslint/no-empty-object-type */`
 await derive('plugin/wire/types.ts', 'Wire', wireFiles, banner)
-await derive('plugin/conformance/types.ts', 'CaseDefinitions', [CASES_SCHEMA], banner)
+await derive('plugin/conformance/types.ts', 'CaseDefinitions', [CASES_SCHEMA], HEADER)

@@ -1,5 +1,4 @@
 // Generated from schema/ by `npm run types`. Change the schemas, not this file.
-/* eslint-disable @typescript-eslint/no-empty-object-type */
 
 export type ConformanceActorKind =
   | 'agent'

@@ -48,7 +48,7 @@ export async function startProgram(box, name, args, options) {
 }
 
 export function waitFor(running, ready) {
-  const program = running.child.spawnargs[2]
+  const program = running.child.spawnfile
   return until(`${program} to start`, () => {
     if (running.child.exitCode !== null) throw new Error(`${program}: ${running.stderr}`)
     return ready()

@@ -11,10 +11,7 @@ const titled = (...titles) => cases.filter(({ title }) => titles.includes(title)
 /** The failure of each case, or undefined. */
 async function verdicts(t, fault, chosen) {
   // Coverage of a bent daemon would count for nothing, and is slow to write.
-  const suite = new Suite(
-    `NODE_OPTIONS= NODE_V8_COVERAGE= exec '${process.execPath}' '${DAEMON}' serve ${fault}`,
-    60,
-  )
+  const suite = new Suite(`NODE_V8_COVERAGE= exec '${process.execPath}' '${DAEMON}' serve ${fault}`, 60)
   t.teardown(() => suite.destroy())
   const found = []
   await suite.run(chosen, (_, failure) => found.push(failure?.facts))

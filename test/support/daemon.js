@@ -42,9 +42,7 @@ export function sandbox(t) {
 
   /** Starts a program. `stdout` and `stderr` grow as it runs; `exited` gives `{code, signal, stdout, bytes, stderr}`. */
   function launch(program, args, options = {}) {
-    // tap adds its loaders to NODE_OPTIONS at every spawn, which would make each child slow and unlike a user's.
-    const plain = [`NODE_OPTIONS=${options.env?.NODE_OPTIONS ?? ''}`, program, ...args]
-    const child = spawn('env', plain, { cwd: options.cwd ?? dir, env: { ...env, ...options.env } })
+    const child = spawn(program, args, { cwd: options.cwd ?? dir, env: { ...env, ...options.env } })
     const chunks = []
     const running = {
       child,

@@ -28,9 +28,8 @@ function caller(client, _meta) {
  */
 export async function startMcp(t, box, args = [], options = {}) {
   const { cwd = box.dir, env, clientName = 'test', clientOptions, under = [] } = options
-  // tap adds its loaders to NODE_OPTIONS at every spawn, which would make the server slow and unlike a user's.
-  const line = [`NODE_OPTIONS=${env?.NODE_OPTIONS ?? ''}`, ...under, process.execPath, CLI, 'mcp', ...args]
-  const transport = new StdioClientTransport({ command: 'env', args: line, cwd, env: { ...box.env, ...env } })
+  const [command, ...rest] = [...under, process.execPath, CLI, 'mcp', ...args]
+  const transport = new StdioClientTransport({ command, args: rest, cwd, env: { ...box.env, ...env } })
   const client = new Client({ name: clientName, version: '1.0.0' }, clientOptions)
   await client.connect(transport)
   t.teardown(() => client.close())

@@ -54,7 +54,7 @@ t.test('a plugin hears when an item is settled, and when it is removed', async (
     [
       ['prepare', 'welcome'],
       ['commit', 'pending', `bob@${west.name}`, toWest],
-      ['settled', 'queued', bob.address, toWest],
+      ['settled', 'queued', `bob · ${bob.address}`, toWest],
     ],
     'a replay runs none of them',
   )
