@@ -7,7 +7,7 @@ const SAVE_AFTER_MS = 100
 const TIMES_A_TURN = 256
 
 type Place = Pick<ItemFile, 'item' | 'position'>
-/** With its item's sender, where the caller has that at hand. */
+/** A file that was read. `sender` is its item's, and is given where the caller has already looked it up. */
 type ReadFile = Place & Pick<ItemFile, 'read_at'> & { sender?: Principal }
 
 function keyOf({ item, position }: Place): string {

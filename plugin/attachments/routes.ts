@@ -25,7 +25,7 @@ export function httpRoutes(context: Context): Route[] {
   const revoke: Route['handle'] = async ({ caller, params, query }) => {
     // `?index=0` must not be taken for a request to revoke every file.
     check('NoFields', { ...query })
-    // Nor a blank for 0, as the validator's conversion would have it: a revoke can't be undone.
+    // The validator would convert a blank index to 0. It is refused instead, since a revoke can't be undone.
     if (!/^\d+$/.test(params.index ?? '0')) throw new XmsgError('bad_request', 'index must be a whole number')
     return { json: await revokeAttachment(context, caller, checkQuery('RevokeRequest', params)) }
   }

@@ -3,7 +3,7 @@ import { XmsgError } from '../wire/errors.js'
 
 /** The downloads under way, so that a revoke can cut them. */
 export class RunningDownloads {
-  /** They are few. A Map that changed with every download would keep finished ones from V8's quick collections. */
+  /** There are few. Not a Map: one that changes with every download delays V8's collection of the finished ones. */
   #running: { stream: Readable; isAllowed: () => boolean }[] = []
 
   /** Keeps track of `stream` until it closes. `isAllowed` tells whether its reader may still have the file. */

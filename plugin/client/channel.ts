@@ -6,7 +6,10 @@ import type { ActionFrame, Transport } from './transport.js'
 import type { Identity } from './types.js'
 import { countdown, pause, RESTART_SECONDS, RETRY_SECONDS, wholeSeconds } from './waiting.js'
 
-/** Ends every wait that it passes through: an upload is repeated as a whole, and so is each call within it. */
+/**
+ * The daemon did not come back in time. Retries are nested: an upload is repeated as a whole, and so is each call
+ * within it. This error ends the outer retries too, which would otherwise begin the wait again.
+ */
 class StayedAway extends DaemonDown {}
 
 /** Runs `attempt` again while the daemon is down, for as long as a restart may take. */
@@ -103,7 +106,7 @@ export class Channel {
   }
 
   async close(): Promise<void> {
-    // Otherwise the transport refuses calls itself, and knows whether the daemon had gone before.
+    // Without reconnecting, the transport refuses later calls itself, and its error tells if the daemon had gone first.
     if (this.reconnects) this.ended = clientClosed()
     await this.transport.close()
     await this.closed

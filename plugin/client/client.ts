@@ -121,7 +121,7 @@ export function clientOver(channel: Channel, options: ConnectOptions = {}): Clie
 
     async createToken({ ttl } = {}) {
       await capabilities.require('tokens')
-      // Made a second time, the first would be a token that nobody has seen.
+      // Never repeated: if the first answer was lost, a repeat would leave a valid token that nobody has seen.
       const frame = { action: 'create_token', ttl }
       return withoutStatus(await channel.once((transport) => transport.call<wire.CreateTokenAnswer>(frame)))
     },

@@ -63,7 +63,7 @@ async function* streamFrom(
         release()
         throw error
       })
-    // The slot goes with the connection, since a caller may stop reading and never say so.
+    // The slot is freed when the connection closes, since a caller may stop reading and never say so.
     response.once('close', release)
     // A proxy that ignores Range would begin at the wrong byte.
     if (response.statusCode === PARTIAL_CONTENT) yield* response as AsyncIterable<Buffer>

@@ -10,7 +10,7 @@ import { countdown } from './waiting.js'
 const TURN_WAIT_SECONDS = 3
 const TURN_RETRY_MS = 50
 
-/** A daemon refuses a field that it does not know, so each is tried in turn. */
+/** Our extra fields of the hello. A daemon refuses a field that it does not know, so each set is tried in turn. */
 const ADDITIONS: Partial<SessionHello>[] = [{ shared: true, credential: true }, { shared: true }, {}]
 
 export interface AcceptedHello {

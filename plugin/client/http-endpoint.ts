@@ -145,7 +145,7 @@ export class HttpEndpoint {
     const code = systemCode(error) ?? ''
     if (code === 'ECONNRESET' || code === 'EPIPE') return lostDaemon(this.location, error)
     const detail = `no daemon answers at ${this.location} (${messageOf(error).trim() || code})`
-    // The system's codes are for a network that may recover. The rest are for TLS or HTTP that will not.
+    // A system error code means a network fault, which may pass. Other codes mean a TLS or HTTP fault, which will not.
     if (/^E[A-Z]+$|^EAI_/.test(code) && code !== 'EPROTO') {
       return new DaemonDown(`${detail}; check the URL, and that the daemon runs with --listen`, {
         cause: error,

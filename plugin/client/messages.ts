@@ -53,7 +53,7 @@ export class Inbox {
       const yieldsBefore = this.yieldCount
       const delivery = await this.next(wait, skipped, signal)
       if (!delivery || skipped.includes(delivery.messageId)) return
-      // Another loop has taken one meanwhile. It may be this one, and even be acknowledged by now, so ask again.
+      // Another loop has taken a message meanwhile. It may have been this very message, so ask again.
       if (this.yieldCount > yieldsBefore) continue
       this.yielded.set(delivery.messageId, ++this.yieldCount)
       yield this.messageOf(delivery)

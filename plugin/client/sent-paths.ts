@@ -15,11 +15,11 @@ export function usualDaemonFiles(): string[] {
 }
 
 /**
- * The guard for a path that the user named: it closes what the daemon protects, such as its database. Unlike a
- * model, a user may send a file of /proc or /sys, which any guard would close.
+ * The guard for a path that the user named: it refuses what the daemon protects, such as its database. Unlike a
+ * model, a user may send a file of /proc or /sys. Every guard refuses those, so such a path gets no guard.
  */
 export async function guardFor(path: string, told: readonly string[]): Promise<PathGuard | undefined> {
-  // An older daemon tells none.
+  // An older daemon does not report its protected paths.
   const protectedPaths = told.length > 0 ? told : usualDaemonFiles()
   const names = [resolve(path), await realpath(path).catch(() => '')]
   return names.some((name) => SYSTEM_FILE.test(name)) ? undefined : { protectedPaths }

@@ -7,7 +7,7 @@ import { ifMissing } from '../wire/errors.js'
 import { stripUnsafe } from '../wire/names.js'
 import { cutToBytes } from '../wire/utf8.js'
 
-/** With its suffix, a label then fits the daemon's 64. */
+/** Short enough that the label, with its suffix, fits the daemon's limit of 64. */
 const MAX_FOLDER_BYTES = 59
 const SESSION_ID = /^[\w-]{1,200}$/
 /** No label holds `@`, so such a key is never that of an `--as`. */

@@ -103,7 +103,7 @@ export class SocketTransport implements Transport {
     }
   }
 
-  /** Runs `work` only while the identity lasts. When that has just ended, it is the true cause of a denial. */
+  /** Runs `work` only while the identity lasts. If it ends meanwhile, that is reported rather than the denial it causes. */
   private async asSelf<T>(work: () => Promise<T>): Promise<T> {
     const { connection } = this.presence
     connection.checkOpen()

@@ -35,7 +35,7 @@ export interface Transport {
   /** The first queued message whose id is not in `skip`. With none, it waits for at most `wait` seconds. */
   poll(wait: number, skip: string[] | undefined, signal?: AbortSignal): Promise<SessionDelivery | undefined>
   ack(messageId: string): Promise<void>
-  /** Where the daemon tells none: the paths that a daemon of this user's own, on this machine, protects. */
+  /** For a daemon that does not report its protected paths: those of this user's own daemon on this machine. */
   localProtectedPaths?(): Promise<string[]>
   close(): Promise<void>
 }

@@ -35,7 +35,7 @@ export interface ConnectOptions {
   arrivalWait?: number
   /** Told about once a second how far such a file is. */
   onArriving?: (arrival: Arrival) => void
-  /** Told of what the user should know but needs no failure, such as a refused reclaim. */
+  /** Called with what the user should know although nothing failed, such as that a saved address was refused. */
   onWarning?: (message: string) => void
 }
 
@@ -147,7 +147,7 @@ export interface Client {
   readAttachment(file: FileAddress & { offset?: number; length?: number }): Promise<Range>
   /** The file as a stream; with `start`, its bytes from there on, which can't be checked against the hash. */
   download(file: FileAddress & { start?: number }): Promise<Download>
-  /** A token for this client's own address, which lasts `ttl` seconds or until it is revoked. Not by token. */
+  /** A token for this client's own address, which lasts `ttl` seconds or until it is revoked. Sockets only. */
   createToken(options?: { ttl?: number }): Promise<Omit<CreateTokenAnswer, 'status'>>
   listTokens(): Promise<TokenRecord[]>
   revokeToken(token: { id: string }): Promise<void>

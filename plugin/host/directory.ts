@@ -212,12 +212,12 @@ export class Directory {
         `the daemon has reached its limit of ${MAX_LIVE_SESSIONS} live sessions`,
       )
     }
-    // Live before the write, so that a rival reclaim is refused meanwhile.
+    // The session is made live before the write, so that another reclaim of it is refused meanwhile.
     const presence = this.#presenceOf(row.id, row.label)
     presence.connections++
     presence.shared = shared
     try {
-      // A return that changes nothing needs no write to succeed, so that files can be read on a full disk.
+      // A reclaim that changes nothing does not wait for a write, so an agent can connect and read on a full disk.
       if (earlier?.secret_hash === row.secret_hash && earlier.label === row.label) this.#touch(row.id)
       else await writer.write(() => sessions.save(row))
       return party

@@ -33,8 +33,8 @@ export class Sweeper {
 
   async #run(): Promise<void> {
     const { writer, stopping, log, now } = this.parts.core
-    // Only what had expired before the plugins swept is purged. So no item goes, and frees its id for a peer to use
-    // again, while a plugin still has rows for it; and no session that is live now can expire during the sweep.
+    // Only what had expired before the plugins swept is purged. Otherwise an item could be removed, and a peer
+    // reuse its id, while a plugin still had rows for it. It also keeps a live session from expiring during the sweep.
     const time = now()
     const steps = [
       ...this.registrations.map((registration) => () => registration.sweep?.()),

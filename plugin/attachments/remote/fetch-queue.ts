@@ -11,7 +11,7 @@ const SLOTS = 2
 const SLOTS_IF_URGENT = 4
 const SMALL_BYTES = 2 ** 20
 
-/** After a failure that waiting may cure, and after one that it is unlikely to. */
+/** The pauses before a retry: after a failure that waiting may cure, and after one that it is unlikely to. */
 const BACKOFF = { passing: { firstMs: 100, maxMs: 30_000 }, lasting: { firstMs: 10_000, maxMs: 3_600_000 } }
 /** A reader who is waiting cuts the backoff short, to this. It is also the pause after `rate_limited`. */
 const SHORT_PAUSE_MS = 1000
@@ -37,7 +37,7 @@ interface Fetch {
   partial: PartialFile
   readers: Set<Reader>
   attempt?: AbortController
-  /** Since the last progress. Times are those of `performance.now()`. */
+  /** Failed attempts since the last progress. The times below are those of `performance.now()`. */
   failures: number
   lastFailure?: { error: XmsgError; at: number; retryAt: number }
 }

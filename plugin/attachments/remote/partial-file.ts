@@ -9,9 +9,9 @@ import { WrongBytes } from './origin.js'
 
 /** The bytes of an awaited file that have come so far. They outlast a failed attempt, and a restart. */
 export class PartialFile {
-  /** Stored, or about to be. */
+  /** How many bytes are stored, or about to be. */
   received: number
-  /** Of the stored bytes. After a restart or a failed write it is rebuilt from them. */
+  /** The running hash of the stored bytes. After a restart or a failed write it is rebuilt from them. */
   #digest = new Digest()
 
   constructor(

@@ -16,7 +16,7 @@ const RESERVED_DESCRIPTORS = 64 + MAX_BEING_REFUSED
 export class ConnectionGate {
   readonly #open = new Set<Socket>()
   readonly #counts: Record<ListenerKind, number> = { local: 0, tcp: 0, peers: 0 }
-  /** With the way to answer each and hang up. */
+  /** Each refused connection that is still open, with the function that answers it and hangs up. */
   readonly #beingRefused = new Map<Socket, () => void>()
   readonly #descriptors = Math.max(openFilesLimit() - RESERVED_DESCRIPTORS, 16)
   #lastClosed = performance.now()

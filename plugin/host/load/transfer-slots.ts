@@ -16,8 +16,8 @@ export interface Transfer {
 /** Lets only so many transfers run at once, since each holds a piece of its file in memory. */
 export class TransferSlots {
   /**
-   * With where each stood, and when, at its last progress. Not a Map: one that changes with every request keeps the
-   * finished requests from V8's quick collections, which doubles the time spent collecting.
+   * The running transfers, each with its byte count and the time at its last progress. Not a Map: one that changes with
+   * every request keeps finished requests alive past V8's minor collections, which doubles the time spent collecting.
    */
   #running: { transfer: Transfer; moved: number; time: number }[] = []
   readonly #waiting = new Map<Transfer, () => void>()

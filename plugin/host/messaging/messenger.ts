@@ -17,7 +17,7 @@ import { contractItemOf, replyRecordOf, sendResultOf } from './wire-forms.js'
 interface Submission {
   scope: KeyName['scope']
   sender: Party
-  /** `to` as typed, or the id answered. */
+  /** For a send, `to` as typed. For a reply, the id of the message that it answers. */
   target: string
   text: string
   given: FieldValues

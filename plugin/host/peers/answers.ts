@@ -84,7 +84,7 @@ export function checkAnswer<Name extends keyof Wire>(who: string, name: Name, an
   return answer as Wire[Name]
 }
 
-/** Newer xmsg has words that our own answers cannot carry. Each becomes the nearest one that they can. */
+/** Newer xmsg answers with values that our schemas lack. Each becomes the nearest value that they have. */
 const NEAREST = {
   subagent: 'instance',
   registered: 'live',

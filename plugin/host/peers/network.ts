@@ -59,7 +59,7 @@ export class PeerNetwork {
       settled.recipient = {
         kind: UUID.test(sessionId) ? 'instance' : 'service',
         name: sessionId,
-        // The answer has no label. A name that the peer resolved to another id was one.
+        // The peer's answer has no label. If the name that we sent is not the id that it answered, it was a label.
         label: to.ref === sessionId ? item.recipient.label : cleanLabel(to.ref),
         node: peer.name,
       }

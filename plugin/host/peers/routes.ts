@@ -37,7 +37,7 @@ function permit({ caller }: IncomingCall, permission: Permission, rate: RateLimi
 /** The local party of `original`, if `replier` is its other one. */
 function answeredParty({ sender, recipient, outcome }: StoredItem, replier: Party): Party {
   if (sameParty(replier, sender)) return recipient
-  // While its answer to the send is lost, only the peer knows whom the name that we gave stands for.
+  // If the peer's answer to our send was lost, we have only the name that we sent, and not the id that it resolved to.
   const unresolved = outcome === 'pending' && recipient.node === replier.node
   if (sameParty(replier, recipient) || unresolved) return sender
   throw new XmsgError('denied', 'only the other party of a message may reply to it')
