@@ -14,14 +14,14 @@ initSync({
   ),
 })
 
-const ESCAPE = /\\([\\_*[\]<>~`$])/
+const ESCAPE = /\\([\\_*[\]<>~`$])|(&)amp;/
 /** Math has no blank inside either dollar sign, and no digit after the last. So two prices are not taken for it. */
 const CODE_OR_MATH = /^```[^]*?^```|^\$\$[^]*?^\$\$|`[^`\n]*`|\$(?! )[^$\n]*(?<! )\$(?!\d)/
 const ESCAPE_OR_VERBATIM = new RegExp(`${ESCAPE.source}|${CODE_OR_MATH.source}`, 'gm')
 
 /** Nobody renders this Markdown, and a search for `__init__` or `C:\temp` has to find it as it was typed. */
 function withoutEscapes(markdown: string): string {
-  return markdown.replace(ESCAPE_OR_VERBATIM, (verbatim, character?: string) => character ?? verbatim)
+  return markdown.replace(ESCAPE_OR_VERBATIM, (verbatim, character?: string, ampersand?: string) => character ?? ampersand ?? verbatim)
 }
 
 function markdownOf(bytes: Buffer): string {
