@@ -47,7 +47,8 @@ t.test('tracked changes count as accepted', async (t) => {
 })
 
 t.test("Word's text is as it was typed, with no escapes", async (t) => {
-  const typed = 'Call __init__ in C:\\temp\\_new with [a], <b>, *c* and `d`, for $5 [net] or $6, R&D, &amp; and &lt;'
+  const typed =
+    'Call __init__ in C:\\temp\\_new with [a], <b>, *c* and `d`, for $5 [net] or $6, R&D, &amp; and &lt;'
   t.equal(await textOf(docx([typed])), `${typed}\n`)
   t.equal(await textOf(docx([])), '(This document has no text.)\n')
 })

@@ -21,7 +21,10 @@ const ESCAPE_OR_VERBATIM = new RegExp(`${ESCAPE.source}|${CODE_OR_MATH.source}`,
 
 /** Nobody renders this Markdown, and a search for `__init__` or `C:\temp` has to find it as it was typed. */
 function withoutEscapes(markdown: string): string {
-  return markdown.replace(ESCAPE_OR_VERBATIM, (verbatim, character?: string, ampersand?: string) => character ?? ampersand ?? verbatim)
+  return markdown.replace(
+    ESCAPE_OR_VERBATIM,
+    (verbatim, character?: string, ampersand?: string) => character ?? ampersand ?? verbatim,
+  )
 }
 
 function markdownOf(bytes: Buffer): string {
