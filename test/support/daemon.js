@@ -1,7 +1,8 @@
 // Real daemon and command processes, confined to a temporary folder.
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
-import { mkdirSync, mkdtempSync, realpathSync, rmSync } from 'node:fs'
+import { mkdirSync, mkdtempSync, realpathSync } from 'node:fs'
+import { rm } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
@@ -37,7 +38,8 @@ export function sandbox(t) {
   const started = []
   t.teardown(async () => {
     await Promise.all(started.reverse().map((running) => running.stop()))
-    rmSync(dir, { recursive: true, force: true })
+    // A child of those processes may write for a moment longer.
+    await rm(dir, { recursive: true, force: true, maxRetries: 10 })
   })
 
   /** Starts a program. `stdout` and `stderr` grow as it runs; `exited` gives `{code, signal, stdout, bytes, stderr}`. */

@@ -10,15 +10,17 @@ import { agentOf } from './agent.js'
 import { PROGRAMS } from './programs.js'
 import { documentedSetUp } from './set-up.js'
 
+/** Empty once the process has ended. */
+function commandLine(pid) {
+  try {
+    return readFileSync(`/proc/${pid}/cmdline`, 'utf8').split('\0').join(' ').trim()
+  } catch {
+    return ''
+  }
+}
+
 /** The command lines of our own processes. The PID namespace holds no one else's. */
 export function ourProcesses() {
-  const commandLine = (pid) => {
-    try {
-      return readFileSync(`/proc/${pid}/cmdline`, 'utf8').split('\0').join(' ').trim()
-    } catch {
-      return ''
-    }
-  }
   return readdirSync('/proc')
     .filter((name) => /^\d+$/.test(name))
     .flatMap((pid) => /cli\/main\.js (.*)/.exec(commandLine(pid))?.[1] ?? [])
@@ -82,7 +84,10 @@ export function newUser(t) {
         await tmux('send-keys', 'Enter')
       }
       async function closeWindow() {
+        const pid = Number(await tmux('display-message', '-p', '#{pane_pid}'))
         await tmux('kill-server')
+        // tmux does not wait for the program, which still saves its state.
+        await until(`${name} to end`, () => commandLine(pid) === '', PATIENCE_MS)
         if (program.stopBackground) await launch(name, program.stopBackground).exited
       }
       // A window that waits in vain is usually asking its user something.
