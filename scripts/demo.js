@@ -12,8 +12,8 @@ const CLI = fileURLToPath(new URL('../dist/cli/main.js', import.meta.url))
 
 // With a HOME of its own and no variable that names a daemon, the demo can't touch one that is in real use.
 const dir = mkdtempSync(join(tmpdir(), 'xmsg-demo-'))
-const { PATH, XMSG_PLATFORM } = process.env
-const env = { PATH, XMSG_PLATFORM, HOME: dir, XDG_RUNTIME_DIR: dir }
+const { PATH, LD_LIBRARY_PATH, XMSG_PLATFORM } = process.env
+const env = { PATH, LD_LIBRARY_PATH, XMSG_PLATFORM, HOME: dir, XDG_RUNTIME_DIR: dir }
 const running = new Map()
 let interrupted = false
 

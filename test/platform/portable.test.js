@@ -12,7 +12,8 @@ import { needs } from '../support/store.js'
 const DEMO = fileURLToPath(new URL('../../scripts/demo.js', import.meta.url))
 const HIDE_PROC = ['unshare', '-Urm', 'sh', '-c', 'mount -t tmpfs none /proc && exec "$@"', 'sh']
 const NAMESPACES = needs(...HIDE_PROC, 'test', '!', '-e', '/proc/self')
-const PORTABLE = { XMSG_PLATFORM: 'portable' }
+// A Node that is built as a shared library finds that through /proc, unless it is told where to look.
+const PORTABLE = { XMSG_PLATFORM: 'portable', LD_LIBRARY_PATH: join(process.execPath, '../../lib') }
 const [UNSHARE, ...BEFORE_PROGRAM] = HIDE_PROC
 
 async function startAgent(t, box, label) {
