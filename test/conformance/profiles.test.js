@@ -2,9 +2,7 @@ import t from 'tap'
 import { loadCases } from '../../dist/conformance/cases.js'
 import { sandbox } from '../support/daemon.js'
 
-t.setTimeout(180_000)
-
-t.test('the bundled host passes both profiles', { timeout: 180_000 }, async (t) => {
+t.test('the bundled host passes both profiles', async (t) => {
   const { code, stdout, stderr } = await sandbox(t).run(['conformance', '--timeout', '60'])
   const points = stdout.split(/^(?=ok |not ok |# )/m).filter((part) => /^(not )?ok /.test(part))
   const cases = loadCases()

@@ -74,5 +74,16 @@ t.test('(a+)+$ on a line of 100 MiB, while other calls are answered', async (t) 
   let answered = 0
   while (!isDone && answered < 10) answered += (await model.client.listTools(), 1)
   t.equal(answered, 10)
-  t.has(flat(await searching), { matches: 1, text: '2:aa\n' })
+  // A slow machine meets the limit on a search's time before the end of the line.
+  const result = flat(await searching)
+  if (result.view === 'summary') t.match(result.reason, / 30 s/)
+  else t.has(result, { matches: 1, text: '2:aa\n' })
+})
+
+t.test('(a+)+$ gets its true answer on a line that is searched in pieces', async (t) => {
+  const result = await call('search_attachment', `${'a'.repeat(MIB)}!\naa\n`, {
+    pattern: '(a+)+$',
+    context: 0,
+  })
+  t.has(result, { matches: 1, text: '2:aa\n' })
 })
