@@ -29,7 +29,6 @@ function conformance(t, args, env) {
   return Object.assign(running, { tmp, note })
 }
 
-t.setTimeout(180_000)
 t.jobs = 2
 
 t.test('a failure shows the request, the expected answer and the actual one', async (t) => {

@@ -18,7 +18,6 @@ async function verdicts(t, fault, chosen) {
   return found
 }
 
-t.setTimeout(180_000)
 t.jobs = 2
 
 t.test('without a fault, the same daemon passes every one of these cases', async (t) => {
