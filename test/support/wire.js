@@ -117,7 +117,7 @@ export async function openSession(sockets, sessionName, more) {
 
 /** Starts a request to a socket path or to `{host, port}`, for the caller to write and end. */
 export function startRequest(target, method, path, headers) {
-  return request({
+  const outgoing = request({
     ...(typeof target === 'string' ? { socketPath: target } : target),
     method,
     path,
@@ -125,6 +125,8 @@ export function startRequest(target, method, path, headers) {
     headers: { connection: 'keep-alive', ...headers },
     agent: false,
   })
+  // The request reports a failure until it has its answer. After that, nothing else listens to its socket.
+  return outgoing.on('socket', (socket) => socket.on('error', () => {}))
 }
 
 /** One request. `body` is bytes, or an iterable of them to send without a Content-Length. */
