@@ -4,8 +4,6 @@ import { messageOf, systemCode, XmsgError } from '../wire/errors.js'
 import { type LocatedFile, platform } from './index.js'
 import { checkerOf, isInside, type PathCheck, type PathGuard } from './path-guard.js'
 
-export { isInside, type PathGuard }
-
 export interface LocalFile {
   /** Open for reading; the caller closes it. */
   handle: FileHandle

@@ -3,7 +3,7 @@ import { lstat, mkdir, open, realpath } from 'node:fs/promises'
 import { basename, dirname, join, relative } from 'node:path'
 import { ifMissing, systemCode, XmsgError } from '../wire/errors.js'
 import { type HeldFolder, platform } from '../platform/index.js'
-import { isInside } from '../platform/local-file.js'
+import { isInside } from '../platform/path-guard.js'
 import { putInPlace } from '../platform/whole-file.js'
 import { quoted } from '../wire/arguments.js'
 import {

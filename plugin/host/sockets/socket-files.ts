@@ -1,5 +1,5 @@
 import { once } from 'node:events'
-import { lstat, mkdir, rm } from 'node:fs/promises'
+import { lstat, mkdir } from 'node:fs/promises'
 import { connect } from 'node:net'
 import { dirname } from 'node:path'
 import { platform } from '../../platform/index.js'
@@ -45,9 +45,4 @@ export async function checkSocketPath(path: string): Promise<void> {
     throw new XmsgError('conflict', `${path} exists and is not a socket; choose another path`)
   if (await isLive(path))
     throw new XmsgError('conflict', `another daemon is listening on ${path}; stop it first`)
-}
-
-export async function clearSocketPath(path: string): Promise<void> {
-  await checkSocketPath(path)
-  await rm(path, { force: true })
 }
