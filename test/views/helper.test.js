@@ -76,6 +76,15 @@ t.test('a crash fails only its own job', async (t) => {
   t.equal(await call('echo', 1), 1)
 })
 
+t.test('a crash before the parser is loaded is not blamed on the file', async (t) => {
+  const module = new URL("data:text/javascript,process.kill(process.pid, 'SIGTRAP')")
+  await t.rejects(helper.callerOf(module)('job'), { code: 'unavailable', detail: /SIGTRAP as it started/ })
+})
+
+t.test('most of the 1 GiB is left for the work, whatever this Node maps for itself', async (t) => {
+  t.equal(await new Helper().callerOf(JOBS)('allocate', 900 * MIB), 900 * MIB)
+})
+
 t.test('a job that spins is stopped at its time limit', async (t) => {
   const spinning = new Helper(0.5).callerOf(JOBS)('spin', join(box.dir, 'stopped'))
   await t.rejects(spinning, { name: 'Unreadable', message: /more than 0.5 s/ })

@@ -2,8 +2,9 @@
 import { once } from 'node:events'
 import { stat } from 'node:fs/promises'
 import { availableParallelism } from 'node:os'
-import { Worker } from 'node:worker_threads'
+import type { Worker } from 'node:worker_threads'
 import { type Outline, Unreadable } from '../format.js'
+import { startThread } from '../helper/thread.js'
 import { type PageText, readPages } from './pdf-pages.js'
 import type { Share } from './pdf-thread.js'
 import { pdfium, withDocument } from './pdfium.js'
@@ -20,7 +21,7 @@ const MAX_COPIED_BYTES = 64 * 1024 ** 2
 const otherThreads: Worker[] = []
 
 async function readInThread(index: number, share: Share): Promise<PageText[]> {
-  const thread = (otherThreads[index] ??= new Worker(new URL('./pdf-thread.js', import.meta.url)))
+  const thread = (otherThreads[index] ??= startThread(new URL('./pdf-thread.js', import.meta.url)))
   thread.postMessage(share)
   const [pages] = (await once(thread, 'message')) as [PageText[]]
   return pages

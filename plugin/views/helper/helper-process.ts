@@ -1,7 +1,7 @@
 import { type ChildProcess, fork } from 'node:child_process'
 import { XmsgError } from '../../wire/errors.js'
 import { Unreadable } from '../format.js'
-import { type Answer, crashed, type Job } from './protocol.js'
+import { type Answer, BEGUN, crashed, type Job } from './protocol.js'
 
 /** Below the cap on memory, so that garbage is collected before an allocation fails. */
 const MAX_HEAP_MIB = 768
@@ -34,14 +34,18 @@ export class HelperProcess {
     const child = this.#child
     let timer: NodeJS.Timeout
     let failure: Error | undefined
+    let hasBegun = false
     return new Promise<Answer>((resolve, reject) => {
       timer = setTimeout(() => {
         failure = new Unreadable(`Reading it takes more than ${seconds} s, the limit.`)
         child.kill('SIGKILL')
       }, seconds * 1000)
       child.ref()
-      child.on('message', (answer: Answer) => failure ?? resolve(answer))
-      child.on('exit', (code, signal) => reject(failure ?? whyItEnded(code, signal)))
+      child.on('message', (answer: Answer | typeof BEGUN) => {
+        if (answer === BEGUN) hasBegun = true
+        else if (!failure) resolve(answer)
+      })
+      child.on('exit', (code, signal) => reject(failure ?? whyItEnded(code, signal, hasBegun)))
       if (child.pid !== undefined) child.send(job)
       else child.on('error', ({ message }) => reject(cannotRun(message)))
     }).finally(() => {
@@ -60,8 +64,9 @@ function cannotRun(cause: string): XmsgError {
   return new XmsgError('unavailable', `the process that reads files failed (${cause}); try again`)
 }
 
-function whyItEnded(code: number | null, signal: NodeJS.Signals | null): Error {
+function whyItEnded(code: number | null, signal: NodeJS.Signals | null, hasBegun: boolean): Error {
   if (signal === null) return cannotRun(`exit status ${code}`)
+  if (!hasBegun) return cannotRun(`${signal} as it started, on Node ${process.version}`)
   if (['SIGINT', 'SIGTERM', 'SIGHUP'].includes(signal)) return cannotRun(signal)
   return new Unreadable(crashed(signal))
 }

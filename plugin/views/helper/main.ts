@@ -1,9 +1,18 @@
 // A helper process. It runs one job at a time for its parent, whose process id is its argument.
-import { Worker } from 'node:worker_threads'
+import { once } from 'node:events'
 import { capOwnMemory, residentBytes } from '../../platform/process-limits.js'
 import { messageOf, toXmsgError, XmsgError } from '../../wire/errors.js'
 import { Unreadable } from '../format.js'
-import { type Answer, crashed, type Job, MAX_MEMORY_BYTES, OUT_OF_MEMORY, type Outcome } from './protocol.js'
+import {
+  type Answer,
+  BEGUN,
+  crashed,
+  type Job,
+  MAX_MEMORY_BYTES,
+  OUT_OF_MEMORY,
+  type Outcome,
+} from './protocol.js'
+import { startThread } from './thread.js'
 
 /** WebAssembly and malloc do not give memory back, so a helper that has grown past this is replaced. */
 const MAX_IDLE_BYTES = 256 * 1024 ** 2
@@ -13,7 +22,7 @@ const FAILED_ALLOCATION =
 /** Whether the fault lies with this machine, as a full disk or a missing package does, and not with the file. */
 function isLocalFault(error: unknown): boolean {
   const { syscall, code } = Object(error) as NodeJS.ErrnoException
-  return syscall !== undefined || code === 'ERR_MODULE_NOT_FOUND'
+  return syscall !== undefined || ['ERR_MODULE_NOT_FOUND', 'ERR_WORKER_INIT_FAILED'].includes(code!)
 }
 
 /** After a trap, a WebAssembly module's memory may be in any state. */
@@ -28,11 +37,21 @@ function outcomeOf(error: unknown): Outcome {
   return { unreadable: `It is damaged, or of a kind that can't be decoded (${cause.trim().slice(0, 200)}).` }
 }
 
+const watchdog = startThread(new URL('./watchdog.js', import.meta.url), Number(process.argv[2]))
+const capped = once(watchdog, 'online').then(() => capOwnMemory(MAX_MEMORY_BYTES))
+
 async function answer({ module, name, args }: Job): Promise<Answer> {
+  let jobs: Record<string, (...args: unknown[]) => unknown>
+  try {
+    await capped
+    jobs = (await import(module)) as typeof jobs
+  } catch (error) {
+    return { outcome: { refusal: toXmsgError(error).toJSON() }, reusable: false }
+  }
+  await new Promise((sent) => process.send!(BEGUN, sent))
   let outcome: Outcome
   let sound = true
   try {
-    const jobs = (await import(module)) as Record<string, (...args: unknown[]) => unknown>
     outcome = { value: await jobs[name]!(...args) }
   } catch (error) {
     outcome = outcomeOf(error)
@@ -40,11 +59,6 @@ async function answer({ module, name, args }: Job): Promise<Answer> {
   }
   return { outcome, reusable: sound && residentBytes() < MAX_IDLE_BYTES }
 }
-
-capOwnMemory(MAX_MEMORY_BYTES)
-const watchdog = new Worker(new URL('./watchdog.js', import.meta.url), {
-  workerData: Number(process.argv[2]),
-})
 
 process.on('message', (job: Job) => void answer(job).then((reply) => process.send!(reply)))
 process.on('disconnect', () => void watchdog.terminate().then(() => process.exit()))

@@ -9,6 +9,9 @@ export const OUT_OF_MEMORY = 'Reading it takes more than 1 GiB of memory, the li
 export const crashed = (how: string): string =>
   `It crashes its parser (${how}): it is damaged, or takes more than 1 GiB of memory, the limit.`
 
+/** A helper says this once its parser is loaded. A crash before then can't be the file's fault. */
+export const BEGUN = 'begun'
+
 export interface Job {
   /** The URL of a module, and the name of the function to call in it. */
   module: string

@@ -1,0 +1,34 @@
+// One file of each format. It needs no daemon, so CI also runs it on the Nodes that don't get the whole suite.
+import { gzipSync } from 'node:zlib'
+import t from 'tap'
+import { docx, pdf, pptx, textShape, zipOf } from '../support/documents.js'
+import { redThenBlueBmp } from '../support/pictures.js'
+import { readingBox, tarOf } from '../support/reading.js'
+import { noise, sample } from '../support/session.js'
+
+const { read, search } = await readingBox(t)
+const WORDS = 'Quarterly report'
+
+t.test('each format with text gives it', async (t) => {
+  for (const [format, file] of [
+    ['text', WORDS],
+    ['pdf', pdf([WORDS])],
+    ['pdf', pdf([...Array(200).fill('Long enough for more than one thread'), WORDS])],
+    ['docx', await docx([WORDS])],
+    ['pptx', await pptx([{ shapes: textShape(WORDS) }])],
+    ['xlsx', sample('sales.xlsx')],
+    ['zip', await zipOf({ 'a.txt': WORDS })],
+    ['tar', await tarOf({ 'a.txt': WORDS })],
+    ['gzip', gzipSync(WORDS)],
+  ]) {
+    t.has(await search(file, WORDS), { format, matches: 1 }, format)
+  }
+})
+
+t.test('each format with a picture gives it', async (t) => {
+  const files = { heic: sample('red.heic'), bmp: redThenBlueBmp(24), pdf: pdf([WORDS]) }
+  for (const format of ['png', 'jpeg', 'gif', 'webp', 'tiff', 'avif'])
+    files[format] = await (await noise(16, 16)).toFormat(format).toBuffer()
+  for (const [format, file] of Object.entries(files))
+    t.has(await read(file, { picture: true }), { view: 'image', format }, format)
+})
