@@ -48,8 +48,11 @@ function isMeant(name: string, fields: Fields): boolean {
   }
 }
 
-function mendFields(given: Fields, { properties = {}, required = [] }: Shape): Fields {
-  const isOptional = (name: string): boolean => Object.hasOwn(properties, name) && !required.includes(name)
+/** A filler counts as left out, except in the fields that are `required` or named in `neverDropped`. */
+export function mendFields(given: Fields, shape: Shape, neverDropped: string[] = []): Fields {
+  const { properties = {}, required = [] } = shape
+  const isOptional = (name: string): boolean =>
+    Object.hasOwn(properties, name) && !required.includes(name) && !neverDropped.includes(name)
   const mended = Object.entries(given)
     .filter(([, value]) => value !== null)
     .map(([name, value]): [string, unknown] => {
@@ -78,7 +81,7 @@ function mendObject(given: unknown, shape: Shape): unknown {
   return FILE_ID.test(given) ? { id: given } : { path: given }
 }
 
-export function mend(given: unknown, shape: Shape): unknown {
+function mend(given: unknown, shape: Shape): unknown {
   switch (shape.type) {
     case 'object':
       return mendObject(given, shape)

@@ -3,7 +3,7 @@ import type { ContentBlock } from '../session/index.js'
 import { XmsgError } from '../wire/errors.js'
 import type { Agent } from './agent.js'
 import type { Limits } from './limits.js'
-import { mend } from './slips.js'
+import { mendFields } from './slips.js'
 
 export interface Call {
   /** Aborts when the client cancels the call, or goes away. */
@@ -24,6 +24,8 @@ interface Definition<Args> {
   /** JSON Schemas. Some model APIs refuse `oneOf`, so a tool checks a choice between arguments itself. */
   properties: Record<string, object>
   required?: string[]
+  /** Arguments without which the call destroys more. A slip in one is refused, and never taken as leaving it out. */
+  neverDropped?: string[]
   annotations: ToolListing['annotations']
   /** True where the wire needs no identity, and so ignores `as_agent`. */
   anonymous?: boolean
@@ -56,7 +58,7 @@ export function defineTool<Args>(definition: Definition<Args>): Tool {
     async call(given, agent, call) {
       // The validator loads at the first call, so that the tool list need not wait for it.
       const { checkArguments } = await import('./arguments.js')
-      const args = mend(given, inputSchema) as Args & { as_agent?: string }
+      const args = mendFields(given, inputSchema, definition.neverDropped) as Args & { as_agent?: string }
       checkArguments(inputSchema, args)
       if (args.as_agent && !anonymous) await checkAsAgent(args.as_agent, agent)
       return run(args, agent, call)

@@ -98,6 +98,16 @@ t.test('but an index, a context and a text can be meant as zero or empty', async
   ])
 })
 
+t.test('a slip in the index of a revoke is refused, and revokes nothing', async (t) => {
+  const { message_id } = await deliver(['a.txt', 'b.txt'])
+  for (const index of [[0], [], [0, 0], '', ' ', false, 'false', 'null', '[0]', {}, -1, 0.5]) {
+    const refusal = { message: /^bad_request: index/ }
+    await t.rejects(mcp.call('revoke_attachment', { message_id, index }), refusal, JSON.stringify(index))
+  }
+  for (const index of [0, 1]) t.equal((await mcp.call('read_attachment', { message_id, index })).view, 'text')
+  t.equal((await mcp.call('revoke_attachment', { message_id, index: null })).attachments.length, 2)
+})
+
 t.test('attachments may be JSON text, bare paths or a single entry', async (t) => {
   for (const both of [
     '[{"path":"a.txt"},{"path":"b.txt"}]',

@@ -13,6 +13,7 @@ export const revokeAttachment = defineTool<{ message_id: string; index?: number 
     index: { type: 'integer', minimum: 0, description: 'One file, from 0. Leave it out for all.' },
   },
   required: ['message_id'],
+  neverDropped: ['index'],
   annotations: { destructiveHint: true, idempotentHint: true, openWorldHint: false },
   async run({ message_id: messageId, index }, { link }, { limits }) {
     const revoked = await (await link.client()).revoke({ messageId, index })
