@@ -198,6 +198,8 @@ export interface ItemField<Value = unknown> {
 
 export interface Registration {
   actions?: Record<string, Action>
+  /** Socket actions that only the daemon's owner may call. A host that knows no owner leaves them out. */
+  ownerActions?: Record<string, (fields: object) => object | Promise<object>>
   routes?: Route[]
   peerRoutes?: PeerRoute[]
   /** Added to the answer to a service's hello. */

@@ -1,5 +1,6 @@
 import type { Logger } from '../contract.js'
 import type { Writer } from './database/writer.js'
+import type { OwnerCheck } from './identity/owner.js'
 import type { Load } from './load/index.js'
 import type { HostSettings } from './options.js'
 import type { ItemTable } from './store/items.js'
@@ -23,6 +24,7 @@ export interface Core {
   items: ItemTable
   keys: KeyTable
   tokens: TokenTable
+  checkOwner: OwnerCheck
   /** The daemon's own files and folders, which must never be sent. */
   protectedPaths: readonly string[]
   /** Aborts when the daemon begins to stop. */

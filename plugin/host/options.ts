@@ -24,6 +24,8 @@ export interface FederationOptions {
 export interface HostOptions extends Partial<HostSettings> {
   plugins?: Plugin[]
   dbPath?: string
+  /** Where the owner's secret is kept. By default, the database's folder. */
+  stateDir?: string
   sockets?: Partial<SocketPaths>
   /** Serves the HTTP routes on TCP too. */
   listen?: ListenAddress

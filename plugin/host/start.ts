@@ -1,12 +1,13 @@
 import { setMaxListeners } from 'node:events'
 import { hostname, userInfo } from 'node:os'
-import { join, resolve } from 'node:path'
+import { dirname, join, resolve } from 'node:path'
 import { CONTRACT_VERSION, type Plugin, type Registration } from '../contract.js'
 import { messageOf, XmsgError } from '../wire/errors.js'
 import {
   defaultDbPath,
   defaultStateDir,
   IDENTITIES_FOLDER,
+  ownerSecretPath,
   SESSIONS_FOLDER,
   type SocketPaths,
   socketPaths,
@@ -19,6 +20,7 @@ import type { Core } from './core.js'
 import { assemble } from './parts.js'
 import { openDatabase } from './database/open.js'
 import { Writer } from './database/writer.js'
+import { openOwnerCheck } from './identity/owner.js'
 import { lend } from './lending.js'
 import { Listeners } from './listeners.js'
 import { createLoad } from './load/index.js'
@@ -108,7 +110,9 @@ export async function startHost(options: HostOptions = {}): Promise<RunningHost>
 
   try {
     const migrations = [loadMigrations('host'), ...plugins.map((plugin) => plugin.migrations)]
-    const database = await openDatabase(options.dbPath ?? defaultDbPath(), migrations)
+    const dbPath = options.dbPath ?? defaultDbPath()
+    const secretPath = ownerSecretPath(resolve(options.stateDir ?? dirname(dbPath)))
+    const database = await openDatabase(dbPath, migrations)
     closers.push(() => database.close())
     const writer = await Writer.open(database, log, fail)
     closers.push(() => writer.close())
@@ -128,7 +132,8 @@ export async function startHost(options: HostOptions = {}): Promise<RunningHost>
       items: new ItemTable(sql),
       keys: new KeyTable(sql),
       tokens: new TokenTable(sql),
-      protectedPaths: protectedPathsOf(database.path, options.federation?.keyFile),
+      checkOwner: await openOwnerCheck(secretPath, log),
+      protectedPaths: [...protectedPathsOf(database.path, options.federation?.keyFile), secretPath],
       stopping: stopping.signal,
     }
 

@@ -37,6 +37,11 @@ export function defaultDbPath(): string {
   return join(defaultStateDir(), 'host.db')
 }
 
+/** The file whose secret proves that a caller is the daemon's owner. */
+export function ownerSecretPath(stateDir = defaultStateDir()): string {
+  return join(stateDir, 'owner.secret')
+}
+
 /** The log of a daemon that was started on demand. */
 export function daemonLogPath(): string {
   return join(defaultStateDir(), 'daemon.log')

@@ -148,6 +148,9 @@ export interface Wire {
   NodeStatus: NodeStatus
   RecipientList: RecipientList
   ListAnswer: ListAnswer
+  LabelledToken: LabelledToken
+  ListAllTokensAnswer: ListAllTokensAnswer
+  RevokeAnyTokenAnswer: RevokeAnyTokenAnswer
   PeerEntry: PeerEntry
   ReadByIndex: ReadByIndex
   ReadByHash: ReadByHash
@@ -669,6 +672,22 @@ export interface ListAnswer {
   status: 'ok'
   recipients: Recipient[]
   nodes: NodeStatus[]
+}
+export interface LabelledToken {
+  id: Ulid
+  address: string
+  label?: string
+  created_at: number
+  expires_at?: number
+  last_used_at?: number
+}
+export interface ListAllTokensAnswer {
+  status: 'ok'
+  tokens: LabelledToken[]
+}
+export interface RevokeAnyTokenAnswer {
+  status: 'ok'
+  token: LabelledToken
 }
 export interface PeerEntry {
   /**

@@ -2,7 +2,7 @@
 import { ulid } from 'ulid'
 
 /** The actions that both agent.sock and a harness take. */
-export function actions({ messageId: message_id, ref, spareId, spareTokenId, file }) {
+export function actions({ messageId: message_id, ref, spareId, spareTokenId, file, owner_secret }) {
   const [data, page, attachments] = [btoa('some bytes'), { offset: 1, length: 3 }, [ref]]
   return [
     { action: 'send', to: 'bob', text: 'hello', attachments, idempotency_key: 'key' },
@@ -15,6 +15,8 @@ export function actions({ messageId: message_id, ref, spareId, spareTokenId, fil
     { action: 'create_token', ttl: 60 },
     { action: 'list_tokens' },
     { action: 'revoke_token', id: spareTokenId },
+    { action: 'list_all_tokens', owner_secret },
+    { action: 'revoke_any_token', owner_secret, id: spareTokenId },
     { action: 'daemon_info' },
     { action: 'mcp_start', label: 'tool' },
     { action: 'attach', name: 'a.txt', media_type: 'text/plain', data },

@@ -1,6 +1,6 @@
 // Spoilt frames and HTTP requests on every listener. None may end the daemon, go unanswered, or be `internal`.
 import assert from 'node:assert/strict'
-import { writeFileSync } from 'node:fs'
+import { readFileSync, writeFileSync } from 'node:fs'
 import { maxHeaderSize } from 'node:http'
 import { connect, createServer } from 'node:net'
 import { join } from 'node:path'
@@ -59,7 +59,7 @@ async function startDaemon(t) {
 }
 
 /** Makes the things that the requests name, as alice. */
-async function populate({ sockets, dir }) {
+async function populate({ sockets, dir, stateDir }) {
   await (await openHarness(sockets)).join('bob')
   const { credential } = (await openSession(sockets, 'alice', { credential: true })).welcome
   const agent = await openLines(sockets.agent)
@@ -72,6 +72,7 @@ async function populate({ sockets, dir }) {
     credential,
     ref,
     file: 'file',
+    owner_secret: readFileSync(join(stateDir, 'owner.secret'), 'utf8').trim(),
     messageId: await send(),
     spareId: await send(),
     token: (await call('create_token')).token,

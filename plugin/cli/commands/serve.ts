@@ -4,7 +4,7 @@ import type { Quotas } from '../../attachments/options.js'
 import type { Logger } from '../../contract.js'
 import type { FederationOptions, ListenAddress } from '../../host/options.js'
 import type { HostOptions, RunningHost } from '../../host/index.js'
-import { defaultDbPath, namesSockets } from '../../platform/locations.js'
+import { defaultDbPath, defaultStateDir, namesSockets } from '../../platform/locations.js'
 import { messageOf, XmsgError } from '../../wire/errors.js'
 import { flag, serveFlags } from '../daemon-flags.js'
 import { seconds } from '../values.js'
@@ -92,6 +92,7 @@ async function serve(flags: Flags, command: Command): Promise<void> {
   const host = await start(flags, {
     plugins: isOn(command, 'attachments', 'XMSG_NO_ATTACHMENTS') ? [plugin] : [],
     dbPath: flags.dbPath || undefined,
+    stateDir: defaultStateDir(),
     sockets: { agent: flags.agentSock, register: flags.registerSock, http: flags.httpSock },
     listen: flags.listen,
     anonymous: isOn(command, 'anonymous', 'XMSG_NO_ANONYMOUS'),

@@ -1,5 +1,5 @@
 import type { Command } from 'commander'
-import { hasCode } from '../../client/errors.js'
+import { DaemonDown, hasCode } from '../../client/errors.js'
 import { identityKeys } from '../../client/identity-file.js'
 import { connectSaved } from '../../client/saved-addresses.js'
 import { SessionLabels, sessionOfKey } from '../../client/session-labels.js'
@@ -7,7 +7,7 @@ import { keyOfLabel } from '../../client/own-address.js'
 import type { Client } from '../../client/types.js'
 import { defaultStateDir } from '../../platform/locations.js'
 import { XmsgError } from '../../wire/errors.js'
-import type { TokenRecord } from '../../wire/types.js'
+import type { LabelledToken, ListAllTokensAnswer, RevokeAnyTokenAnswer } from '../../wire/types.js'
 import {
   type CallerOptions,
   formatTime,
@@ -18,9 +18,8 @@ import {
   warn,
   withClient,
 } from '../caller.js'
+import { callAsOwner } from '../owner.js'
 import { seconds } from '../values.js'
-
-type LabelledToken = TokenRecord & { label: string }
 
 /**
  * Connects as each saved identity in turn, since the daemon shows a caller only its own tokens. That counts as a
@@ -61,15 +60,22 @@ async function create(
   })
 }
 
-function row({ id, label, address, created_at, expires_at, last_used_at }: LabelledToken): string[] {
+function row({ id, label = '-', address, created_at, expires_at, last_used_at }: LabelledToken): string[] {
   return [id, label, address, ...[created_at, expires_at, last_used_at].map(formatTime)]
 }
 
-async function list(options: CallerOptions): Promise<void> {
+async function tokensOfSaved(stateDir: string | undefined): Promise<LabelledToken[]> {
   const tokens: LabelledToken[] = []
-  for await (const { client, label } of tokenOwners(options.stateDir)) {
+  for await (const { client, label } of tokenOwners(stateDir)) {
     for (const token of await client.listTokens()) tokens.push({ ...token, label })
   }
+  return tokens
+}
+
+async function list(options: CallerOptions & { all?: boolean }): Promise<void> {
+  const tokens = options.all
+    ? (await callAsOwner<ListAllTokensAnswer>('list_all_tokens')).tokens
+    : await tokensOfSaved(options.stateDir)
   const head = ['ID', 'LABEL', 'ADDRESS', 'CREATED', 'EXPIRES', 'USED']
   await report(
     options,
@@ -78,23 +84,38 @@ async function list(options: CallerOptions): Promise<void> {
   )
 }
 
+type Holder = Pick<LabelledToken, 'address' | 'label'>
+
+async function revokeAsSaved(id: string, stateDir: string | undefined): Promise<Holder | undefined> {
+  for await (const { client, label } of tokenOwners(stateDir)) {
+    try {
+      await client.revokeToken({ id })
+      return { address: client.identity.address, label }
+    } catch (error) {
+      if (!hasCode(error, 'not_found')) throw error
+    }
+  }
+  return undefined
+}
+
+async function revokeAsOwner(id: string): Promise<Holder> {
+  try {
+    return (await callAsOwner<RevokeAnyTokenAnswer>('revoke_any_token', { id })).token
+  } catch (error) {
+    if (error instanceof DaemonDown || !hasCode(error, 'denied', 'unavailable')) throw error
+    throw new XmsgError(
+      'not_found',
+      `no identity that is saved here has the token ${id}, and ${error.detail}`,
+    )
+  }
+}
+
 async function revoke(id: string, options: CallerOptions, command: Command): Promise<void> {
   if (id.includes('xmsg_'))
     command.error('error: give the id that `token ls` shows, and not the token itself')
-  for await (const { client, label } of tokenOwners(options.stateDir)) {
-    try {
-      await client.revokeToken({ id })
-    } catch (error) {
-      if (hasCode(error, 'not_found')) continue
-      throw error
-    }
-    const { address } = client.identity
-    return report(options, { status: 'ok', id, address }, `revoked the token ${id} for ${address} (${label})`)
-  }
-  throw new XmsgError(
-    'not_found',
-    `no identity that is saved here has the token ${id}; \`token ls\` lists them`,
-  )
+  const { address, label = 'no label' } =
+    (await revokeAsSaved(id, options.stateDir)) ?? (await revokeAsOwner(id))
+  await report(options, { status: 'ok', id, address }, `revoked the token ${id} for ${address} (${label})`)
 }
 
 export function define(program: Command): void {
@@ -109,6 +130,7 @@ export function define(program: Command): void {
     .action(create)
   stateOptions(token.command('ls'))
     .description('list the tokens of the identities that are saved here')
+    .option('--all', "list every token, as the daemon's owner")
     .action(list)
   stateOptions(token.command('revoke'))
     .description('end a token, and whatever its holder is waiting for')

@@ -2,12 +2,13 @@
 import type { Registration } from '../../contract.js'
 import { XmsgError } from '../../wire/errors.js'
 import { principalOf } from '../parties.js'
+import { forOwner } from './for-owner.js'
 import { acknowledge, nextDelivery, self, watch } from './inbox.js'
 import { daemonInfo } from './info.js'
 import { list } from './list.js'
 import { describeMessage, replies, reply, send, subagentInbox } from './messages.js'
 import type { Operation } from './operation.js'
-import { createToken, listTokens, revokeToken } from './tokens.js'
+import { createToken, listAllTokens, listTokens, revokeAnyToken, revokeToken } from './tokens.js'
 
 const OWN_OPERATIONS: readonly Operation[] = [
   {
@@ -35,6 +36,8 @@ const OWN_OPERATIONS: readonly Operation[] = [
   { action: 'create_token', run: createToken },
   { action: 'list_tokens', run: listTokens },
   { action: 'revoke_token', run: revokeToken },
+  forOwner('list_all_tokens', listAllTokens),
+  forOwner('revoke_any_token', revokeAnyToken),
   { action: 'daemon_info', route: { method: 'GET', path: '/v1/info' }, run: daemonInfo },
   { route: { method: 'GET', path: '/healthz' }, run: () => ({ status: 'ok' }) },
 ]
@@ -51,12 +54,16 @@ const CONNECTION_ACTIONS = [
   'subagent',
 ]
 
-function pluginOperations({ actions = {} }: Registration): Operation[] {
-  return Object.entries(actions).map(([action, added]) => ({
+function pluginOperations({ actions = {}, ownerActions = {} }: Registration): Operation[] {
+  const forAgents = Object.entries(actions).map(([action, added]): Operation => ({
     action,
     run: (_parts, call) =>
       added.identity === 'none' ? added.run(call.fields) : added.run(call.fields, principalOf(call.caller())),
   }))
+  const forTheOwner = Object.entries(ownerActions).map(([action, run]) =>
+    forOwner(action, (_parts, call) => run(call.fields)),
+  )
+  return [...forAgents, ...forTheOwner]
 }
 
 /** The host's own operations, and the actions that plugins add. */

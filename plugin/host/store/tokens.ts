@@ -28,6 +28,11 @@ export class TokenTable {
     ).all({ session, now })
   }
 
+  /** Every unexpired token, oldest first. */
+  all(now: number): TokenRow[] {
+    return this.sql<TokenRow>(`SELECT * FROM host_tokens WHERE ${UNEXPIRED} ORDER BY rowid`).all({ now })
+  }
+
   insert(row: TokenRow): void {
     this.sql(
       `INSERT INTO host_tokens (id, session, secret_hash, created_at, expires_at, last_used_at)
