@@ -27,7 +27,7 @@ export interface Item {
   recipient: Principal
   /** Epoch seconds. The host still knows an expired item until its next sweep. */
   expiresAt: number
-  /** `pending`, `queued` or `delivered`. For a reply that was not pushed, its `pushOutcome`. */
+  /** `pending`, `held`, `failed`, `queued` or `delivered`. For a reply that was not pushed, its `pushOutcome`. */
   outcome?: string | null
   /** The parties as envelopes show them, `LABEL · ADDRESS` or `ADDRESS`. For people to read: they prove nothing. */
   senderName?: string
@@ -60,6 +60,10 @@ export interface PeerNode {
   nickname: string
   /** The words of its `allow`: what it may do here. The host itself gives a meaning only to send, reply and list. */
   allow: readonly string[]
+  /** False while this node has no way to call it: it has no address, and has not dialled. */
+  reachable?: boolean
+  /** False if it has no way to call this node, which neither listens nor dials it. */
+  reachesUs?: boolean
 }
 
 export interface PeerCall {
@@ -69,6 +73,8 @@ export interface PeerCall {
   headers?: Record<string, string>
   signal?: AbortSignal
 }
+
+export type HeldCall = Pick<PeerCall, 'method' | 'path'>
 
 export interface PeerAnswer {
   status: number
@@ -81,11 +87,18 @@ export interface PeerAnswer {
 /** The other nodes, as the peers file has them at this moment. */
 export interface Peers {
   find(node: string): PeerNode | undefined
+  /** For a node that `find` does not know: why, as a sentence, such as that its key has changed. */
+  absence?(node: string): string
   /**
    * Makes one request, on a connection that messages do not use. A refusal rejects with the peer's error code. No
    * connection, or silence, rejects with `peer_unreachable`, also while the body is read.
    */
   call(node: string, call: PeerCall): Promise<PeerAnswer>
+  /**
+   * Keeps a request about an item, and makes it once the item has left and its peer is back, until it is answered
+   * or the item expires. It does nothing for a peer without an outbox. `heldCallAnswered` hears of a success.
+   */
+  hold?(itemId: string, call: HeldCall): Promise<void>
 }
 
 export interface Host {
@@ -178,6 +191,8 @@ export interface Description {
 /** One field of send and reply, with its hooks in the order they run. Up to `describe`, a throw refuses. */
 export interface ItemField<Value = unknown> {
   name: string
+  /** For `check_send`, and no part of a send: throws if no value could go there, and gives fields for the answer. */
+  foresee?(kind: Item['kind'], admission: Admission): Promise<object>
   /** Before the idempotency check. The result joins the fingerprint; undefined skips the other hooks. */
   normalise(given: unknown): Value | undefined
   /** The only hook that may wait. It runs for a local sender, unless a known key is about to be replayed. */
@@ -188,6 +203,8 @@ export interface ItemField<Value = unknown> {
   commit(value: Value, item: Item): void
   /** Next, in the same transaction. It must change nothing: a host also calls it to compare a repeated item. */
   describe(value: Value, item: Item): Description
+  /** Before each attempt to pass a held item to its peer. A throw gives the item up, and its sender is told why. */
+  leaving?(item: Item): void
   /** Inside the transaction that records a peer's answer. Only now does `item.recipient` say whom the peer chose. */
   settled?(item: Item): void
   /** Inside the transaction that removes an item because its peer refused it. Not called for one that expires. */
@@ -207,8 +224,10 @@ export interface Registration {
   field?: ItemField
   /** Runs on the host's purge timer, never twice at once. */
   sweep?(): Promise<void>
-  /** The peers file has been read again. */
+  /** The peers file has been read again, or a link to a peer has come up. */
   peersChanged?(): void
+  /** Inside the transaction that records that a peer has taken a request of `Peers.hold`. */
+  heldCallAnswered?(itemId: string, call: HeldCall): void
   /** True while it has work in the background that an idle host should stay up for. */
   busy?(): boolean
   /** Ends background work. The host closes the database afterwards. */

@@ -42,6 +42,11 @@ export function ownerSecretPath(stateDir = defaultStateDir()): string {
   return join(stateDir, 'owner.secret')
 }
 
+/** The folder beside a database in which pairing keeps the node's key, its peers and where it listens. */
+export function nodeFolderOf(dbPath = defaultDbPath()): string {
+  return `${dbPath}.node`
+}
+
 /** The log of a daemon that was started on demand. */
 export function daemonLogPath(): string {
   return join(defaultStateDir(), 'daemon.log')

@@ -60,19 +60,28 @@ export type PeerReplyRecords = {
 }[]
 export type PeerSessions = PeerSession[]
 /**
+ * How far the message has come, such as `queued` or `delivered`; `unknown` if the host does not say.
+ */
+export type DeliveryOutcome = string
+/**
  * When someone other than the sender first read or forwarded the file, in epoch seconds.
  */
 export type ReadAt = number
+/**
+ * 1 to 64 letters, digits or ._-
+ */
+export type Nickname = string
+export type PeerRights = ('send' | 'reply' | 'list' | 'files')[]
+/**
+ * HOST:PORT
+ */
+export type PeerAddress = string
 export type ReadRequest = ReadByIndex | ReadByHash
 export type ReplyRecords = ReplyRecord[]
 /**
  * Only for a message that went to another node: whether that node said that it dropped its copy.
  */
 export type PeerRevocation = 'dropped' | 'unconfirmed'
-/**
- * How far the message has come, such as `queued` or `delivered`; `unknown` if the host does not say.
- */
-export type DeliveryOutcome = string
 
 /**
  * Every definition, by name.
@@ -151,7 +160,22 @@ export interface Wire {
   LabelledToken: LabelledToken
   ListAllTokensAnswer: ListAllTokensAnswer
   RevokeAnyTokenAnswer: RevokeAnyTokenAnswer
+  Nickname: Nickname
+  InvitePeerRequest: InvitePeerRequest
+  Invitation: Invitation
+  JoinPeerRequest: JoinPeerRequest
+  JoinedPeer: JoinedPeer
+  RemovePeerRequest: RemovePeerRequest
+  RemovedPeer: RemovedPeer
+  PeerStatus: PeerStatus
+  PeerList: PeerList
+  PeerJoin: PeerJoin
+  PeerJoinAnswer: PeerJoinAnswer
+  PeerAddress: PeerAddress
+  PeerRights: PeerRights
   PeerEntry: PeerEntry
+  PeerListener: PeerListener
+  NodeSettings: NodeSettings
   ReadByIndex: ReadByIndex
   ReadByHash: ReadByHash
   ReadRequest: ReadRequest
@@ -192,6 +216,8 @@ export interface Wire {
   SendResult: SendResult
   SendAnswer: SendAnswer
   MessageRequest: MessageRequest
+  CheckSendRequest: CheckSendRequest
+  SendCheck: SendCheck
   MessageStatus: MessageStatus
   DeliveryStatusRequest: DeliveryStatusRequest
   ReadAt: ReadAt
@@ -432,8 +458,11 @@ export interface PeerFileQuery {
   offset?: number
   length?: number
 }
+/**
+ * Any query is taken, and none changes the answer.
+ */
 export interface PeerSessionsQuery {
-  v?: 2
+  [k: string]: unknown
 }
 export interface PeerSession {
   id: PeerName
@@ -587,6 +616,10 @@ export interface ListAttachmentsRequest {
    * Adds `direction`, `other_party` and `read_at` to each file.
    */
   details?: boolean
+  /**
+   * Adds `outcome` to each file that the caller sent.
+   */
+  outcomes?: boolean
 }
 export interface ListAttachmentsQuery {
   /**
@@ -598,12 +631,17 @@ export interface ListAttachmentsQuery {
    * Adds `direction`, `other_party` and `read_at` to each file.
    */
   details?: boolean
+  /**
+   * Adds `outcome` to each file that the caller sent.
+   */
+  outcomes?: boolean
 }
 export interface ListedAttachment {
   message_id: Ulid
   index: number
   attachment: Ref
   expires_at: number
+  outcome?: DeliveryOutcome
   /**
    * Only with `details`, and only for a party.
    */
@@ -689,16 +727,115 @@ export interface RevokeAnyTokenAnswer {
   status: 'ok'
   token: LabelledToken
 }
-export interface PeerEntry {
+export interface InvitePeerRequest {
+  name: Nickname
+  allow: PeerRights
+  listen?: PeerListener
+  address?: PeerAddress
+}
+export interface PeerListener {
+  host: string
+  port: number
+}
+export interface Invitation {
+  code: string
+  expires_at: number
+  [k: string]: unknown
+}
+export interface JoinPeerRequest {
+  code: string
+  name: Nickname
+  allow: PeerRights
+}
+export interface JoinedPeer {
+  name: string
+  node: string
+  allow: PeerRights
   /**
-   * HOST:PORT
+   * What this node may do on the other.
    */
-  address: string
+  allowed_there: string[]
+  [k: string]: unknown
+}
+export interface RemovePeerRequest {
+  name: string
+}
+export interface RemovedPeer {
+  name: string
+  node: string
+  /**
+   * How many messages and replies were given up.
+   */
+  held: number
+  [k: string]: unknown
+}
+export interface PeerStatus {
+  name: string
+  node: string
+  state: 'up' | 'down'
+  last_seen: number | null
+  /**
+   * The messages and replies that wait for it.
+   */
+  held: number
+  /**
+   * When the oldest of them was sent.
+   */
+  held_since?: number
+  allow: PeerRights
+  /**
+   * Absent for a peer that dials us.
+   */
+  address?: string
+  /**
+   * Why it is down.
+   */
+  detail?: string
+  [k: string]: unknown
+}
+export interface PeerList {
+  peers: PeerStatus[]
+  [k: string]: unknown
+}
+/**
+ * The body of POST /fed/v2/join.
+ */
+export interface PeerJoin {
+  /**
+   * 32 hex digits
+   */
+  secret: string
+}
+export interface PeerJoinAnswer {
+  /**
+   * What the joiner may do on the node that invited it.
+   */
+  allow: string[]
+  [k: string]: unknown
+}
+export interface PeerEntry {
+  address?: PeerAddress
   /**
    * 64 hex digits, as `xmsg-attachments pin` prints them
    */
   pin: string
-  allow?: ('send' | 'reply' | 'list' | 'files')[]
+  allow?: PeerRights
+  /**
+   * Keeps a link open to the peer, over which it reaches us.
+   */
+  dial?: boolean
+  /**
+   * Holds mail while the peer is out of reach.
+   */
+  outbox?: boolean
+}
+/**
+ * node.json, which pairing keeps beside the node's key.
+ */
+export interface NodeSettings {
+  listen: PeerListener[]
+  former_names: string[]
+  [k: string]: unknown
 }
 export interface ReadByIndex {
   message_id: string
@@ -951,6 +1088,26 @@ export interface MessageRequest {
   message_id: string
 }
 /**
+ * For `check_send`: `to` as in a send, or the `message_id` that a reply would answer.
+ */
+export interface CheckSendRequest {
+  to?: string
+  message_id?: string
+  /**
+   * Whether files would go too.
+   */
+  attachments?: boolean
+}
+/**
+ * The limits are those of the recipient's node, and are given only if it is a peer that tells them.
+ */
+export interface SendCheck {
+  address: string
+  max_attachment_bytes?: number
+  max_attachments_per_message?: number
+  [k: string]: unknown
+}
+/**
  * The answer of GET /v1/messages/{id}.
  */
 export interface MessageStatus {
@@ -966,12 +1123,17 @@ export interface MessageStatus {
 }
 export interface DeliveryStatusRequest {
   message_id: string
+  /**
+   * Asks for `peer` in the answer.
+   */
+  details?: boolean
 }
 export interface AttachmentStatus {
   index: number
   attachment: Ref
   read_at?: ReadAt
   revoked_at?: number
+  peer?: PeerRevocation
 }
 /**
  * The HTTP answer.
