@@ -1,37 +1,74 @@
-// A message may have gone although its call failed or was cancelled. A model has no idempotency key to give,
-// so the server keeps the key of such a call for the same call again.
+// A message may have gone although its call failed or was cancelled. A model has no idempotency key to give, so the
+// server keeps such a call's key for the same call again. It keeps the staged files too: a log may have grown
+// meanwhile, and the daemon takes a key again only with the same files.
 import { hash, randomUUID } from 'node:crypto'
+import { hasCode } from '../client/errors.js'
 import type { Call } from './tool.js'
 
 /** Much later, the same words are more likely a new message than a retry. */
 const RETRY_WINDOW_MS = 3_600_000
 
+interface Attempt<Files> {
+  key: string
+  files: Files
+}
+
+interface Steps<Files, Result> {
+  stage: () => Promise<Files>
+  submit: (files: Files, idempotencyKey: string) => Promise<Result>
+}
+
+/** Whether a message may have arrived despite this error. "Not now" leaves an earlier doubt as it was. */
+function leavesDoubt(error: unknown, isRepeat: boolean): boolean {
+  return (
+    hasCode(error, 'unavailable', 'peer_unreachable', 'internal') ||
+    (isRepeat && hasCode(error, 'service_unavailable', 'rate_limited', 'storage_full'))
+  )
+}
+
 export class Retries {
-  /** By the request's hash. */
-  private readonly unconfirmed = new Map<string, { key: string; expiry: NodeJS.Timeout }>()
+  /** By the hash of the call's arguments. */
+  private readonly unconfirmed = new Map<string, { attempt: Attempt<unknown>; expiry: NodeJS.Timeout }>()
 
-  /** Submits `request` under a new key, or under that of an equal request whose result the model never got. */
-  async atMostOnce<Request extends object, Result>(
-    request: Request,
+  /** Stages and submits a message, or submits again that of an equal call whose result the model never got. */
+  async atMostOnce<Files, Result>(
+    args: object,
     { afterResult }: Call,
-    submit: (request: Request & { idempotencyKey: string }) => Promise<Result>,
-  ): Promise<Result> {
-    const id = hash('sha256', JSON.stringify(request))
-    const forget = (): void => {
-      clearTimeout(this.unconfirmed.get(id)?.expiry)
-      this.unconfirmed.delete(id)
-    }
-    const key = this.unconfirmed.get(id)?.key ?? randomUUID()
-    forget()
+    { stage, submit }: Steps<Files, Result>,
+  ): Promise<{ files: Files; result: Result; isRepeat: boolean }> {
+    const id = hash('sha256', JSON.stringify(args))
+    const earlier = this.take(id) as Attempt<Files> | undefined
+    const attempt = earlier ?? { key: randomUUID(), files: await stage() }
 
-    let succeeded = false
+    let isRepeat = earlier !== undefined
+    let isSettled = false
     afterResult((written) => {
-      if (written && succeeded) return
-      forget()
-      this.unconfirmed.set(id, { key, expiry: setTimeout(forget, RETRY_WINDOW_MS).unref() })
+      if (!written || !isSettled) this.keep(id, attempt)
     })
-    const result = await submit({ ...request, idempotencyKey: key })
-    succeeded = true
-    return result
+    try {
+      const result = await submit(attempt.files, attempt.key).catch(async (error: unknown) => {
+        // The key is unknown, so nothing had gone, and the staged files may have expired since.
+        if (!earlier || !hasCode(error, 'not_found')) throw error
+        isRepeat = false
+        return submit((attempt.files = await stage()), attempt.key)
+      })
+      isSettled = true
+      return { files: attempt.files, result, isRepeat }
+    } catch (error) {
+      isSettled = !leavesDoubt(error, isRepeat)
+      throw error
+    }
+  }
+
+  private take(id: string): Attempt<unknown> | undefined {
+    const kept = this.unconfirmed.get(id)
+    clearTimeout(kept?.expiry)
+    this.unconfirmed.delete(id)
+    return kept?.attempt
+  }
+
+  private keep(id: string, attempt: Attempt<unknown>): void {
+    this.take(id)
+    this.unconfirmed.set(id, { attempt, expiry: setTimeout(() => this.take(id), RETRY_WINDOW_MS).unref() })
   }
 }

@@ -1,3 +1,5 @@
+import { appendFileSync } from 'node:fs'
+import { join } from 'node:path'
 import t from 'tap'
 import { startAltered } from '../support/altered-daemon.js'
 import { sandbox, until } from '../support/daemon.js'
@@ -8,26 +10,42 @@ let daemon = await box.serve()
 const [alice, bob] = await Promise.all(['alice', 'bob'].map((label) => startMcp(t, box, ['--as', label])))
 await bob.call('list')
 const question = await bob.call('send', { to: (await alice.call('list')).self.address, text: 'any news?' })
-const attachments = [{ name: 'news.md', text: 'all green' }]
+const attachments = [{ name: 'news.md', text: 'all green' }, { path: 'build.log' }]
+const growLog = () => appendFileSync(join(box.dir, 'build.log'), 'one more line\n')
+growLog()
 
 for (const [tool, target] of [
   ['send', { to: 'bob' }],
   ['reply', { message_id: question.message_id }],
 ]) {
-  t.test(`a ${tool} whose answer was lost arrives once when it is made again`, async (t) => {
-    const call = () => alice.call(tool, { ...target, text: tool, attachments })
-    await daemon.stop()
-    const crashing = await startAltered(box, 'crashing-daemon.js')
-    await t.rejects(call(), { code: 'unavailable', message: /lost the connection/ })
-    await crashing.exited
-    daemon = await box.serve()
+  t.test(
+    `a ${tool} whose answer was lost arrives once when it is made again, though its log has grown`,
+    async (t) => {
+      const call = () => alice.call(tool, { ...target, text: tool, attachments })
+      await daemon.stop()
+      const crashing = await startAltered(box, 'crashing-daemon.js')
+      await t.rejects(call(), { code: 'unavailable', message: /lost the connection/ })
+      await crashing.exited
+      daemon = await box.serve()
 
-    await call()
-    t.strictSame(await bob.texts(), [tool])
-    await Promise.all([call(), call()])
-    t.strictSame(await bob.texts(), [tool, tool], 'after a success the same call is a new message')
-  })
+      growLog()
+      t.match((await call()).repeated, /as they were then/)
+      t.strictSame(await bob.texts(), [tool])
+      await Promise.all([call(), call()])
+      t.strictSame(await bob.texts(), [tool, tool], 'after a success the same call is a new message')
+    },
+  )
 }
+
+t.test('a send that was refused takes its files afresh when it is made again', async (t) => {
+  const call = () => alice.call('send', { to: 'carol', text: 'log', attachments: [{ path: 'build.log' }] })
+  await t.rejects(call(), { code: 'not_found' })
+  await box.run(['inbox', '--as', 'carol'])
+  appendFileSync(join(box.dir, 'build.log'), 'the end\n')
+  const { message_id, repeated } = await call()
+  t.equal(repeated, undefined)
+  t.match((await alice.content('read_attachment', { message_id, index: 0 }))[1].text, /the end/)
+})
 
 t.test('a send that was cancelled too late arrives once when it is made again', async (t) => {
   const message = { to: 'bob', text: 'cancelled' }

@@ -44,6 +44,8 @@ const MIN_REMARK_BYTES = 300
 const PARKED =
   'The recipient is parked (not running). It gets the message when it next runs, so no answer may come soon.'
 
+const REPEATED = 'This completed an earlier call, so the files went as they were then.'
+
 /** Loaded at the first send, so that the tool list need not wait for it. */
 const stage: typeof staging.stage = async (...args) => (await import('../staging.js')).stage(...args)
 
@@ -94,10 +96,16 @@ export const send = defineTool<{ to: string; text: string; attachments?: staging
   annotations: ANNOTATIONS,
   async run({ to, text, attachments: entries = [] }, agent, call) {
     const client = await agent.link.client()
-    const files = await stage(entries, client, agent, call.signal)
-    const message = { to, text, attachments: files.map(({ ref }) => ref) }
-    const sent = await agent.retries
-      .atMostOnce(message, call, (keyed) => client.send(keyed))
+    const {
+      files,
+      result: sent,
+      isRepeat,
+    } = await agent.retries
+      .atMostOnce({ to, text, entries }, call, {
+        stage: () => stage(entries, client, agent, call.signal),
+        submit: (files, idempotencyKey) =>
+          client.send({ to, text, attachments: files.map(({ ref }) => ref), idempotencyKey }),
+      })
       .catch(async (error: unknown) => {
         // A message's from_name is no address, and the daemon refuses its form.
         const isFromName = to.includes('·')
@@ -110,6 +118,7 @@ export const send = defineTool<{ to: string; text: string; attachments?: staging
       status: 'ok',
       ...sent,
       note,
+      repeated: isRepeat && files.length > 0 ? REPEATED : undefined,
       ...(await remarksOn(client, files, sent.message_id, call.limits)),
     })
   },
@@ -127,11 +136,22 @@ export const reply = defineTool<{ message_id: string; text: string; attachments?
   annotations: ANNOTATIONS,
   async run({ message_id: messageId, text, attachments: entries = [] }, agent, call) {
     const client = await agent.link.client()
-    const files = await stage(entries, client, agent, call.signal)
-    const message = { messageId, text, attachments: files.map(({ ref }) => ref) }
-    const record = await agent.retries.atMostOnce(message, call, (keyed) => client.reply(keyed))
+    const {
+      files,
+      result: record,
+      isRepeat,
+    } = await agent.retries.atMostOnce({ messageId, text, entries }, call, {
+      stage: () => stage(entries, client, agent, call.signal),
+      submit: (files, idempotencyKey) =>
+        client.reply({ messageId, text, attachments: files.map(({ ref }) => ref), idempotencyKey }),
+    })
     const remarks = await remarksOn(client, files, record.pushedMessageId, call.limits)
     const echo = shortenEcho(record, call.limits.maxBytes - jsonBytes(remarks))
-    return json({ status: 'ok', reply: echo, ...remarks })
+    return json({
+      status: 'ok',
+      reply: echo,
+      repeated: isRepeat && files.length > 0 ? REPEATED : undefined,
+      ...remarks,
+    })
   },
 })
