@@ -2,12 +2,13 @@
 import { lstat } from 'node:fs/promises'
 import { homedir } from 'node:os'
 import { join, resolve } from 'node:path'
+import { fileURLToPath } from 'node:url'
 import type { Client } from '../client/index.js'
 import { type LeftOut, openOutgoingPath } from '../platform/outgoing-path.js'
 import { looksSecret } from '../platform/secrets.js'
 import { parseNaming } from '../session/arguments.js'
 import { MEMORY_PREFIX } from '../session/memory.js'
-import { toXmsgError, XmsgError } from '../wire/errors.js'
+import { messageOf, toXmsgError, XmsgError } from '../wire/errors.js'
 import { inferMediaType } from '../wire/infer-media-type.js'
 import { DEFAULT_MEDIA_TYPE } from '../wire/media-types.js'
 import type { Ref } from '../wire/types.js'
@@ -39,13 +40,26 @@ function expand(path: string, memoryDir: string): string {
   return `${path}/`.startsWith('~/') ? join(homedir(), path.slice(1)) : resolve(path)
 }
 
-/** The path as it was given, if that exists; else without the quotes and white space around it. */
+/** A `file://` URL's path, or the path without a shell's backslashes. */
+function unescaped(path: string): string {
+  if (!/^file:\//i.test(path)) return path.replace(/\\([^\p{L}\p{N}])/gu, '$1')
+  try {
+    // A model leaves ? and # as they stand in the name.
+    return fileURLToPath(path.replace(/[?#]/g, encodeURIComponent))
+  } catch (error) {
+    throw new XmsgError('bad_request', `${path} names no file of this machine: ${messageOf(error)}`)
+  }
+}
+
+/** The path as it was given, if that exists; else without the quotes around it; else without its escapes too. */
 async function locate(given: string, memoryDir: string): Promise<string> {
-  const literal = expand(given, memoryDir)
   const cleaned = cleanPath(given)
-  if (cleaned === given || (await lstat(literal).catch(() => undefined))) return literal
+  for (const spelling of [given, cleaned].filter(Boolean)) {
+    const path = expand(spelling, memoryDir)
+    if (await lstat(path).catch(() => undefined)) return path
+  }
   if (cleaned === '') throw new XmsgError('bad_request', 'path is empty')
-  return expand(cleaned, memoryDir)
+  return expand(unescaped(cleaned), memoryDir)
 }
 
 async function stagePath(path: string, entry: Entry, client: Client, agent: Agent): Promise<Staged> {

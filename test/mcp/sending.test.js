@@ -46,6 +46,24 @@ t.test('a folder goes as a zip, and the result names what was left out', async (
   t.match(parent.left_out.join(), /host\.db /, "a folder's files pass the daemon's guard")
 })
 
+t.test("a path may have a shell's escapes or be a URL, unless a file has that very name", async (t) => {
+  write('my notes (#2) é.txt', 'meant')
+  write('a\\ b.txt', 'literal')
+  write('a b.txt', 'not meant')
+  for (const [path, text] of [
+    ['my\\ notes\\ \\(\\#2\\)\\ é.txt', 'meant'],
+    ['"~/my\\ notes\\ (#2)\\ é.txt"', 'meant'],
+    [`file://${box.dir}/my%20notes%20(%232)%20%C3%A9.txt`, 'meant'],
+    [`file://localhost${box.dir}/my notes (#2) é.txt`, 'meant'],
+    ['a\\ b.txt', 'literal'],
+  ]) {
+    const { message_id } = await send({ path })
+    t.equal((await bob.content('read_attachment', { message_id, index: 0 }))[1].text, text, path)
+  }
+  await t.rejects(send({ path: 'file://elsewhere/notes.txt' }), { message: /no file of this machine/ })
+  await t.rejects(send({ path: `file://${box.dir}/elsewhere/xmsg-attachments/host.db` }), { code: 'denied' })
+})
+
 t.test('a secret goes with a warning, whose call takes it back', async (t) => {
   write('.env', 'KEY=value')
   const key = '-----BEGIN OPENSSH PRIVATE KEY-----\nmade up\n'
