@@ -1,9 +1,9 @@
 import type { Host } from '../contract.js'
-import type { Collector } from './collector.js'
+import type { Collector } from './removing/collector.js'
 import type { PluginSettings } from './options.js'
-import type { ReadTimes } from './read-times.js'
+import type { ReadTimes } from './reading/read-times.js'
 import type { Fetcher } from './remote/fetcher.js'
-import type { RunningDownloads } from './running-downloads.js'
+import type { RunningDownloads } from './reading/running-downloads.js'
 import type { Store } from './store/index.js'
 
 /** What it takes to store bytes. */

@@ -2,7 +2,7 @@
 import type { Route } from '../contract.js'
 import { XmsgError } from '../wire/errors.js'
 import { check, checkQuery } from '../wire/validate.js'
-import { identified } from './access.js'
+import { identified } from './reading/access.js'
 import { upload } from './actions/attach.js'
 import { attachmentLimits } from './actions/attachment-limits.js'
 import { downloadByHash, downloadByIndex } from './actions/download.js'

@@ -8,10 +8,10 @@ import { openLocalFile } from '../../platform/local-file.js'
 import { check, checkQuery } from '../../wire/validate.js'
 import type { AttachPath, Ref } from '../../wire/types.js'
 import type { Context } from '../context.js'
-import { namingOf, takeIn } from '../intake.js'
-import { checkSize } from '../quotas.js'
+import { namingOf, takeIn } from '../writing/intake.js'
+import { checkSize } from '../writing/quotas.js'
 import { ROW_BYTES } from '../store/blobs.js'
-import type { ChunkedUploads } from '../chunked-uploads.js'
+import type { ChunkedUploads } from '../writing/chunked-uploads.js'
 
 /** Each holds two descriptors and over 1 MiB, and a small frame is enough to ask for one. The others wait. */
 const limitPathReads = pLimit(16)

@@ -1,7 +1,7 @@
 import type { Principal } from '../../contract.js'
 import { XmsgError } from '../../wire/errors.js'
 import type { AttachmentList, ListAttachmentsRequest, ListedAttachment } from '../../wire/types.js'
-import { checkLive, isParty, readableItem } from '../access.js'
+import { checkLive, isParty, readableItem } from '../reading/access.js'
 import type { Context } from '../context.js'
 import type { ListedFile } from '../store/files.js'
 import { refOf } from '../store/stored-file.js'

@@ -1,8 +1,8 @@
 import type { Principal } from '../../contract.js'
 import type { DeliveryStatus, DeliveryStatusRequest } from '../../wire/types.js'
-import { ownItem } from '../access.js'
+import { ownItem } from '../reading/access.js'
 import type { Context } from '../context.js'
-import { filesOfItem, isRevoked } from '../item-files.js'
+import { filesOfItem, isRevoked } from '../reading/item-files.js'
 import { refOf } from '../store/stored-file.js'
 
 /** `message_status`, and `GET /v1/messages/{id}/status`. */

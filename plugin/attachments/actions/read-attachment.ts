@@ -1,10 +1,10 @@
 import type { Principal } from '../../contract.js'
 import { check } from '../../wire/validate.js'
 import type { ReadQuery } from '../../wire/types.js'
-import type { HeldFile } from '../access.js'
+import type { HeldFile } from '../reading/access.js'
 import type { Context } from '../context.js'
-import { readRange } from '../pages.js'
-import { withFileByHash, withFileByIndex } from '../reading.js'
+import { readRange } from '../reading/pages.js'
+import { withFileByHash, withFileByIndex } from './named-file.js'
 import { PENDING } from '../remote/waiting.js'
 
 function read(context: Context, caller: Principal, file: HeldFile, query: ReadQuery): object {

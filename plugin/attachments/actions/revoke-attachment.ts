@@ -1,33 +1,12 @@
 import type { Item, Principal } from '../../contract.js'
 import type { Revocation, RevokeRequest } from '../../wire/types.js'
-import { ownItem } from '../access.js'
+import { ownItem } from '../reading/access.js'
 import type { Context } from '../context.js'
-import { fileAt, filesOfItem, isRevoked, type SentFile } from '../item-files.js'
+import { fileAt, filesOfItem } from '../reading/item-files.js'
 import { revokeOnPeer } from '../remote/revoking.js'
+import { afterTakingBack, takeBack } from '../removing/take-back.js'
 import type { RevokedFile } from '../store/revoked.js'
 import { refOf } from '../store/stored-file.js'
-
-/** Inside a write: removes the file from its item, which ends all that the item allowed. Call `afterTakingBack` next. */
-export function takeBack({ host, store, readTimes }: Context, file: SentFile): RevokedFile {
-  if (isRevoked(file)) return file
-  const revoked = { ...file, read_at: readTimes.of(file) ?? null, revoked_at: host.now(), peer_said: null }
-  const blob = 'partial' in file ? file.partial : file.blob
-  if (blob !== null) store.blobs.overwriteWhenCollected(blob)
-  store.files.remove(file)
-  store.revoked.add(revoked)
-  return revoked
-}
-
-/** After the write, with `files` as they were before it. */
-export function afterTakingBack(
-  { downloads, fetcher, collector }: Context,
-  files: readonly SentFile[],
-): void {
-  downloads.cutForbidden()
-  if (files.some((file) => !isRevoked(file) && 'partial' in file)) fetcher.refresh()
-  // The quotas are free again at once. If the bytes waited for a sweep, sending and revoking could fill the disk.
-  void collector.collect()
-}
 
 /** Inside a write. A repeated revoke leaves the staging alone: the caller may have uploaded the bytes anew. */
 function unstageOnce({ store }: Context, caller: Principal, item: Item, file: RevokedFile): void {

@@ -3,7 +3,7 @@ import type { Crossing, Item } from '../../contract.js'
 import { XmsgError } from '../../wire/errors.js'
 import type { Ref } from '../../wire/types.js'
 import type { Context } from '../context.js'
-import { checkStoreRoom } from '../quotas.js'
+import { checkStoreRoom } from '../writing/quotas.js'
 import { NO_CONTENT } from '../store/remote.js'
 import { allowsFiles, FILES, wordLacking } from './permission.js'
 

@@ -1,9 +1,9 @@
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import { XmsgError } from '../../wire/errors.js'
 import type { Storage } from '../context.js'
-import { Digest } from '../digest.js'
-import { BYTES_A_TRANSACTION } from '../intake.js'
-import { checkStoreRoom } from '../quotas.js'
+import { Digest } from '../writing/digest.js'
+import { BYTES_A_TRANSACTION } from '../writing/intake.js'
+import { checkStoreRoom } from '../writing/quotas.js'
 import type { AwaitedFile } from '../store/remote.js'
 import { WrongBytes } from './origin.js'
 

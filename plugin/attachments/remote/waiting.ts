@@ -2,7 +2,7 @@
 import type { Principal } from '../../contract.js'
 import { XmsgError } from '../../wire/errors.js'
 import type { AttachmentProgress, Pending, ProgressRequest, Ref } from '../../wire/types.js'
-import { checkLive, fileByHash, fileOf, heldFile, identified, readableItem } from '../access.js'
+import { checkLive, fileByHash, fileOf, heldFile, identified, readableItem } from '../reading/access.js'
 import type { Context } from '../context.js'
 import type { AwaitedFile } from '../store/remote.js'
 import { refOf } from '../store/stored-file.js'

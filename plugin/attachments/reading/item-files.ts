@@ -1,9 +1,9 @@
 // All the files that an item was sent with, whatever has become of them since.
-import { XmsgError } from '../wire/errors.js'
-import type { Context } from './context.js'
-import type { ItemFile } from './store/files.js'
-import type { AwaitedFile } from './store/remote.js'
-import type { RevokedFile } from './store/revoked.js'
+import { XmsgError } from '../../wire/errors.js'
+import type { Context } from '../context.js'
+import type { ItemFile } from '../store/files.js'
+import type { AwaitedFile } from '../store/remote.js'
+import type { RevokedFile } from '../store/revoked.js'
 
 export type SentFile = ItemFile | AwaitedFile | RevokedFile
 

@@ -1,15 +1,15 @@
 // Takes in a file that arrives in one request: inline, streamed over HTTP, or from a path.
-import type { Principal } from '../contract.js'
-import { XmsgError } from '../wire/errors.js'
-import { normaliseMediaType } from '../wire/media-types.js'
-import { normaliseName } from '../wire/names.js'
-import type { Ref } from '../wire/types.js'
-import { heldFile } from './access.js'
-import type { Context } from './context.js'
+import type { Principal } from '../../contract.js'
+import { XmsgError } from '../../wire/errors.js'
+import { normaliseMediaType } from '../../wire/media-types.js'
+import { normaliseName } from '../../wire/names.js'
+import type { Ref } from '../../wire/types.js'
+import { heldFile } from '../reading/access.js'
+import type { Context } from '../context.js'
 import { Digest, type FileFacts } from './digest.js'
 import { checkRoom, checkSize, lackOfRoom } from './quotas.js'
-import { accountOf } from './store/staging.js'
-import { refOf } from './store/stored-file.js'
+import { accountOf } from '../store/staging.js'
+import { refOf } from '../store/stored-file.js'
 
 export const BYTES_A_TRANSACTION = 2 ** 20
 const MAX_LOOSE_PIECES = 256

@@ -1,11 +1,11 @@
 // Finds the file that a read names. Each function hands it to `use` in the turn in which it was found, before any sweep
 // or revoke can take its bytes, and gives undefined for a file that is still on its way after the wait.
-import type { Principal } from '../contract.js'
-import { toXmsgError } from '../wire/errors.js'
-import { fileByHash, fileOf, type HeldFile, heldFile, isParty, readableItem } from './access.js'
-import type { Context } from './context.js'
-import { staysPending } from './remote/waiting.js'
-import type { ItemFile } from './store/files.js'
+import type { Principal } from '../../contract.js'
+import { toXmsgError } from '../../wire/errors.js'
+import { fileByHash, fileOf, type HeldFile, heldFile, isParty, readableItem } from '../reading/access.js'
+import type { Context } from '../context.js'
+import { staysPending } from '../remote/waiting.js'
+import type { ItemFile } from '../store/files.js'
 
 export async function withFileByHash<T>(
   context: Context,

@@ -1,7 +1,7 @@
-import { bytesToRead, checkOffset, cutPage, placeOf } from '../wire/paging.js'
-import type { Range, ReadQuery } from '../wire/types.js'
-import type { Context } from './context.js'
-import { refOf, type StoredFile } from './store/stored-file.js'
+import { bytesToRead, checkOffset, cutPage, placeOf } from '../../wire/paging.js'
+import type { Range, ReadQuery } from '../../wire/types.js'
+import type { Context } from '../context.js'
+import { refOf, type StoredFile } from '../store/stored-file.js'
 
 /** At most max-body bytes of a file. A page of UTF-8 holds whole characters. */
 export function readPage(

@@ -1,10 +1,10 @@
 // Who may read and attach what. A hash alone grants nothing, and no answer tells whether its bytes exist.
-import type { Item, Principal } from '../contract.js'
-import { XmsgError } from '../wire/errors.js'
-import type { Context } from './context.js'
+import type { Item, Principal } from '../../contract.js'
+import { XmsgError } from '../../wire/errors.js'
+import type { Context } from '../context.js'
 import { fileAt, filesOfItem, isRevoked } from './item-files.js'
-import type { ItemFile } from './store/files.js'
-import type { StoredFile } from './store/stored-file.js'
+import type { ItemFile } from '../store/files.js'
+import type { StoredFile } from '../store/stored-file.js'
 
 /** A file that a principal may read by its hash and attach: the file of an item, or one that it has staged. */
 export type HeldFile = ItemFile | StoredFile

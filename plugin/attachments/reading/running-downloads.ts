@@ -1,5 +1,5 @@
 import type { Readable } from 'node:stream'
-import { XmsgError } from '../wire/errors.js'
+import { XmsgError } from '../../wire/errors.js'
 
 /** The downloads under way, so that a revoke can cut them. */
 export class RunningDownloads {

@@ -1,7 +1,7 @@
-import type { Principal } from '../contract.js'
-import { XmsgError } from '../wire/errors.js'
-import type { Context, Storage } from './context.js'
-import { accountOf, WHOLE_STORE } from './store/staging.js'
+import type { Principal } from '../../contract.js'
+import { XmsgError } from '../../wire/errors.js'
+import type { Context, Storage } from '../context.js'
+import { accountOf, WHOLE_STORE } from '../store/staging.js'
 
 export function checkSize({ settings }: Context, size: number): void {
   if (size > settings.maxAttachmentBytes) {

@@ -1,14 +1,14 @@
 import { setImmediate as nextTurn } from 'node:timers/promises'
-import type { Principal } from '../contract.js'
-import { XmsgError } from '../wire/errors.js'
-import { checkKey } from '../wire/validate.js'
-import type { Ref } from '../wire/types.js'
-import type { Context } from './context.js'
+import type { Principal } from '../../contract.js'
+import { XmsgError } from '../../wire/errors.js'
+import { checkKey } from '../../wire/validate.js'
+import type { Ref } from '../../wire/types.js'
+import type { Context } from '../context.js'
 import { Digest } from './digest.js'
 import { hashMismatch, type NameAndType, stageBlob } from './intake.js'
 import { checkRoom, checkSize } from './quotas.js'
-import { accountOf } from './store/staging.js'
-import type { OpenUpload, UploadName } from './store/uploads.js'
+import { accountOf } from '../store/staging.js'
+import type { OpenUpload, UploadName } from '../store/uploads.js'
 
 function unknownUpload(): XmsgError {
   return new XmsgError('not_found', 'no upload is open under this id: it is unknown, finished or expired')
