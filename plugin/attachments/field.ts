@@ -6,7 +6,7 @@ import { fileByHash, type HeldFile } from './reading/access.js'
 import type { Context } from './context.js'
 import { namingOf } from './writing/intake.js'
 import { checkSize } from './writing/quotas.js'
-import { awaitFiles, checkCrossing, checkFetchable, explainRefusal } from './remote/admission.js'
+import { expectFiles, checkCrossing, checkFetchable, explainRefusal } from './remote/admission.js'
 import { waitToForward } from './remote/waiting.js'
 import { refOf } from './store/stored-file.js'
 
@@ -55,11 +55,11 @@ export function attachmentsField(context: Context): ItemField<Ref[]> {
     },
 
     commit(refs, item) {
-      if (item.peer?.direction === 'from') return awaitFiles(context, item, item.peer.node, refs)
+      if (item.peer?.direction === 'from') return expectFiles(context, item, item.peer.node, refs)
       if (item.peer) checkFetchable(context, item, item.peer)
       // Authorises again: a host may let a sweep or a revoke run between admit and commit.
       const files = authorise(context, item.sender, refs)
-      for (const file of files) if ('item' in file) context.readTimes.noteForward(file, item.sender)
+      for (const file of files) if (file.state === 'stored') context.readTimes.noteForward(file, item.sender)
       context.store.files.bind(item, files)
     },
 

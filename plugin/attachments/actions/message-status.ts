@@ -2,7 +2,7 @@ import type { Principal } from '../../contract.js'
 import type { DeliveryStatus, DeliveryStatusRequest } from '../../wire/types.js'
 import { ownItem } from '../reading/access.js'
 import type { Context } from '../context.js'
-import { filesOfItem, isRevoked } from '../reading/item-files.js'
+import { filesOfItem } from '../reading/item-files.js'
 import { refOf } from '../store/stored-file.js'
 
 /** `message_status`, and `GET /v1/messages/{id}/status`. */
@@ -18,7 +18,7 @@ export function messageStatus(
       index: file.position,
       attachment: refOf(file),
       read_at: context.readTimes.of(file),
-      revoked_at: isRevoked(file) ? file.revoked_at : undefined,
+      revoked_at: file.state === 'revoked' ? file.revoked_at : undefined,
     })),
   }
 }

@@ -1,10 +1,10 @@
 // Finds the file that a read names. Each function hands it to `use` in the turn in which it was found, before any sweep
-// or revoke can take its bytes, and gives undefined for a file that is still on its way after the wait.
+// or revoke can take its bytes, and gives undefined for a file that is still arriving after the wait.
 import type { Principal } from '../../contract.js'
 import { toXmsgError } from '../../wire/errors.js'
 import { fileByHash, fileOf, type HeldFile, heldFile, isParty, readableItem } from '../reading/access.js'
 import type { Context } from '../context.js'
-import { staysPending } from '../remote/waiting.js'
+import { staysArriving } from '../remote/waiting.js'
 import type { ItemFile } from '../store/files.js'
 
 export async function withFileByHash<T>(
@@ -14,7 +14,7 @@ export async function withFileByHash<T>(
   use: (file: HeldFile) => T,
 ): Promise<T | undefined> {
   const file = heldFile(context, caller, sha256)
-  if (!file && (await staysPending(context, caller, { sha256 }))) return undefined
+  if (!file && (await staysArriving(context, caller, { sha256 }))) return undefined
   return use(file ?? fileByHash(context, caller, sha256))
 }
 
@@ -27,7 +27,7 @@ export async function withFileByIndex<T>(
 ): Promise<T | undefined> {
   const { host, store } = context
   const item = readableItem(context, caller, place.message_id)
-  if (item.peer?.direction === 'from' && (await staysPending(context, caller, place))) return undefined
+  if (item.peer?.direction === 'from' && (await staysArriving(context, caller, place))) return undefined
   // With its sender, so that noting the read need not look the item up again.
   const find = (): ItemFile => Object.assign(fileOf(context, item, place.index), { sender: item.sender })
   const file = find()

@@ -9,7 +9,7 @@ import { PENDING } from '../remote/waiting.js'
 
 function read(context: Context, caller: Principal, file: HeldFile, query: ReadQuery): object {
   const range = readRange(context, file, query)
-  if ('item' in file) context.readTimes.noteRead(file, caller)
+  if (file.state === 'stored') context.readTimes.noteRead(file, caller)
   return range
 }
 

@@ -16,7 +16,7 @@ function unstageOnce({ store }: Context, caller: Principal, item: Item, file: Re
 
 function stillCarried({ host, store }: Context, party: Principal, { sha256 }: RevokedFile): boolean {
   const file =
-    store.files.carried(party, sha256, host.now()) ?? store.remote.withHash(party, sha256, host.now())
+    store.files.carried(party, sha256, host.now()) ?? store.arriving.withHash(party, sha256, host.now())
   return file !== undefined
 }
 

@@ -2,12 +2,12 @@
 import type { Item, Principal } from '../../contract.js'
 import { XmsgError } from '../../wire/errors.js'
 import type { Context } from '../context.js'
-import { fileAt, filesOfItem, isRevoked } from './item-files.js'
+import { fileAt, filesOfItem } from './item-files.js'
 import type { ItemFile } from '../store/files.js'
-import type { StoredFile } from '../store/stored-file.js'
+import type { StagedFile } from '../store/staging.js'
 
 /** A file that a principal may read by its hash and attach: the file of an item, or one that it has staged. */
-export type HeldFile = ItemFile | StoredFile
+export type HeldFile = ItemFile | StagedFile
 
 export function identified(caller: Principal | undefined): Principal {
   if (!caller) throw new XmsgError('denied', 'an anonymous caller may not list files or read them by hash')
@@ -79,7 +79,7 @@ export function fileByHash(context: Context, caller: Principal, sha256: string):
 /** For an index at which an item has no file to read: either it never had one, or that was revoked. */
 function refuseMissing(context: Context, id: string, index: number): never {
   const file = fileAt(filesOfItem(context, id), index)
-  if (isRevoked(file) && file.peer_said === 'gone') {
+  if (file.state === 'revoked' && file.peer_said === 'gone') {
     throw new XmsgError(
       'gone',
       'the file was revoked or had expired on the node that sent it, before it could be fetched',
@@ -91,7 +91,7 @@ function refuseMissing(context: Context, id: string, index: number): never {
   )
 }
 
-/** A file of an item that the caller may read. One that may be on its way from another node has to be waited for first. */
+/** A file of an item that the caller may read. One that may be arriving from another node has to be waited for first. */
 export function fileOf(context: Context, { id }: Item, index: number): ItemFile {
   const file = context.store.files.at(id, index) ?? refuseMissing(context, id, index)
   checkLive(context, file.expires_at)

@@ -123,6 +123,6 @@ export function download(
   const { body } = response
   if (body instanceof Readable) context.downloads.add(body, isAllowed)
   const givesBytes = request.method === 'GET' && (body !== undefined || query.format === 'json')
-  if (givesBytes && 'item' in file) context.readTimes.noteRead(file, request.caller)
+  if (givesBytes && file.state === 'stored') context.readTimes.noteRead(file, request.caller)
   return response
 }

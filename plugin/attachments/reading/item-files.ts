@@ -2,18 +2,14 @@
 import { XmsgError } from '../../wire/errors.js'
 import type { Context } from '../context.js'
 import type { ItemFile } from '../store/files.js'
-import type { AwaitedFile } from '../store/remote.js'
+import type { ArrivingFile } from '../store/arriving.js'
 import type { RevokedFile } from '../store/revoked.js'
 
-export type SentFile = ItemFile | AwaitedFile | RevokedFile
-
-export function isRevoked(file: SentFile): file is RevokedFile {
-  return 'revoked_at' in file
-}
+export type SentFile = ItemFile | ArrivingFile | RevokedFile
 
 /** In the order of their indexes. */
 export function filesOfItem({ store }: Context, id: string): SentFile[] {
-  return [...store.files.ofItem(id), ...store.remote.ofItem(id), ...store.revoked.ofItem(id)].sort(
+  return [...store.files.ofItem(id), ...store.arriving.ofItem(id), ...store.revoked.ofItem(id)].sort(
     (a, b) => a.position - b.position,
   )
 }

@@ -4,11 +4,11 @@ import { XmsgError } from '../../wire/errors.js'
 import type { Ref } from '../../wire/types.js'
 import type { Context } from '../context.js'
 import { checkStoreRoom } from '../writing/quotas.js'
-import { NO_CONTENT } from '../store/remote.js'
+import { NO_CONTENT } from '../store/arriving.js'
 import { allowsFiles, FILES, wordLacking } from './permission.js'
 
 /** For one node. Each costs a little memory, however small it is. */
-const MAX_AWAITED_FILES = 1000
+const MAX_ARRIVING_FILES = 1000
 const XMSG_MAX_FILES = 8
 
 function notAllowed({ host }: Context, { direction, node }: Crossing, word: string): XmsgError {
@@ -35,32 +35,32 @@ export function checkFetchable(context: Context, item: Item, crossing: Crossing)
 function checkPeerRoom(context: Context, node: string, refs: readonly Ref[]): void {
   const { settings, store } = context
   const bytes = refs.reduce((sum, { size }) => sum + size, 0)
-  const held = store.remote.usage(node)
+  const held = store.arriving.peerUsage(node)
   if (held + bytes > settings.maxPeerBytes) {
     throw new XmsgError(
       'storage_full',
       `the sending node's files take ${held} bytes there, and ${bytes} more would pass --max-peer-bytes (${settings.maxPeerBytes} bytes); revoke some, or wait for them to expire`,
     )
   }
-  const outstanding = store.remote.outstanding(node)
-  if (outstanding.files + refs.length > MAX_AWAITED_FILES) {
+  const outstanding = store.arriving.outstanding(node)
+  if (outstanding.files + refs.length > MAX_ARRIVING_FILES) {
     throw new XmsgError(
       'service_unavailable',
-      `${outstanding.files} files from the sending node have yet to be fetched, and the limit is ${MAX_AWAITED_FILES}; try again later`,
+      `${outstanding.files} files from the sending node have yet to be fetched, and the limit is ${MAX_ARRIVING_FILES}; try again later`,
     )
   }
   checkStoreRoom(context, outstanding.bytes + bytes)
 }
 
 /** Inside the write that stores a peer's item. Its Refs are only claims, so none is matched to bytes that are here. */
-export function awaitFiles(context: Context, item: Item, node: string, refs: readonly Ref[]): void {
+export function expectFiles(context: Context, item: Item, node: string, refs: readonly Ref[]): void {
   const { store, fetcher } = context
   checkPeerRoom(context, node, refs)
   const ids = store.files.bind(
     item,
     refs.map((ref) => ({ ...ref, content: NO_CONTENT })),
   )
-  for (const [position, ref] of refs.entries()) store.remote.add(ids[position]!, node, ref)
+  for (const [position, ref] of refs.entries()) store.arriving.add(ids[position]!, node, ref)
   // By the next turn the write has been committed or rolled back.
   setImmediate(() => fetcher.refresh())
 }

@@ -1,7 +1,7 @@
 import { toXmsgError, XmsgError } from '../../wire/errors.js'
 import type { ErrorCode } from '../../wire/types.js'
 import type { Storage } from '../context.js'
-import type { AwaitedFile } from '../store/remote.js'
+import type { ArrivingFile } from '../store/arriving.js'
 import { Origin } from './origin.js'
 import { PartialFile } from './partial-file.js'
 import { allowsFiles, FILES } from './permission.js'
@@ -42,7 +42,7 @@ interface Fetch {
   lastFailure?: { error: XmsgError; at: number; retryAt: number }
 }
 
-const keyOf = ({ item, position, expires_at }: AwaitedFile): string => `${item}/${position}/${expires_at}`
+const keyOf = ({ item, position, expires_at }: ArrivingFile): string => `${item}/${position}/${expires_at}`
 
 /** The fetches from one node. Each node has its own queue, so a slow or silent one holds up only its own files. */
 export class FetchQueue {
@@ -57,7 +57,7 @@ export class FetchQueue {
   constructor(
     private readonly storage: Storage,
     private readonly node: string,
-    private readonly onGone: (file: AwaitedFile) => Promise<void>,
+    private readonly onGone: (file: ArrivingFile) => Promise<void>,
   ) {
     this.#origin = new Origin(storage.host.peers!, node, (file) => this.#mustGiveWay(file))
   }
@@ -70,7 +70,7 @@ export class FetchQueue {
   }
 
   /** Makes `files` the queue: it starts to fetch the new ones, and stops fetching any other. */
-  set(files: readonly AwaitedFile[]): void {
+  set(files: readonly ArrivingFile[]): void {
     const wanted = new Set(files.map(keyOf))
     for (const [key, fetch] of this.#fetches) if (!wanted.has(key)) this.#end(fetch)
     for (const file of files.filter((file) => !this.#fetches.has(keyOf(file)))) {
@@ -84,11 +84,11 @@ export class FetchQueue {
     this.#schedule()
   }
 
-  has(file: AwaitedFile): boolean {
+  has(file: ArrivingFile): boolean {
     return this.#fetches.has(keyOf(file))
   }
 
-  progressOf(file: AwaitedFile): { received: number; detail?: string } {
+  progressOf(file: ArrivingFile): { received: number; detail?: string } {
     const fetch = this.#fetches.get(keyOf(file))
     return {
       received: fetch?.partial.received ?? file.stored,
@@ -97,7 +97,7 @@ export class FetchQueue {
   }
 
   /** The file goes first while someone waits for it. */
-  waitFor(file: AwaitedFile, timeoutMs: number): Promise<void> {
+  waitFor(file: ArrivingFile, timeoutMs: number): Promise<void> {
     const fetch = this.#fetches.get(keyOf(file))
     if (!fetch) return Promise.resolve()
     return new Promise((resolve, reject) => {
@@ -135,7 +135,7 @@ export class FetchQueue {
   }
 
   /** Whether nobody waits for this file, and someone does for another that is being fetched. */
-  #mustGiveWay(file: AwaitedFile): boolean {
+  #mustGiveWay(file: ArrivingFile): boolean {
     if (this.#fetches.get(keyOf(file))?.readers.size) return false
     return [...this.#fetches.values()].some(({ attempt, readers }) => attempt && readers.size > 0)
   }

@@ -1,11 +1,11 @@
 import type { Storage } from '../context.js'
-import type { AwaitedFile } from '../store/remote.js'
+import type { ArrivingFile } from '../store/arriving.js'
 import { FetchQueue } from './fetch-queue.js'
 
 /** As in xmsg: a read that has waited this long is answered `pending`. */
 const WAIT_MS = 10_000
 
-/** Fetches the awaited files in the background. The database says which they are, so a restart goes on with them. */
+/** Fetches the arriving files in the background. The database says which they are, so a restart goes on with them. */
 export class Fetcher {
   readonly #queues = new Map<string, FetchQueue>()
   #closed = false
@@ -19,21 +19,21 @@ export class Fetcher {
     return [...this.#queues.values()].some((queue) => queue.busy)
   }
 
-  /** Call it after a commit that has added or removed awaited files. */
+  /** Call it after a commit that has added or removed arriving files. */
   refresh(): void {
     if (this.#closed) return
-    const files = this.storage.store.remote.all(this.storage.host.now())
+    const files = this.storage.store.arriving.all(this.storage.host.now())
     for (const node of new Set([...this.#queues.keys(), ...files.map(({ node }) => node)])) {
       this.#queueOf(node).set(files.filter((file) => file.node === node))
     }
   }
 
-  progressOf(file: AwaitedFile): { received: number; detail?: string } {
+  progressOf(file: ArrivingFile): { received: number; detail?: string } {
     return this.#queueOf(file.node).progressOf(file)
   }
 
   /** Until the fetch is over, or for 10 s. Rejects if an attempt fails in a way that waiting will not cure. */
-  async waitFor(file: AwaitedFile): Promise<void> {
+  async waitFor(file: ArrivingFile): Promise<void> {
     if (this.#closed) return
     const queue = this.#queueOf(file.node)
     if (!queue.has(file)) this.refresh()
@@ -56,10 +56,10 @@ export class Fetcher {
   }
 
   /** The file's node has revoked it, or let it expire. Here it counts as revoked, which frees its share of the quota. */
-  async #giveUp({ item, position, expires_at }: AwaitedFile): Promise<void> {
+  async #giveUp({ item, position, expires_at }: ArrivingFile): Promise<void> {
     const { host, store, collector } = this.storage
     await host.write(() => {
-      const file = store.remote.at(item, position)
+      const file = store.arriving.at(item, position)
       if (file?.expires_at !== expires_at) return
       if (file.partial !== null) store.blobs.overwriteWhenCollected(file.partial)
       store.files.remove(file)

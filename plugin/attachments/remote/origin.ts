@@ -2,19 +2,19 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import type { Peers } from '../../contract.js'
 import { XmsgError } from '../../wire/errors.js'
 import { TokenBucket } from '../../wire/token-bucket.js'
-import type { AwaitedFile } from '../store/remote.js'
+import type { ArrivingFile } from '../store/arriving.js'
 
 /** xmsg cuts a range to its own max-body, which is 64 KiB unless its operator has raised it. */
 const RANGE_BYTES = 4 * 2 ** 20
 const GIVE_WAY_MS = 50
 
-export function peerPathOf({ item, position }: Pick<AwaitedFile, 'item' | 'position'>): string {
+export function peerPathOf({ item, position }: Pick<ArrivingFile, 'item' | 'position'>): string {
   return `/fed/v2/attachments/${encodeURIComponent(item)}/${position}`
 }
 
 /** What a peer sent cannot be the file. Whatever it has sent of it so far is dropped. */
 export class WrongBytes extends XmsgError {
-  constructor({ name }: AwaitedFile, fault: string) {
+  constructor({ name }: ArrivingFile, fault: string) {
     super(
       'integrity',
       `the node that sent ${name} answered with ${fault}; nothing is kept, and it will be fetched afresh`,
@@ -24,7 +24,7 @@ export class WrongBytes extends XmsgError {
 
 /** Passes a body on, and returns its length. */
 async function* atMost(
-  file: AwaitedFile,
+  file: ArrivingFile,
   body: AsyncIterable<Buffer>,
   maxBytes: number,
 ): AsyncGenerator<Buffer, number> {
@@ -46,11 +46,11 @@ export class Origin {
   constructor(
     private readonly peers: Peers,
     private readonly node: string,
-    private readonly mustGiveWay: (file: AwaitedFile) => boolean,
+    private readonly mustGiveWay: (file: ArrivingFile) => boolean,
   ) {}
 
   /** The file's bytes from `offset` to its end: exactly as many as its Ref says, or it throws. */
-  async *bytesOf(file: AwaitedFile, offset: number, signal: AbortSignal): AsyncGenerator<Buffer, void> {
+  async *bytesOf(file: ArrivingFile, offset: number, signal: AbortSignal): AsyncGenerator<Buffer, void> {
     const body = this.#streams ? await this.#openStream(file, offset, signal) : undefined
     if (!body) return yield* this.#ranges(file, offset, signal)
     const rest = file.size - offset
@@ -64,7 +64,7 @@ export class Origin {
 
   /** Undefined if the node turns out to be xmsg, which ignores Range and answers from byte 0. */
   async #openStream(
-    file: AwaitedFile,
+    file: ArrivingFile,
     offset: number,
     signal: AbortSignal,
   ): Promise<AsyncIterable<Buffer> | undefined> {
@@ -88,7 +88,7 @@ export class Origin {
     return undefined
   }
 
-  async *#ranges(file: AwaitedFile, start: number, signal: AbortSignal): AsyncGenerator<Buffer, void> {
+  async *#ranges(file: ArrivingFile, start: number, signal: AbortSignal): AsyncGenerator<Buffer, void> {
     let offset = start
     do {
       while (this.mustGiveWay(file) || !this.#xmsgRate.take()) {

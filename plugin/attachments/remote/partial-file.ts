@@ -4,10 +4,10 @@ import type { Storage } from '../context.js'
 import { Digest } from '../writing/digest.js'
 import { BYTES_A_TRANSACTION } from '../writing/intake.js'
 import { checkStoreRoom } from '../writing/quotas.js'
-import type { AwaitedFile } from '../store/remote.js'
+import type { ArrivingFile } from '../store/arriving.js'
 import { WrongBytes } from './origin.js'
 
-/** The bytes of an awaited file that have come so far. They outlast a failed attempt, and a restart. */
+/** The bytes of an arriving file that have come so far. They outlast a failed attempt, and a restart. */
 export class PartialFile {
   /** How many bytes are stored, or about to be. */
   received: number
@@ -16,7 +16,7 @@ export class PartialFile {
 
   constructor(
     private readonly storage: Storage,
-    readonly file: AwaitedFile,
+    readonly file: ArrivingFile,
   ) {
     this.received = file.stored
   }
@@ -33,8 +33,8 @@ export class PartialFile {
   }
 
   /** The file's row as it now stands. */
-  #current(): AwaitedFile {
-    const current = this.storage.store.remote.at(this.file.item, this.file.position)
+  #current(): ArrivingFile {
+    const current = this.storage.store.arriving.at(this.file.item, this.file.position)
     // Once an item has expired, a peer may use its id for another.
     if (current?.expires_at !== this.file.expires_at)
       throw new XmsgError('gone', 'the file was revoked or expired while it was being fetched')
@@ -92,11 +92,11 @@ export class PartialFile {
 
   /** Inside a write. */
   #append(bytes: Buffer): number {
-    const { blobs, remote } = this.storage.store
+    const { blobs, arriving } = this.storage.store
     const file = this.#current()
     checkStoreRoom(this.storage, bytes.length)
     const blob = file.partial ?? blobs.create(`peer:${file.node}`)
-    if (file.partial === null) remote.setPartial(file, blob)
+    if (file.partial === null) arriving.setPartial(file, blob)
     blobs.append(blob, file.stored, [bytes])
     return blob
   }
@@ -109,7 +109,7 @@ export class PartialFile {
       throw new WrongBytes(this.file, 'bytes that do not match its SHA-256')
     const replaced = await host.write(() => {
       const sealed = store.staging.seal(this.#append(last), facts)
-      store.remote.arrive(this.#current(), sealed.content)
+      store.arriving.arrive(this.#current(), sealed.content)
       return sealed.replaced
     })
     if (replaced) void collector.collect()
@@ -119,7 +119,7 @@ export class PartialFile {
     const { host, store, collector } = this.storage
     this.received = 0
     this.#digest = new Digest()
-    await host.writeBulk(() => store.remote.setPartial(this.#current(), null))
+    await host.writeBulk(() => store.arriving.setPartial(this.#current(), null))
     void collector.collect()
   }
 }

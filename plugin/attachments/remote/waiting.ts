@@ -1,43 +1,43 @@
-// What a local caller meets when a file is still on its way.
+// What a local caller meets when a file is still arriving.
 import type { Principal } from '../../contract.js'
 import { XmsgError } from '../../wire/errors.js'
 import type { AttachmentProgress, Pending, ProgressRequest, Ref } from '../../wire/types.js'
 import { checkLive, fileByHash, fileOf, heldFile, identified, readableItem } from '../reading/access.js'
 import type { Context } from '../context.js'
-import type { AwaitedFile } from '../store/remote.js'
+import type { ArrivingFile } from '../store/arriving.js'
 import { refOf } from '../store/stored-file.js'
 
 export const PENDING: Pending = { status: 'pending', state: 'pending' }
 
-/** The file that a request names, if it is still awaited. It throws as a read does if the caller may not have it. */
-function awaitedFile(
+/** The file that a request names, if it is still arriving. It throws as a read does if the caller may not have it. */
+function arrivingFile(
   context: Context,
   caller: Principal | undefined,
   request: ProgressRequest,
-): AwaitedFile | undefined {
+): ArrivingFile | undefined {
   const { host, store } = context
   if ('sha256' in request) {
     const party = identified(caller)
-    const file = store.remote.withHash(party, request.sha256, host.now())
+    const file = store.arriving.withHash(party, request.sha256, host.now())
     return file && !heldFile(context, party, request.sha256) ? file : undefined
   }
-  const file = store.remote.at(request.message_id, request.index)
+  const file = store.arriving.at(request.message_id, request.index)
   if (!file) return undefined
   readableItem(context, caller, file.item)
   checkLive(context, file.expires_at)
   return file
 }
 
-/** Waits up to 10 s for a file that is still on its way. When this gives false, the read can go ahead. */
-export async function staysPending(
+/** Waits up to 10 s for a file that is still arriving. When this gives false, the read can go ahead. */
+export async function staysArriving(
   context: Context,
   caller: Principal | undefined,
   request: ProgressRequest,
 ): Promise<boolean> {
-  const file = awaitedFile(context, caller, request)
+  const file = arrivingFile(context, caller, request)
   if (!file) return false
   await context.fetcher.waitFor(file)
-  return awaitedFile(context, caller, request) !== undefined
+  return arrivingFile(context, caller, request) !== undefined
 }
 
 /** Before a send or reply: a file can be forwarded only once it has arrived. */
@@ -46,10 +46,10 @@ export async function waitToForward(
   sender: Principal,
   refs: readonly Ref[],
 ): Promise<void> {
-  const awaited = refs.filter(({ sha256 }) => awaitedFile(context, sender, { sha256 }))
-  await Promise.all(awaited.map(({ sha256 }) => staysPending(context, sender, { sha256 })))
-  for (const { sha256 } of awaited) {
-    const file = awaitedFile(context, sender, { sha256 })
+  const arriving = refs.filter(({ sha256 }) => arrivingFile(context, sender, { sha256 }))
+  await Promise.all(arriving.map(({ sha256 }) => staysArriving(context, sender, { sha256 })))
+  for (const { sha256 } of arriving) {
+    const file = arrivingFile(context, sender, { sha256 })
     if (!file) continue
     const { received } = context.fetcher.progressOf(file)
     throw new XmsgError(
@@ -65,8 +65,9 @@ export function attachmentProgress(
   caller: Principal | undefined,
   request: ProgressRequest,
 ): AttachmentProgress {
-  const awaited = awaitedFile(context, caller, request)
-  if (awaited) return { attachment: refOf(awaited), arrived: false, ...context.fetcher.progressOf(awaited) }
+  const arriving = arrivingFile(context, caller, request)
+  if (arriving)
+    return { attachment: refOf(arriving), arrived: false, ...context.fetcher.progressOf(arriving) }
   const file =
     'sha256' in request
       ? fileByHash(context, identified(caller), request.sha256)

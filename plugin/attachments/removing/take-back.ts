@@ -1,12 +1,18 @@
 import type { Context } from '../context.js'
-import { isRevoked, type SentFile } from '../reading/item-files.js'
+import type { SentFile } from '../reading/item-files.js'
 import type { RevokedFile } from '../store/revoked.js'
 
 /** Inside a write: removes the file from its item, which ends all that the item allowed. Call `afterTakingBack` next. */
 export function takeBack({ host, store, readTimes }: Context, file: SentFile): RevokedFile {
-  if (isRevoked(file)) return file
-  const revoked = { ...file, read_at: readTimes.of(file) ?? null, revoked_at: host.now(), peer_said: null }
-  const blob = 'partial' in file ? file.partial : file.blob
+  if (file.state === 'revoked') return file
+  const revoked: RevokedFile = {
+    ...file,
+    state: 'revoked',
+    read_at: readTimes.of(file) ?? null,
+    revoked_at: host.now(),
+    peer_said: null,
+  }
+  const blob = file.state === 'arriving' ? file.partial : file.blob
   if (blob !== null) store.blobs.overwriteWhenCollected(blob)
   store.files.remove(file)
   store.revoked.add(revoked)
@@ -19,7 +25,7 @@ export function afterTakingBack(
   files: readonly SentFile[],
 ): void {
   downloads.cutForbidden()
-  if (files.some((file) => !isRevoked(file) && 'partial' in file)) fetcher.refresh()
+  if (files.some((file) => file.state === 'arriving')) fetcher.refresh()
   // The quotas are free again at once. If the bytes waited for a sweep, sending and revoking could fill the disk.
   void collector.collect()
 }

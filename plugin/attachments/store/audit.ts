@@ -23,7 +23,7 @@ const RULES = [
    FROM (SELECT node, bytes AS counted, 0 AS held FROM att_peer_usage UNION ALL SELECT node, 0, size FROM att_remote)
    GROUP BY node HAVING sum(counted) <> sum(held)`,
 
-  `SELECT format('a file on its way from the node %s has lost bytes', node) FROM att_remote r
+  `SELECT format('a file arriving from the node %s has lost bytes', node) FROM att_remote r
    WHERE r.blob IS NOT NULL AND NOT EXISTS (SELECT 1 FROM att_blobs b WHERE b.id = r.blob AND b.state = 'open'
      AND b.size = (SELECT total(length(data)) FROM att_rows WHERE blob = b.id))`,
 

@@ -13,7 +13,9 @@ export interface ListedFile extends Ref {
 }
 
 /** A file of an item whose bytes are here. */
-export interface ItemFile extends ListedFile, StoredFile {}
+export interface ItemFile extends ListedFile, StoredFile {
+  state: 'stored'
+}
 
 /** A page of a listing: the files with an id under `before`, in descending order. */
 export interface ListingPage {
@@ -21,10 +23,10 @@ export interface ListingPage {
   limit: number
 }
 
-const COLUMNS = `${CONTENT_COLUMNS}, f.id, f.item, f.position, f.name, f.media_type, f.expires_at, f.read_at`
+const COLUMNS = `'stored' AS state, ${CONTENT_COLUMNS}, f.id, f.item, f.position, f.name, f.media_type, f.expires_at, f.read_at`
 const OF_ITEMS = `SELECT ${COLUMNS} FROM att_files f JOIN att_contents c ON c.id = f.content`
 
-/** A file that is still on its way from another node has no content; its size and hash are those that its Ref claims. */
+/** A file that is still arriving from another node has no content; its size and hash are those that its Ref claims. */
 const LISTED_COLUMNS = `f.id, f.item, f.position, f.name, f.media_type, f.expires_at, f.read_at,
   coalesce(c.size, r.size) AS size, coalesce(c.sha256, r.sha256) AS sha256`
 const WITH_REFS = `LEFT JOIN att_contents c ON c.id = f.content LEFT JOIN att_remote r ON r.file = f.id`

@@ -2,7 +2,7 @@ import type { Database } from 'better-sqlite3'
 import { statements } from '../../sql/statements.js'
 import { Blobs } from './blobs.js'
 import { Files } from './files.js'
-import { RemoteFiles } from './remote.js'
+import { ArrivingFiles } from './arriving.js'
 import { RevokedFiles } from './revoked.js'
 import { Staging } from './staging.js'
 import { UploadTable } from './uploads.js'
@@ -14,7 +14,7 @@ export interface Store {
   uploads: UploadTable
   files: Files
   revoked: RevokedFiles
-  remote: RemoteFiles
+  arriving: ArrivingFiles
 }
 
 export function openStore(db: Database): Store {
@@ -28,6 +28,6 @@ export function openStore(db: Database): Store {
     uploads: new UploadTable(sql),
     files: new Files(sql),
     revoked: new RevokedFiles(sql),
-    remote: new RemoteFiles(sql),
+    arriving: new ArrivingFiles(sql),
   }
 }

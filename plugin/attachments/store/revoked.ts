@@ -3,6 +3,7 @@ import type { Ref } from '../../wire/types.js'
 
 /** What is remembered of a revoked file until its item expires. */
 export interface RevokedFile extends Ref {
+  state: 'revoked'
   item: string
   position: number
   read_at: number | null
@@ -12,13 +13,13 @@ export interface RevokedFile extends Ref {
   peer_said: 'dropped' | 'gone' | null
 }
 
-const SELECT = `SELECT item, position, name, size, media_type, sha256, read_at, revoked_at, expires_at, peer_said FROM att_revoked`
+const SELECT = `SELECT 'revoked' AS state, item, position, name, size, media_type, sha256, read_at, revoked_at, expires_at, peer_said FROM att_revoked`
 
 /** The files that were taken back. */
 export class RevokedFiles {
   constructor(private readonly sql: Statements) {}
 
-  add(file: RevokedFile): void {
+  add(file: Omit<RevokedFile, 'state'>): void {
     this.sql(
       `INSERT INTO att_revoked (item, position, name, size, media_type, sha256, read_at, revoked_at, expires_at, peer_said)
        VALUES (:item, :position, :name, :size, :media_type, :sha256, :read_at, :revoked_at, :expires_at, :peer_said)`,

@@ -11,6 +11,11 @@ export function accountOf({ id, anonymous }: Principal): string {
   return anonymous ? 'anonymous' : id
 }
 
+/** A file that a principal has uploaded, and may attach. */
+export interface StagedFile extends StoredFile {
+  state: 'staged'
+}
+
 /** Contents, who has staged them, and what that costs. */
 export class Staging {
   constructor(private readonly sql: Statements) {}
@@ -46,9 +51,9 @@ export class Staging {
     ).run({ ...file, principal: principal.id, account: accountOf(principal), expiresAt })
   }
 
-  find(principal: Principal, sha256: string, now: number): StoredFile | undefined {
-    return this.sql<StoredFile>(
-      `SELECT ${CONTENT_COLUMNS}, s.name, s.media_type
+  find(principal: Principal, sha256: string, now: number): StagedFile | undefined {
+    return this.sql<StagedFile>(
+      `SELECT 'staged' AS state, ${CONTENT_COLUMNS}, s.name, s.media_type
        FROM att_contents c JOIN att_staged s ON s.content = c.id
        WHERE c.sha256 = ? AND s.principal = ? AND s.expires_at > ?`,
     ).get(sha256, principal.id, now)

@@ -50,7 +50,7 @@ function isCalled(party: Party | undefined, wanted: string | undefined): boolean
 function entryOf(file: ListedItemFile | ListedStaging, sender: Party, recipient: Party | undefined): Entry {
   const { state, read_at, expires_at, name, size, media_type, sha256 } = file
   return {
-    ...('item' in file && {
+    ...(file.state !== 'unsent' && {
       message_id: file.item,
       index: file.position,
       received_bytes: file.received_bytes ?? undefined,
@@ -70,7 +70,9 @@ function* entriesOf(db: Database, { from, to }: ListOptions): Generator<Entry[],
   for (const files of storedFiles(db)) {
     const entries = files.flatMap((file) => {
       const { sender, recipient }: Partial<ItemParties> =
-        'item' in file ? (finder.ofItem(file.item) ?? {}) : { sender: finder.ofPrincipal(file.principal) }
+        file.state !== 'unsent'
+          ? (finder.ofItem(file.item) ?? {})
+          : { sender: finder.ofPrincipal(file.principal) }
       return sender && isCalled(sender, from) && isCalled(recipient, to)
         ? entryOf(file, sender, recipient)
         : []

@@ -14,7 +14,7 @@ interface Verdict {
   /** How much was rehashed. */
   files: number
   bytes: number
-  /** Files that were revoked, or are still on their way from another node. Only their records can be checked. */
+  /** Files that were revoked, or are still arriving from another node. Only their records can be checked. */
   revoked: number
   arriving: number
   damaged: Damage[]

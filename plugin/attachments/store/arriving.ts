@@ -7,19 +7,20 @@ import type { ListedFile } from './files.js'
 export const NO_CONTENT = 0
 
 /** A file of an item from another node, whose bytes have not all arrived. */
-export interface AwaitedFile extends ListedFile {
+export interface ArrivingFile extends ListedFile {
+  state: 'arriving'
   node: string
   /** The open blob of the bytes that are stored so far, and how many those are. */
   partial: number | null
   stored: number
 }
 
-const AWAITED = `SELECT f.id, f.item, f.position, f.name, f.media_type, f.expires_at, f.read_at,
+const ARRIVING = `SELECT 'arriving' AS state, f.id, f.item, f.position, f.name, f.media_type, f.expires_at, f.read_at,
     r.node, r.size, r.sha256, r.blob AS partial, coalesce(b.size, 0) AS stored
   FROM att_remote r JOIN att_files f ON f.id = r.file LEFT JOIN att_blobs b ON b.id = r.blob WHERE NOT r.arrived`
 
 /** The files that come from other nodes. Removing one from att_files removes all that is kept of it here. */
-export class RemoteFiles {
+export class ArrivingFiles {
   constructor(private readonly sql: Statements) {}
 
   /** `file` is the id of a row of att_files that has no content. */
@@ -33,47 +34,47 @@ export class RemoteFiles {
   }
 
   /** Also an expired file, until it is swept. */
-  at(item: string, position: number): AwaitedFile | undefined {
-    return this.sql<AwaitedFile>(`${AWAITED} AND f.item = ? AND f.position = ?`).get(item, position)
+  at(item: string, position: number): ArrivingFile | undefined {
+    return this.sql<ArrivingFile>(`${ARRIVING} AND f.item = ? AND f.position = ?`).get(item, position)
   }
 
-  ofItem(item: string): AwaitedFile[] {
-    return this.sql<AwaitedFile>(`${AWAITED} AND f.item = ?`).all(item)
+  ofItem(item: string): ArrivingFile[] {
+    return this.sql<ArrivingFile>(`${ARRIVING} AND f.item = ?`).all(item)
   }
 
   /** From the newest live item that has `principal` as a party. */
-  withHash(principal: Principal, sha256: string, now: number): AwaitedFile | undefined {
-    return this.sql<AwaitedFile>(
-      `${AWAITED} AND r.sha256 = ? AND f.expires_at > ?
+  withHash(principal: Principal, sha256: string, now: number): ArrivingFile | undefined {
+    return this.sql<ArrivingFile>(
+      `${ARRIVING} AND r.sha256 = ? AND f.expires_at > ?
        AND EXISTS (SELECT 1 FROM att_parties WHERE file = f.id AND principal = ?) ORDER BY f.id DESC LIMIT 1`,
     ).get(sha256, now, principal.id)
   }
 
   /** All that have not expired, oldest item first. */
-  all(now: number): AwaitedFile[] {
+  all(now: number): ArrivingFile[] {
     // Each `+` keeps SQLite from an index on att_files, by which it would go through every file in the store.
-    return this.sql<AwaitedFile>(`${AWAITED} AND +f.expires_at > ? ORDER BY +f.item, f.position`).all(now)
+    return this.sql<ArrivingFile>(`${ARRIVING} AND +f.expires_at > ? ORDER BY +f.item, f.position`).all(now)
   }
 
-  /** How many files are awaited from a node, and how many bytes have yet to come from all nodes. */
+  /** How many files are arriving from a node, and how many bytes have yet to come from all nodes. */
   outstanding(node: string): { files: number; bytes: number } {
     return this.sql<{ files: number; bytes: number }>(
-      `SELECT total(node = ?) AS files, total(size - stored) AS bytes FROM (${AWAITED})`,
+      `SELECT total(node = ?) AS files, total(size - stored) AS bytes FROM (${ARRIVING})`,
     ).get(node)!
   }
 
   /** The sizes of a node's files, arrived or not. */
-  usage(node: string): number {
+  peerUsage(node: string): number {
     return this.sql<number>('SELECT bytes FROM att_peer_usage WHERE node = ?').pluck().get(node) ?? 0
   }
 
   /** With null, the blob that it had is left for the collector. */
-  setPartial({ id }: AwaitedFile, blob: number | null): void {
+  setPartial({ id }: ArrivingFile, blob: number | null): void {
     this.sql('UPDATE att_remote SET blob = ? WHERE file = ?').run(blob, id)
   }
 
   /** Gives the file its content, which makes it a file like any other. */
-  arrive({ id }: AwaitedFile, content: number): void {
+  arrive({ id }: ArrivingFile, content: number): void {
     this.sql('UPDATE att_remote SET arrived = 1, blob = NULL WHERE file = ?').run(id)
     this.sql('UPDATE att_files SET content = ? WHERE id = ?').run(content, id)
     // The parties are inserted anew, because a trigger on that frees their stagings of the same content.
