@@ -125,6 +125,11 @@ export interface Host {
   write<T>(work: () => T): Promise<T>
   /** As `write`, for one step of a long job: waits until a bulk writer may go on, but not for the disk. */
   writeBulk<T>(work: () => T): Promise<T>
+  /**
+   * Called inside a write or the commit hook. `run` runs once, when that write resolves, and never if it is rolled
+   * back. It must not throw.
+   */
+  afterCommit?(run: () => void): void
 }
 
 /** A socket action. It gets the frame's own fields, unvalidated, and returns the answer. `status` is `ok` by default. */

@@ -23,5 +23,6 @@ export function lend(core: Core, { db }: OpenDatabase, peers: PeerTable): Host {
     },
     write: (work) => core.writer.write(work),
     writeBulk: (work) => core.writer.writeBulk(work),
+    afterCommit: (run) => core.writer.afterCommit(run),
   }
 }

@@ -54,15 +54,17 @@ function checkPeerRoom(context: Context, node: string, refs: readonly Ref[]): vo
 
 /** Inside the write that stores a peer's item. Its Refs are only claims, so none is matched to bytes that are here. */
 export function expectFiles(context: Context, item: Item, node: string, refs: readonly Ref[]): void {
-  const { store, fetcher } = context
+  const { host, store, fetcher } = context
   checkPeerRoom(context, node, refs)
   const ids = store.files.bind(
     item,
     refs.map((ref) => ({ ...ref, content: NO_CONTENT })),
   )
   for (const [position, ref] of refs.entries()) store.arriving.add(ids[position]!, node, ref)
-  // By the next turn the write has been committed or rolled back.
-  setImmediate(() => fetcher.refresh())
+  const fetch = (): void => fetcher.refresh()
+  if (host.afterCommit) host.afterCommit(fetch)
+  // On a host without the hook, an empty write resolves once this one is settled.
+  else host.write(() => undefined).then(fetch, () => undefined)
 }
 
 /** A peer's own words may not say which file it refused, or that the files were the cause at all. */

@@ -32,6 +32,8 @@ export class Writer {
   /** The connection's count of changed rows when the last sync began. A killed daemon may have left commits unsynced. */
   #syncedChanges = -1
   #refusal: XmsgError | undefined
+  /** What is to follow the work that is running. */
+  #followers: (() => void)[] = []
 
   static async open(
     database: OpenDatabase,
@@ -59,10 +61,19 @@ export class Writer {
   }
 
   write<T>(work: () => T): Promise<T> {
-    return new Promise<T>((resolve, reject) => {
-      this.#queue.push({ work, resolve: resolve as Job['resolve'], reject })
-      this.#flushing ??= this.#flush()
-    })
+    return this.#withFollowers(
+      work,
+      (work) =>
+        new Promise<T>((resolve, reject) => {
+          this.#queue.push({ work, resolve: resolve as Job['resolve'], reject })
+          this.#flushing ??= this.#flush()
+        }),
+    )
+  }
+
+  /** Inside a write: `run` follows it, unless it is rolled back. */
+  afterCommit(run: () => void): void {
+    this.#followers.push(run)
   }
 
   /** Resolves once all that is committed now is on disk. */
@@ -73,7 +84,7 @@ export class Writer {
 
   /** Bulk writers take turns, one to a turn of the event loop, so that other requests get theirs. */
   writeBulk<T>(work: () => T): Promise<T> {
-    const result = this.#bulkTurn.then(() => this.#commit(work))
+    const result = this.#withFollowers(work, (work) => this.#bulkTurn.then(() => this.#commit(work)))
     this.#bulkTurn = result.catch(() => undefined).then(() => nextTurn())
     return result
   }
@@ -93,6 +104,17 @@ export class Writer {
     this.#refusal ??= new XmsgError('unavailable', 'the daemon is stopping')
     await this.#checkpointer.close()
     await this.wal.close()
+  }
+
+  async #withFollowers<T>(work: () => T, commit: (work: () => T) => Promise<T>): Promise<T> {
+    let followers: (() => void)[] = []
+    const value = await commit(() => {
+      // Work that is run again starts with none.
+      this.#followers = followers = []
+      return work()
+    })
+    for (const run of followers) run()
+    return value
   }
 
   async #commit<T>(work: () => T, mayRetry = true): Promise<T> {
