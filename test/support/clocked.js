@@ -3,6 +3,7 @@ import Sqlite from 'better-sqlite3'
 import { startHost } from '../../dist/host/index.js'
 import { attachments } from '../../dist/index.js'
 import { sandbox } from './daemon.js'
+import { underTest } from './late-host.js'
 import { openHarness } from './wire.js'
 
 export const REPLY_TTL = 1000
@@ -15,7 +16,7 @@ export async function clockedHost(t, options = {}) {
   const box = sandbox(t)
   const clock = { now: 1_800_000_000 }
   const host = await startHost({
-    plugins: [attachments(options)],
+    plugins: [underTest(attachments(options))],
     dbPath: box.dbPath,
     sockets: box.sockets,
     replyTtlSeconds: REPLY_TTL,

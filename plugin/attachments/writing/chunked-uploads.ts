@@ -1,11 +1,11 @@
-import { setImmediate as nextTurn } from 'node:timers/promises'
+import pLimit, { type LimitFunction } from 'p-limit'
 import type { Principal } from '../../contract.js'
 import { XmsgError } from '../../wire/errors.js'
 import { checkKey } from '../../wire/validate.js'
 import type { Ref } from '../../wire/types.js'
 import type { Context } from '../context.js'
-import { Digest } from './digest.js'
-import { hashMismatch, type NameAndType, stageBlob } from './intake.js'
+import { BlobWriter } from './blob-writer.js'
+import { checkedFacts, type NameAndType, stage } from './intake.js'
 import { checkRoom, checkSize } from './quotas.js'
 import { accountOf } from '../store/staging.js'
 import type { OpenUpload, UploadName } from '../store/uploads.js'
@@ -18,42 +18,47 @@ function keyOf({ principal, upload }: UploadName): string {
   return `${principal}\n${upload}`
 }
 
+/** What is remembered of an upload between its requests. */
+interface Upload {
+  name: UploadName
+  /** It has the running hash, so a finalise need not read the bytes back, except after a restart. */
+  writer: BlobWriter
+  /** Requests on one upload run one at a time. */
+  inTurn: LimitFunction
+  requests: number
+}
+
 /** Chunked uploads. The database holds all that matters, so they go on after a restart. */
 export class ChunkedUploads {
-  /** The running hash of each upload. With it a finalise need not read the bytes back, except after a restart. */
-  readonly #digests = new Map<string, { name: UploadName; digest: Digest }>()
-  /** The last request on each upload. Requests on one upload run in turn, so the next waits for this one. */
-  readonly #turns = new Map<string, Promise<unknown>>()
+  readonly #uploads = new Map<string, Upload>()
 
   constructor(private readonly context: Context) {}
 
   /** Returns the size held. */
   append(caller: Principal, upload: string, offset: number, data: Buffer): Promise<number> {
-    return this.#inTurn(caller, upload, async (name) => {
-      const { size, added } = await this.context.host.write(() => this.#append(caller, name, offset, data))
-      if (added && offset === 0) this.#digests.set(keyOf(name), { name, digest: new Digest() })
-      const digest = this.#digests.get(keyOf(name))?.digest
-      if (added && digest?.size === offset) digest.update(data)
+    return this.#inTurn(caller, upload, async ({ name, writer }) => {
+      let size = 0
+      await writer.writeChunk(offset, data, () => {
+        const held = this.#sizeBefore(name, offset, data)
+        size = Math.max(held, offset + data.length)
+        return held === offset
+      })
       return size
     })
   }
 
   finalise(caller: Principal, upload: string, naming: NameAndType, sha256: string | undefined): Promise<Ref> {
-    const { host, store, collector } = this.context
-    return this.#inTurn(caller, upload, async (name) => {
+    const { host, store } = this.context
+    return this.#inTurn(caller, upload, async ({ name, writer }) => {
       const open = store.uploads.find(name, host.now())
       if (!open) return this.#finalisedBefore(name, naming, sha256)
       try {
-        const summary = (await this.#digestOf(name, open)).summary()
-        if (sha256 !== undefined && sha256 !== summary.sha256) throw hashMismatch(summary.sha256)
-        const { ref, replaced } = await host.write(() => {
-          const staged = stageBlob(this.context, caller, this.#open(name).blob, { ...naming, ...summary })
-          store.uploads.finalise(name, staged.content, staged.ref)
-          return staged
+        await writer.resume(open.blob, open.size)
+        return await writer.seal(checkedFacts(writer, sha256), (sealed) => {
+          const ref = stage(this.context, caller, { ...naming, ...sealed })
+          store.uploads.finalise(name, sealed.content, ref)
+          return ref
         })
-        this.#digests.delete(keyOf(name))
-        if (replaced) void collector.collect()
-        return ref
       } catch (error) {
         if (error instanceof XmsgError && error.code === 'integrity') await this.#discard(name)
         throw error
@@ -62,11 +67,11 @@ export class ChunkedUploads {
   }
 
   status(caller: Principal, upload: string): Promise<number> {
-    return this.#inTurn(caller, upload, (name) => this.context.host.write(() => this.#open(name).size))
+    return this.#inTurn(caller, upload, ({ name }) => this.context.host.write(() => this.#open(name).size))
   }
 
   abort(caller: Principal, upload: string): Promise<void> {
-    return this.#inTurn(caller, upload, (name) => {
+    return this.#inTurn(caller, upload, ({ name }) => {
       this.#open(name)
       return this.#discard(name)
     })
@@ -74,23 +79,47 @@ export class ChunkedUploads {
 
   /** Drops what is remembered of uploads that have expired. */
   forgetExpired(): void {
-    const { host, store } = this.context
-    for (const [key, { name }] of this.#digests)
-      if (!store.uploads.find(name, host.now())) this.#digests.delete(key)
+    for (const upload of this.#uploads.values()) this.#forgetIfOver(upload)
   }
 
-  #inTurn<T>(caller: Principal, upload: string, work: (name: UploadName) => Promise<T>): Promise<T> {
-    checkKey('upload', upload)
-    const name = { principal: caller.id, upload }
-    const key = keyOf(name)
-    const result = (this.#turns.get(key) ?? Promise.resolve()).then(() => work(name))
-    const turn = result
-      .catch(() => undefined)
-      .then(() => {
-        if (this.#turns.get(key) === turn) this.#turns.delete(key)
-      })
-    this.#turns.set(key, turn)
-    return result
+  #forgetIfOver({ name, requests }: Upload): void {
+    const { host, store } = this.context
+    if (requests === 0 && !store.uploads.find(name, host.now())) this.#uploads.delete(keyOf(name))
+  }
+
+  async #inTurn<T>(caller: Principal, id: string, work: (upload: Upload) => Promise<T>): Promise<T> {
+    checkKey('upload', id)
+    const name = { principal: caller.id, upload: id }
+    const upload = this.#uploads.get(keyOf(name)) ?? {
+      name,
+      writer: this.#writerFor(caller, name),
+      inTurn: pLimit(1),
+      requests: 0,
+    }
+    this.#uploads.set(keyOf(name), upload)
+    upload.requests++
+    try {
+      return await upload.inTurn(work, upload)
+    } finally {
+      upload.requests--
+      this.#forgetIfOver(upload)
+    }
+  }
+
+  #writerFor(caller: Principal, name: UploadName): BlobWriter {
+    const { context } = this
+    const { host, store } = context
+    return new BlobWriter(context, {
+      blob: (isSealing) => {
+        if (isSealing) return this.#open(name).blob
+        const blob = store.uploads.find(name, host.now())?.blob ?? this.#begin(caller, name)
+        store.uploads.save(name, blob, host.now() + host.limits.idempotencyTtlSeconds)
+        return blob
+      },
+      checkRoom(more) {
+        if (more > 0) checkRoom(context, caller, more)
+      },
+    })
   }
 
   #open(name: UploadName): OpenUpload {
@@ -99,20 +128,15 @@ export class ChunkedUploads {
     return open
   }
 
-  #append(
-    caller: Principal,
-    name: UploadName,
-    offset: number,
-    data: Buffer,
-  ): { size: number; added: boolean } {
+  /** The size held, if the chunk is the next one or repeats an earlier one. */
+  #sizeBefore(name: UploadName, offset: number, data: Buffer): number {
     const { host, store } = this.context
     checkSize(this.context, data.length)
     const open = store.uploads.find(name, host.now())
     const size = open?.size ?? 0
     if (open && offset < size) {
       const sameLength = store.blobs.chunkLength(open.blob, offset) === data.length
-      if (sameLength && store.blobs.read(open.blob, offset, offset + data.length).equals(data))
-        return { size, added: false }
+      if (sameLength && store.blobs.read(open.blob, offset, offset + data.length).equals(data)) return size
       throw new XmsgError(
         'conflict',
         `this chunk differs from what is held at offset ${offset}; size=${size}`,
@@ -121,11 +145,7 @@ export class ChunkedUploads {
     if (offset !== size)
       throw new XmsgError('conflict', `the next chunk must start where the last one ended; size=${size}`)
     checkSize(this.context, size + data.length)
-    const blob = open?.blob ?? this.#begin(caller, name)
-    checkRoom(this.context, caller, data.length)
-    store.blobs.append(blob, size, [data])
-    store.uploads.save(name, blob, host.now() + host.limits.idempotencyTtlSeconds)
-    return { size: size + data.length, added: true }
+    return size
   }
 
   #begin(caller: Principal, name: UploadName): number {
@@ -138,21 +158,6 @@ export class ChunkedUploads {
     }
     store.uploads.remove(name)
     return store.blobs.create(accountOf(caller))
-  }
-
-  async #digestOf(name: UploadName, { blob, size }: OpenUpload): Promise<Digest> {
-    const { blobs } = this.context.store
-    const digest = this.#digests.get(keyOf(name))?.digest ?? new Digest()
-    const unpin = blobs.pin(blob)
-    try {
-      for (const piece of blobs.pieces(blob, digest.size, size)) {
-        digest.update(piece)
-        await nextTurn()
-      }
-    } finally {
-      unpin()
-    }
-    return digest
   }
 
   async #finalisedBefore(name: UploadName, naming: NameAndType, sha256: string | undefined): Promise<Ref> {
@@ -169,7 +174,6 @@ export class ChunkedUploads {
   async #discard(name: UploadName): Promise<void> {
     const { host, store, collector } = this.context
     await host.write(() => store.uploads.remove(name))
-    this.#digests.delete(keyOf(name))
     void collector.collect()
   }
 }

@@ -6,13 +6,11 @@ import { normaliseName } from '../../wire/names.js'
 import type { Ref } from '../../wire/types.js'
 import { heldFile } from '../reading/access.js'
 import type { Context } from '../context.js'
-import { Digest, type FileFacts } from './digest.js'
+import { BlobWriter, BYTES_A_TRANSACTION, type SealedFile } from './blob-writer.js'
+import type { FileFacts } from './digest.js'
 import { checkRoom, checkSize, lackOfRoom } from './quotas.js'
 import { accountOf } from '../store/staging.js'
 import { refOf } from '../store/stored-file.js'
-
-export const BYTES_A_TRANSACTION = 2 ** 20
-const MAX_LOOSE_PIECES = 256
 
 export type NameAndType = Pick<Ref, 'name' | 'media_type'>
 
@@ -20,27 +18,20 @@ export function namingOf(given: { name: string; media_type?: string }): NameAndT
   return { name: normaliseName(given.name), media_type: normaliseMediaType(given.media_type) }
 }
 
-export function hashMismatch(actual: string): XmsgError {
-  return new XmsgError(
+/** What a writer has received, if it has the hash that the caller gave. */
+export function checkedFacts(writer: BlobWriter, sha256: string | undefined): FileFacts {
+  const facts = writer.facts()
+  if (sha256 === undefined || sha256 === facts.sha256) return facts
+  throw new XmsgError(
     'integrity',
-    `the bytes received have the SHA-256 ${actual}, not the one given; upload them again`,
+    `the bytes received have the SHA-256 ${facts.sha256}, not the one given; upload them again`,
   )
 }
 
-/** Inside a write: turns a complete blob into a file that `caller` has staged. */
-export function stageBlob(
-  { host, store }: Context,
-  caller: Principal,
-  blob: number,
-  file: NameAndType & FileFacts,
-): { ref: Ref; content: number; replaced: boolean } {
-  const sealed = store.staging.seal(blob, file)
-  store.staging.stage(
-    caller,
-    { ...file, content: sealed.content },
-    host.now() + host.limits.idempotencyTtlSeconds,
-  )
-  return { ...sealed, ref: refOf(file) }
+/** Inside a write: lets `caller` attach the file. */
+export function stage({ host, store }: Context, caller: Principal, file: NameAndType & SealedFile): Ref {
+  store.staging.stage(caller, file, host.now() + host.limits.idempotencyTtlSeconds)
+  return refOf(file)
 }
 
 export interface Incoming extends NameAndType {
@@ -50,37 +41,17 @@ export interface Incoming extends NameAndType {
   sha256?: string
 }
 
-/** Bytes that have arrived and are not written yet. */
-class Backlog {
-  size = 0
-  #pieces: Buffer[] = []
-  /** How many pieces have been added since the last were joined. */
-  #loose = 0
-
-  add(piece: Buffer): void {
-    this.#pieces.push(piece)
-    this.size += piece.length
-    // A caller can send a byte at a time, and each piece costs far more memory than a byte.
-    if (++this.#loose < MAX_LOOSE_PIECES) return
-    this.#pieces.push(Buffer.concat(this.#pieces.splice(-this.#loose)))
-    this.#loose = 0
-  }
-
-  /** Removes and returns all but the last `keep` bytes, which must lie within the last piece. */
-  take(keep = 0): Buffer[] {
-    const taken = this.#pieces
-    const last = taken.pop() ?? Buffer.alloc(0)
-    taken.push(last.subarray(0, last.length - keep))
-    this.#pieces = [last.subarray(last.length - keep)]
-    this.size = keep
-    this.#loose = 0
-    return taken
+async function* withinSizeLimit(context: Context, pieces: Incoming['bytes']): AsyncGenerator<Buffer> {
+  let size = 0
+  for await (const piece of pieces) {
+    checkSize(context, (size += piece.length))
+    yield piece
   }
 }
 
 /** Stores a file as it arrives, and stages it. No Ref exists until every byte is on disk. */
 export async function takeIn(context: Context, caller: Principal, incoming: Incoming): Promise<Ref> {
-  const { host, store, collector } = context
+  const { store, collector } = context
   const { name, media_type, size = 0 } = incoming
   // The caller may be uploading a file that it has already staged, which in the end costs no more quota. That is
   // known only once the hash is, so until then the upload may pass a quota by the size of the caller's largest file.
@@ -89,53 +60,37 @@ export async function takeIn(context: Context, caller: Principal, incoming: Inco
   checkSize(context, size)
   if (size >= BYTES_A_TRANSACTION) checkRoom(context, caller, size, allowance)
 
-  const digest = new Digest()
-  const backlog = new Backlog()
-  // Set once some bytes are committed. The pin keeps the collector from taking them for an abandoned upload.
-  let open: { blob: number; unpin: () => void } | undefined
-  let written = 0
-  const append = (pieces: Buffer[]): number => {
-    const blob = open?.blob ?? store.blobs.create(accountOf(caller))
-    store.blobs.append(blob, written, pieces)
-    return blob
-  }
-
-  let leavesGarbage = false
-  try {
-    for await (const piece of incoming.bytes) {
-      checkSize(context, digest.size + piece.length)
-      digest.update(piece)
-      backlog.add(piece)
-      if (backlog.size < BYTES_A_TRANSACTION) continue
-      // Only whole mebibytes are written, so that every row but a file's last is full.
-      const pieces = backlog.take(backlog.size % BYTES_A_TRANSACTION)
-      const blob = await host.writeBulk(() => {
-        checkRoom(context, caller, BYTES_A_TRANSACTION, allowance)
-        return append(pieces)
-      })
-      open ??= { blob, unpin: store.blobs.pin(blob) }
-      leavesGarbage = true
-      written = digest.size - backlog.size
-    }
-
-    const summary = digest.summary()
-    if (incoming.sha256 !== undefined && incoming.sha256 !== summary.sha256)
-      throw hashMismatch(summary.sha256)
-    const rest = backlog.take()
-    const { ref, replaced } = await host.write(() => {
-      const blob = append(rest)
+  const unpins: (() => void)[] = []
+  let lack: XmsgError | undefined
+  const writer: BlobWriter = new BlobWriter(context, {
+    blob() {
+      if (writer.blob !== undefined) return writer.blob
+      const blob = store.blobs.create(accountOf(caller))
+      // No record names this blob, so only the pin keeps the collector from it. That may run before the write resolves.
+      unpins.push(store.blobs.pin(blob))
+      return blob
+    },
+    checkRoom(more, whole) {
+      if (!whole) return checkRoom(context, caller, more, allowance)
       // Bytes that are new to the caller must fit as a copy of their own, even if the store has them for someone
       // else. Otherwise a nearly full store would tell which files it holds.
-      const lack = lackOfRoom(context, caller)
-      if (lack && !heldFile(context, caller, summary.sha256)) throw lack
-      const staged = stageBlob(context, caller, blob, { name, media_type, ...summary })
+      lack = lackOfRoom(context, caller, more)
+      if (lack && !heldFile(context, caller, whole.sha256)) throw lack
+    },
+  })
+
+  try {
+    await writer.stream(withinSizeLimit(context, incoming.bytes))
+    return await writer.seal(checkedFacts(writer, incoming.sha256), (sealed) => {
+      const ref = stage(context, caller, { name, media_type, ...sealed })
       if (lack) checkRoom(context, caller)
-      return staged
+      return ref
     })
-    leavesGarbage = replaced
-    return ref
+  } catch (error) {
+    // The collection begins in a later turn, when the pin is gone.
+    if (writer.blob !== undefined) void collector.collect()
+    throw error
   } finally {
-    open?.unpin()
-    if (leavesGarbage) void collector.collect()
+    for (const unpin of unpins) unpin()
   }
 }
