@@ -1,0 +1,25 @@
+// The plugin's tests again, on a host that promises only what the contract does.
+import t from 'tap'
+import { clockedHost } from '../support/clocked.js'
+import { useLateHost } from '../support/late-host.js'
+import { MIB, post, seededBytes } from '../support/store.js'
+import { sha256 } from '../support/wire.js'
+
+useLateHost()
+for (const name of ['expiry', 'quotas', 'revoke', 'status']) await import(`./${name}.test.js`)
+
+t.test('an upload outlasts the collections that others set off', async (t) => {
+  const box = await clockedHost(t)
+  const alice = await box.harness.join('alice')
+  let isUploading = true
+  // Each upload of known bytes leaves garbage, and so starts a collection.
+  const others = [1, 2, 3].map(async () => {
+    while (isUploading) await alice.attach('small', 'the same bytes')
+  })
+  for (let round = 0; round < 8; round++) {
+    const bytes = seededBytes(round, 2 * MIB + 1)
+    t.has(await post(box, bytes), { status: 200, json: { sha256: sha256(bytes) } })
+  }
+  isUploading = false
+  await Promise.all(others)
+})
