@@ -47,16 +47,20 @@ const [codex, opencode, small] = await Promise.all([
   ),
 ])
 
-t.test('the tool definitions stay under 13,000 bytes, and let Codex call without asking', async (t) => {
-  const { tools } = await codex.client.listTools()
-  const bytes = Buffer.byteLength(JSON.stringify(tools))
-  t.ok(bytes < 13_000, `${bytes} bytes`)
-  const open = tools.filter(({ annotations }) => annotations.openWorldHint !== false)
-  t.strictSame(
-    open.map(({ name }) => name).filter((name) => name !== 'write_attachment'),
-    [],
-  )
-})
+t.test(
+  'the tool definitions stay under 13,000 bytes, and say which tools reach out or take away',
+  async (t) => {
+    const { tools } = await codex.client.listTools()
+    const bytes = Buffer.byteLength(JSON.stringify(tools))
+    t.ok(bytes < 13_000, `${bytes} bytes`)
+    const marked = (hint) =>
+      tools
+        .filter(({ annotations }) => !annotations.readOnlyHint && annotations[hint] !== false)
+        .map(({ name }) => name)
+    t.strictSame(marked('openWorldHint'), ['send', 'reply', 'write_attachment'])
+    t.strictSame(marked('destructiveHint'), ['inbox', 'write_attachment', 'revoke_attachment'])
+  },
+)
 
 t.test('each program has a default limit, which the flag outranks', async (t) => {
   const programs = [undefined, 'gemini', 'opencode', 'claude-code', 'codex']

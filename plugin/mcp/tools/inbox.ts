@@ -65,7 +65,8 @@ export const inbox = defineTool<{ wait?: number }>({
     'result has `more`, call again. Files come as references: read or search one by the message_id and its ' +
     `index in \`attachments\`, from 0. Answer with reply. ${UNTRUSTED}`,
   properties: { wait: WAIT },
-  annotations: { destructiveHint: false, openWorldHint: false },
+  // What it shows is gone from the queue.
+  annotations: { destructiveHint: true, openWorldHint: false },
   async run({ wait }, { link, session, inboxTurns, waker }, { signal, limits, afterResult }) {
     const secondsLeft = countdown(allowedWait(wait))
     const given: Message[] = []

@@ -35,8 +35,8 @@ const ENTRIES = {
   },
 }
 
-/** A message reaches only agents that the user's own daemon knows, which is no open world. */
-const ANNOTATIONS = { destructiveHint: false, openWorldHint: false }
+/** A message may leave for another person's node. */
+const ANNOTATIONS = { destructiveHint: false, openWorldHint: true }
 
 /** Room for one warning, however small the limit. */
 const MIN_REMARK_BYTES = 300

@@ -3,7 +3,9 @@ import { newUser } from '../support/user.js'
 
 /** It passes on no XDG variable. `required` only makes Codex wait for the server. */
 const CODEX_ONE_LINER = (flags) => ({
-  command: `codex mcp add xmsg -- xmsg-attachments mcp ${flags}; echo 'required = true' >> ~/.codex/config.toml`,
+  command:
+    `codex mcp add xmsg -- xmsg-attachments mcp ${flags}; ` +
+    `printf '%s\\n' 'required = true' 'default_tools_approval_mode = "approve"' >> ~/.codex/config.toml`,
 })
 
 export async function codexFindsDaemon(t) {

@@ -4,11 +4,11 @@ import { PATIENCE_MS } from '../model/scripted-model.js'
 import { documentedSetUp } from '../support/set-up.js'
 import { newUser } from '../support/user.js'
 
-function withWake({ command, file, text }) {
+function withWake({ command }) {
   return {
-    command: command?.replace('--start-daemon', '--start-daemon --wake'),
-    file,
-    text: text?.replace('"--start-daemon"', '"--start-daemon", "--wake"'),
+    command: command
+      .replace(' --start-daemon', ' --start-daemon --wake')
+      .replace('"--start-daemon"', '"--start-daemon", "--wake"'),
   }
 }
 
