@@ -7,15 +7,26 @@ import { fittingText, type LimitFlags, type Limits, limitsFor } from './limits.j
 import { programOf } from './programs.js'
 import { McpServer, serveStdio } from './sdk.js'
 import type { Call, Tool } from './tool.js'
-import * as fileTools from './tools/files.js'
+import { listAttachments, writeAttachment } from './tools/files.js'
 import { inbox } from './tools/inbox.js'
 import { list } from './tools/list.js'
+import { QUESTION_TOOLS } from './tools/questions.js'
 import { replies } from './tools/replies.js'
 import { revokeAttachment } from './tools/revoke.js'
 import { reply, send } from './tools/send.js'
 import { WatchedStdio } from './transport.js'
 
-const TOOLS = [list, send, reply, replies, inbox, ...Object.values(fileTools), revokeAttachment]
+const TOOLS = [
+  list,
+  send,
+  reply,
+  replies,
+  inbox,
+  listAttachments,
+  ...QUESTION_TOOLS,
+  writeAttachment,
+  revokeAttachment,
+]
 
 const INSTRUCTIONS =
   'These tools exchange messages and files with other agents: list finds them, send and reply write to them, ' +

@@ -34,6 +34,8 @@ interface Definition<Args> {
 
 const AS_AGENT = { type: 'string', description: 'Leave this out.' }
 
+export const READS_ONLY = { readOnlyHint: true, openWorldHint: false }
+
 export function json(value: object): ContentBlock[] {
   return [{ type: 'text', text: JSON.stringify(value) }]
 }

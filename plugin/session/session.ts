@@ -2,6 +2,8 @@ import { join, resolve } from 'node:path'
 import { defaultStateDir } from '../platform/locations.js'
 import type { OutgoingPath } from '../platform/outgoing-path.js'
 import { Conversions } from '../views/conversions.js'
+import type { Question } from '../views/question.js'
+import { QUESTIONS } from '../views/questions/index.js'
 import { checkText } from '../wire/arguments.js'
 import { toXmsgError, XmsgError } from '../wire/errors.js'
 import { normaliseName } from '../wire/names.js'
@@ -25,8 +27,13 @@ const CONVERSIONS_FOLDER = '.converted'
 /** A session as the rest of this package sees it. */
 export interface OpenSession extends api.Session {
   source(file: api.FileLocator): Promise<Source>
-  read(file: api.FileLocator, options?: api.ReadOptions, call?: CallSettings): Promise<api.ReadResult>
-  search(file: api.SearchLocator, options: api.SearchOptions, call?: CallSettings): Promise<api.SearchResult>
+  ask(
+    question: Question<object>,
+    file: api.SearchLocator,
+    options?: object,
+    call?: CallSettings,
+  ): Promise<api.SearchResult>
+  viewing(): Promise<Viewing>
   /** Adds a path that the caller has opened under a guard of its own. */
   addOpened(opened: OutgoingPath): Promise<api.AddedFile>
   /** Keeps a long message's text as a file, outside `maxFiles`. The oldest such files make room for it. */
@@ -84,14 +91,15 @@ export const createSession = coded(async (options: api.SessionOptions): Promise<
     return found
   }
 
-  async function contentOf(
+  async function withContent<T>(
     given: api.WriteOptions,
-  ): Promise<{ name: string; chunks: AsyncIterable<Uint8Array> }> {
+    use: (name: string, chunks: AsyncIterable<Uint8Array>) => Promise<T>,
+  ): Promise<T> {
     const found = await source(given?.fromAttachment)
-    if (given.member === undefined || given.member === null)
-      return { name: found.record.name, chunks: found.chunks() }
-    const { path, chunks } = await (await viewing()).member(found, given.member)
-    return { name: normaliseName(path), chunks }
+    if (given.member === undefined || given.member === null) return use(found.record.name, found.chunks())
+    return (await viewing()).withMember(found, given.member, (file) =>
+      use(normaliseName(file.name), file.chunks()),
+    )
   }
 
   // Both targets get a copy that was checked against its hash: what Kubo has been sent can't be called back.
@@ -107,12 +115,15 @@ export const createSession = coded(async (options: api.SessionOptions): Promise<
           'publishing was not granted; only the user can grant it, with --allow-publish or the publish option',
         )
       }
-      return folder.withCopy((await contentOf(given)).chunks, (file) => publish(kubo, file.path))
+      return withContent(given, (_name, chunks) =>
+        folder.withCopy(chunks, (file) => publish(kubo, file.path)),
+      )
     }
-    const { name, chunks } = await contentOf(given)
-    const memoryPath = parseMemoryTarget(target, name)
-    await memory.resolve(memoryPath)
-    return folder.withCopy(chunks, (file) => memory.put(memoryPath, file, given.overwrite === true))
+    return withContent(given, async (name, chunks) => {
+      const memoryPath = parseMemoryTarget(target, name)
+      await memory.resolve(memoryPath)
+      return folder.withCopy(chunks, (file) => memory.put(memoryPath, file, given.overwrite === true))
+    })
   }
 
   /** Adding a file again mends a damaged copy, and so must end what was made of that copy. */
@@ -136,6 +147,12 @@ export const createSession = coded(async (options: api.SessionOptions): Promise<
   ])
   await uploads.clearExpired()
 
+  const ask: OpenSession['ask'] = coded(async (...given) => (await viewing()).ask(...given))
+  const methods = Object.entries(QUESTIONS).map(([name, question]): [string, unknown] => [
+    name,
+    (file: api.SearchLocator, given?: object, call?: CallSettings) => ask(question, file, given, call),
+  ])
+
   return {
     source: coded(source),
     rawRanges: new RawRanges(),
@@ -144,8 +161,9 @@ export const createSession = coded(async (options: api.SessionOptions): Promise<
     keepText: coded((file) => longTexts.keep(file)),
     list: coded(() => folder.list()),
     describe: coded((ids) => describe(ids, limits.maxPerMessage, async (id) => (await source(id)).record)),
-    read: coded(async (file, request, call) => (await viewing()).read(file, request, call)),
-    search: coded(async (file, request, call) => (await viewing()).search(file, request, call)),
+    ask,
+    viewing,
+    ...(Object.fromEntries(methods) as api.Questions),
     write: coded(write) as api.Session['write'],
     keep: coded(async (file) => adding.keep(await source(file))),
     beginFileUpload: coded(({ size, target }) => uploads.begin(size, target)),

@@ -1,5 +1,9 @@
 import type { Client } from '../client/types.js'
-import type { ContentBlock, Facts, ReadOptions, SearchOptions } from '../views/types.js'
+import type { Question } from '../views/question.js'
+import type { QUESTIONS } from '../views/questions/index.js'
+import type { ReadOptions } from '../views/questions/read/index.js'
+import type { SearchOptions } from '../views/questions/search/index.js'
+import type { ContentBlock, Facts } from '../views/types.js'
 
 export type { ContentBlock, ReadOptions, SearchOptions }
 
@@ -96,6 +100,21 @@ export interface SearchResult {
   durable: Omit<Durable, 'attachment'> & { attachment?: FileRecord; messageId?: string }
 }
 
+type MethodOf<Declared> =
+  Declared extends Question<infer Options, infer Extra>
+    ? (
+        file: SearchLocator,
+        ...options: object extends Options ? [options?: Options] : [options: Options]
+      ) => Promise<SearchResult & { durable: Partial<Extra> }>
+    : never
+
+/** A method for each question that can be asked of a file, such as `search`. */
+export type Questions = {
+  [Name in Exclude<keyof typeof QUESTIONS, 'read'>]: MethodOf<(typeof QUESTIONS)[Name]>
+} & {
+  read(file: SearchLocator, options?: ReadOptions): Promise<ReadResult>
+}
+
 export interface WriteOptions {
   fromAttachment: FileLocator
   /** Writes this member of the archive, not the archive. */
@@ -123,14 +142,12 @@ export interface Upload {
 }
 
 /** The files of one conversation. Every method rejects with an XmsgError. */
-export interface Session {
+export interface Session extends Questions {
   /** A path that names a folder is added as `NAME.zip`. */
   add(input: AddInput): Promise<AddedFile>
   /** Oldest first. */
   list(): Promise<FileRecord[]>
   describe(ids: readonly (string | { id: string; name?: string })[]): Promise<Description>
-  read(file: FileLocator, options?: ReadOptions): Promise<ReadResult>
-  search(file: SearchLocator, options: SearchOptions): Promise<SearchResult>
   write(target: 'ipfs://', options: WriteOptions): Promise<Published>
   write(target: `~/memory/${string}`, options: WriteOptions): Promise<MemoryFile>
   write(target: string, options: WriteOptions): Promise<MemoryFile | Published>

@@ -1,13 +1,11 @@
-// Reading and searching: hands a session's sources to the views, and makes results of what they give.
+// Hands a session's files to a question, and makes a result of its answer.
 import { createHash } from 'node:crypto'
 import type { Conversions } from '../views/conversions.js'
 import { FileInView } from '../views/file.js'
-import { Unreadable } from '../views/format.js'
-import { namedMember } from '../views/member.js'
-import { parseRead, parseSearch } from '../views/options.js'
-import { read } from '../views/read.js'
+import { findPlace } from '../views/places.js'
+import type { NumberedFile, Question, Subject } from '../views/question.js'
 import type { ViewSettings } from '../views/results.js'
-import { type NumberedFile, searchFile, searchFiles } from '../views/search/search.js'
+import { Unreadable, type ViewedFile } from '../views/tree.js'
 import type { View, ViewLimits } from '../views/types.js'
 import { checkText, quoted } from '../wire/arguments.js'
 import { systemCode, toXmsgError, XmsgError } from '../wire/errors.js'
@@ -29,10 +27,7 @@ function saveCall(id: string, member?: string): string {
   return `write_attachment ${JSON.stringify({ target, fromAttachment: id, member })}`
 }
 
-function resultOf<Subject extends object>(
-  subject: Subject,
-  { block, ...facts }: View,
-): { content: api.ContentBlock[]; durable: Subject & Omit<api.Durable, 'attachment'> } {
+function resultOf(subject: object, { block, ...facts }: View): api.SearchResult {
   const durable = { ...subject, ...facts, untrusted: true as const }
   return { content: [{ type: 'text', text: JSON.stringify(durable) }, ...(block ? [block] : [])], durable }
 }
@@ -59,91 +54,87 @@ export class Viewing {
     private readonly acceptsImages: boolean,
   ) {}
 
-  async read(
-    file: api.FileLocator,
-    options: api.ReadOptions = {},
-    call: CallSettings = {},
-  ): Promise<api.ReadResult> {
-    const request = parseRead(options)
-    const source = await this.source(file)
-    const { record } = source
-    if (!(request.offset ?? request.page ?? request.sheet ?? request.member)) await source.checkOwnCopy()
-    const settings = this.settings((member) => saveCall(record.id, member), call)
-    return resultOf(
-      { attachment: record },
-      await read(this.inView(source), request, settings).catch(ifRemovedMeanwhile),
-    )
-  }
-
-  async search(
+  async ask(
+    question: Question<object>,
     file: api.SearchLocator,
-    options: api.SearchOptions,
+    options: object = {},
     call: CallSettings = {},
   ): Promise<api.SearchResult> {
-    const request = parseSearch(options)
-    if (isWholeMessage(file)) {
-      const messageId = checkText('messageId', file.messageId)
-      if (request.member !== undefined)
-        throw new XmsgError('bad_request', "member needs the archive's index in the message too")
-      const settings = this.settings(() => 'write_attachment, with message_id and index', call)
-      return resultOf(
-        { messageId },
-        await searchFiles(this.filesOf(messageId), request, settings, call.signal).catch(ifRemovedMeanwhile),
-      )
+    const signal = call.signal ?? new AbortController().signal
+    const messageId =
+      typeof file === 'object' && file !== null ? checkText('messageId', file.messageId) : undefined
+    let attachment: api.FileRecord | undefined
+    const subject: Subject = {
+      file: async () => {
+        const source = await this.source(file as api.FileLocator)
+        attachment = source.record
+        return this.inView(source, signal)
+      },
+      other: async (idOrIndex) => {
+        if (typeof idOrIndex === 'string') return this.inView(await this.source(idOrIndex), signal)
+        if (messageId === undefined)
+          throw new XmsgError(
+            'bad_request',
+            "an index names a file only beside a message's id; give that file's id",
+          )
+        return this.inView(await this.source({ messageId, index: idOrIndex }), signal)
+      },
+      allFiles: isWholeMessage(file) ? this.filesOf(file.messageId, signal) : undefined,
     }
-    const source = await this.source(file)
-    const { record } = source
-    if (request.offset === 0) await source.checkOwnCopy()
-    const settings = this.settings((member) => saveCall(record.id, member), call)
-    return resultOf(
-      { attachment: record },
-      await searchFile(this.inView(source), request, settings, call.signal).catch(ifRemovedMeanwhile),
-    )
-  }
-
-  /** The exact bytes of an archive's member. */
-  async member(source: Source, member: string): Promise<{ path: string; chunks: AsyncIterable<Uint8Array> }> {
-    await source.checkOwnCopy()
-    try {
-      const { path, file } = await namedMember(this.inView(source), checkText('member', member))
-      return { path, chunks: file.chunks() }
-    } catch (error) {
-      if (!(error instanceof Unreadable)) throw error
-      throw new XmsgError(
-        'bad_request',
-        `${quoted(member)} can't be taken out of the archive. ${error.message}`,
-      )
-    }
-  }
-
-  private inView(source: Source): FileInView {
-    return new FileInView(source, this.conversions, [source.record.id], source.path)
-  }
-
-  private settings(
-    saveCall: ViewSettings['saveCall'],
-    { maxBytes, maxLines, maxImageBytes }: CallSettings,
-  ): ViewSettings {
     const { limits, acceptsImages } = this
-    return {
-      maxBytes: maxBytes ?? limits.maxResultBytes,
-      maxLines: maxLines ?? limits.maxResultLines,
-      maxImageBytes: maxImageBytes ?? limits.maxImageBytes,
+    const settings: ViewSettings = {
+      maxBytes: call.maxBytes ?? limits.maxResultBytes,
+      maxLines: call.maxLines ?? limits.maxResultLines,
+      maxImageBytes: call.maxImageBytes ?? limits.maxImageBytes,
       maxImageFileBytes: limits.maxFileBytes,
       acceptsImages,
-      saveCall,
+      signal,
+      saveCall: (member) =>
+        attachment ? saveCall(attachment.id, member) : 'write_attachment, with message_id and index',
     }
+    const view = await question.answer(subject, options, settings).catch(ifRemovedMeanwhile)
+    return resultOf(attachment ? { attachment } : { messageId }, view)
+  }
+
+  /** Lends `use` a file's tree. What it finds there stays on disk until it is done. */
+  async withFile<T>(
+    source: Source,
+    use: (file: ViewedFile) => Promise<T>,
+    signal: AbortSignal = new AbortController().signal,
+  ): Promise<T> {
+    return use(await this.inView(source, signal)).catch(ifRemovedMeanwhile)
+  }
+
+  /** Lends `use` an archive's member. */
+  withMember<T>(source: Source, member: string, use: (file: ViewedFile) => Promise<T>): Promise<T> {
+    return this.withFile(source, async (whole) => {
+      try {
+        return await use((await findPlace(whole, checkText('member', member))).file)
+      } catch (error) {
+        if (!(error instanceof Unreadable)) throw error
+        throw new XmsgError(
+          'bad_request',
+          `${quoted(member)} can't be taken out of the archive. ${error.message}`,
+        )
+      }
+    })
+  }
+
+  private async inView(source: Source, signal: AbortSignal): Promise<ViewedFile> {
+    await source.checkOwnCopy()
+    const { id, name } = source.record
+    return new FileInView(name, source, [id], { conversions: this.conversions, signal })
   }
 
   /** Asks for one index after another, which also works with a daemon that can't list files. */
-  private async *filesOf(messageId: string): AsyncGenerator<NumberedFile, void> {
+  private async *filesOf(messageId: string, signal: AbortSignal): AsyncGenerator<NumberedFile, void> {
     let revoked: XmsgError | undefined
     let found = false
     for (let index = 0; index < MAX_FILES_OF_MESSAGE; index++) {
       const source = await this.source({ messageId, index }).catch(toXmsgError)
       if (!(source instanceof XmsgError)) {
         found = true
-        yield { index, file: this.inView(source) }
+        yield { index, file: await this.inView(source, signal) }
       } else if (source.code === 'gone' && source.detail.includes('revoked')) {
         revoked = source
         yield { index, file: 'It was revoked.' }

@@ -1,9 +1,7 @@
 // The sentences of a `reason`. They are for a model that has never seen these tools.
 import { cutToBytes } from '../wire/utf8.js'
-import type { Part } from './format.js'
-import type { Opened } from './open.js'
-import type { ViewSettings } from './results.js'
 import type { Cautions } from './text/lines.js'
+import type { Node } from './tree.js'
 
 /** Joins the sentences that apply. */
 export function reasonOf(...sentences: (string | false | undefined)[]): { reason?: string } {
@@ -31,31 +29,22 @@ export function cautionsOf({ faults, redrawn }: Cautions): (string | false)[] {
   ]
 }
 
-export function blankPages(
-  { format, outline }: Opened,
-  { acceptsImages }: ViewSettings,
-  parts: Part[] = outline.parts ?? [],
-): string | undefined {
-  const blank = parts.filter((part) => part.blank).map(({ name }) => name)
-  if (blank.length === 0 || !format?.picture) return undefined
+export function scannedPages(scans: string[] = [], acceptsImages: boolean): string | undefined {
+  if (scans.length === 0) return undefined
   const call = acceptsImages ? ' Read one with page to see it as a picture.' : ''
-  return `Pages without text, such as scans: ${someOf(blank, 80)}.${call}`
+  return `Pages without text, such as scans: ${someOf(scans, 80)}.${call}`
 }
 
 /** The calls that go further into a file of this kind, when it is read as a whole. */
-export function nextCalls(
-  { format, outline }: Opened,
-  isLong: boolean,
-  { acceptsImages }: ViewSettings,
-): string | undefined {
-  if (outline.members) {
+export function nextCalls(node: Node, isLong: boolean, acceptsImages: boolean): string | undefined {
+  if (node.kind === 'archive') {
     return "Each line is a member's size and path. Read one with member: PATH, or look through them all with search_attachment."
   }
-  if (format?.unit === 'sheet') {
+  if (node.holds === 'sheet') {
     return 'Read one sheet with sheet: NAME, where lines: "5-9" gives rows 5 to 9, or find a row with search_attachment.'
   }
-  if (format?.unit === 'page') {
-    const drawn = format.picture && acceptsImages ? ' (with picture: true to see it drawn)' : ''
+  if (node.holds === 'page') {
+    const drawn = node.picture && acceptsImages ? ' (with picture: true to see it drawn)' : ''
     return `Read one page with page: N${drawn}, or find the right page with search_attachment.`
   }
   return isLong ? 'To find something, call search_attachment; for the end, read with tail: 50.' : undefined

@@ -1,6 +1,6 @@
 import { createReadStream } from 'node:fs'
 import { open } from 'node:fs/promises'
-import type { Bytes } from './format.js'
+import type { Bytes } from './tree.js'
 
 export const CHUNK_BYTES = 64 * 1024
 
@@ -17,6 +17,30 @@ export function fileBytes(path: string, size: number, from = 0): Bytes {
     async *chunks(start = 0) {
       if (start >= size) return
       yield* createReadStream(path, { start: from + start, end: from + size - 1, highWaterMark: CHUNK_BYTES })
+    },
+  }
+}
+
+/** Several runs of bytes as one. */
+export function joinedBytes(runs: Bytes[]): Bytes {
+  function* from(offset: number): Generator<[run: Bytes, start: number]> {
+    for (const run of runs) {
+      if (offset < run.size) yield [run, offset]
+      offset = Math.max(0, offset - run.size)
+    }
+  }
+  return {
+    size: runs.reduce((sum, { size }) => sum + size, 0),
+    async slice(offset, length) {
+      const slices: Buffer[] = []
+      for (const [run, start] of from(offset)) {
+        slices.push(await run.slice(start, length))
+        if ((length -= slices.at(-1)!.length) === 0) break
+      }
+      return Buffer.concat(slices)
+    },
+    async *chunks(offset = 0) {
+      for (const [run, start] of from(offset)) yield* run.chunks(start)
     },
   }
 }

@@ -5,7 +5,7 @@ import { mkdir, readdir, readFile, rename, rm, stat, utimes } from 'node:fs/prom
 import { join } from 'node:path'
 import { clearTemporaryFiles, withTemporaryFile } from '../platform/temporary-files.js'
 import { ifMissing } from '../wire/errors.js'
-import { type Outline, Unreadable } from './format.js'
+import { type Convert, type Kept, Unreadable } from './tree.js'
 
 /** For all owners together, beside what the call at work needs. */
 const MAX_BYTES = 1024 ** 3
@@ -24,11 +24,7 @@ export const COPY = 'copy'
 /** A file's id, and what was done to it, such as `gzip`, `member 3`, `pdf`. */
 export type Steps = readonly [id: string, ...steps: string[]]
 
-export interface Conversion {
-  path: string
-  size: number
-  outline: Outline
-}
+type Conversion = Kept<unknown>
 
 interface Entry {
   name: string
@@ -48,10 +44,10 @@ export class Conversions {
   ) {}
 
   /** The kept result, or else that of `convert`, which writes its data to the path that it is given. */
-  once(steps: Steps, convert: (path: string) => Promise<Outline>): Promise<Conversion> {
+  once<Details>(steps: Steps, convert: Convert<Details>): Promise<Kept<Details>> {
     const name = this.nameOf(steps)
     const known = this.underWay.get(name) ?? this.failures.get(name)
-    if (known) return known
+    if (known) return known as Promise<Kept<Details>>
     const started = performance.now()
     const work = this.find(name)
       .then((found) => found ?? this.make(steps, convert))
@@ -65,7 +61,7 @@ export class Conversions {
       this.failures.set(name, work)
       setTimeout(() => this.failures.delete(name), FAILURE_KEPT_MS).unref()
     })
-    return work
+    return work as Promise<Kept<Details>>
   }
 
   /** Removes what the owner has of one file, or of all. */
@@ -111,20 +107,20 @@ export class Conversions {
         stat(path),
         utimes(path, now, now),
       ])
-      const { size, outline } = JSON.parse(json) as Conversion
-      return size === stats.size ? { path, size, outline } : undefined
+      const { size, details } = JSON.parse(json) as Conversion
+      return size === stats.size ? { path, size, details } : undefined
     } catch {
       return undefined
     }
   }
 
-  private async make(steps: Steps, convert: (path: string) => Promise<Outline>): Promise<Conversion> {
+  private async make(steps: Steps, convert: Convert<unknown>): Promise<Conversion> {
     const name = this.nameOf(steps)
     const path = this.pathOf(name, 'data')
     await mkdir(this.folder, { recursive: true, mode: 0o700 })
     const made = await withTemporaryFile(this.folder, [], async (data) => {
-      const outline = await convert(data.path)
-      const described = { size: (await stat(data.path)).size, outline }
+      const details = await convert(data.path, new AbortController().signal)
+      const described = { size: (await stat(data.path)).size, details }
       await rename(data.path, path)
       return described
     })

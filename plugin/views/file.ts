@@ -1,20 +1,40 @@
 import { writeFile } from 'node:fs/promises'
 import { fileBytes } from './bytes.js'
-import { type Conversion, type Conversions, COPY, type Steps } from './conversions.js'
-import { type Bytes, MAX_EXPANDED_BYTES, type Outline, Unreadable, type ViewedFile } from './format.js'
+import { type Conversions, COPY, type Steps } from './conversions.js'
+import { FORMATS } from './formats/index.js'
+import {
+  type Bytes,
+  type Convert,
+  type Expand,
+  type Kept,
+  MAX_EXPANDED_BYTES,
+  type Node,
+  Unreadable,
+  type ViewedFile,
+} from './tree.js'
 
-/** A file that is being looked at: one that a caller named, or one inside it. */
+/** What formats are known by. */
+const HEAD_BYTES = 4100
+
+/** What a file shares with all the files inside it. */
+interface Call {
+  conversions: Conversions
+  signal: AbortSignal
+}
+
 export class FileInView implements ViewedFile {
   readonly size: number
+  readonly signal: AbortSignal
 
-  /** `path` is where the bytes lie on disk as a file of their own, if they do. */
+  /** `bytes.path` is where they lie on disk as a file of their own, if they do. */
   constructor(
-    private readonly bytes: Bytes,
-    private readonly conversions: Conversions,
+    readonly name: string,
+    private readonly bytes: Bytes & { path?: string },
     private readonly steps: Steps,
-    private readonly path?: string,
+    private readonly call: Call,
   ) {
     this.size = bytes.size
+    this.signal = call.signal
   }
 
   slice(offset: number, length: number): Promise<Buffer> {
@@ -25,27 +45,41 @@ export class FileInView implements ViewedFile {
     return this.bytes.chunks(start)
   }
 
-  async onDisk<T>(use: (path: string) => Promise<T>): Promise<T> {
-    return use(await this.localPath())
+  async open(): Promise<Node> {
+    const head = await this.slice(0, HEAD_BYTES)
+    for (const format of FORMATS) {
+      if (!(await format.recognises(head, this))) continue
+      try {
+        return await format.open(this)
+      } catch (error) {
+        if (error instanceof Unreadable) error.format = format.name
+        throw error
+      }
+    }
+    throw new Error('the last format must recognise every file')
   }
 
   async localPath(): Promise<string> {
     if (this.size > MAX_EXPANDED_BYTES)
       throw new Unreadable('It is larger than 1 GiB, the limit for its format.')
     return (
-      this.path ??
-      (await this.convertOnce(COPY, (path) => writeFile(path, this.chunks()).then(() => ({})))).path
+      this.bytes.path ??
+      (await this.keep(COPY, (path, signal) => writeFile(path, this.chunks(), { signal }))).path
     )
   }
 
-  convertOnce(step: string, convert: (path: string) => Promise<Outline>): Promise<Conversion> {
-    return this.conversions.once([...this.steps, step], convert)
+  keep<Details>(step: string, convert: Convert<Details>): Promise<Kept<Details>> {
+    return this.call.conversions.once([...this.steps, step], convert)
   }
 
-  /** The file that `step` finds inside this one. */
-  inner(step: string, found: Bytes | Conversion): FileInView {
-    const steps: Steps = [...this.steps, step]
-    if (!('path' in found)) return new FileInView(found, this.conversions, steps)
-    return new FileInView(fileBytes(found.path, found.size), this.conversions, steps, found.path)
+  inner(step: string, name: string, bytes: Bytes & { path?: string }): ViewedFile {
+    return new FileInView(name, bytes, [...this.steps, step], this.call)
+  }
+
+  async expand(step: string, name: string, expand: Expand): Promise<{ file: ViewedFile; notes: string[] }> {
+    const { path, size, details } = await this.keep(step, (path, signal) =>
+      expand(path, MAX_EXPANDED_BYTES, signal),
+    )
+    return { file: this.inner(step, name, { ...fileBytes(path, size), path }), notes: details ?? [] }
   }
 }

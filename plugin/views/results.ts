@@ -1,6 +1,8 @@
-// What the results of reading and of searching have in common.
-import { type Opened, UnreadableAs } from './open.js'
+// What the results of all questions have in common.
+import type { PlaceRequest } from './options.js'
+import { findPlace, type Place } from './places.js'
 import type { Room } from './text/page.js'
+import { type Node, Unreadable, type ViewedFile } from './tree.js'
 import type { Facts, View, ViewLimits } from './types.js'
 
 /** For the facts' own line, and the end of the text's last one. */
@@ -9,6 +11,8 @@ const OTHER_LINES = 2
 const FREE_NAME_BYTES = 250
 
 export interface ViewSettings extends ViewLimits {
+  /** Aborts when the call is cancelled. */
+  signal: AbortSignal
   acceptsImages: boolean
   /** An image is decoded in memory, and a message's file can be far larger than a session's. */
   maxImageFileBytes: number
@@ -25,19 +29,14 @@ export function roomIn({ maxBytes, maxLines }: ViewLimits, names: unknown[] = []
   }
 }
 
-export function factsOf(
-  { name, format, outline: { parts = [], members } }: Opened,
-  { maxBytes }: ViewLimits,
-): Partial<Facts> {
+async function factsOf(node: Node, { maxBytes }: ViewLimits): Promise<Partial<Facts>> {
+  const parts = (await node.children?.()) ?? []
   let bytes = 0
-  const sheets = parts
-    .map((part) => part.name)
-    .filter((sheet) => (bytes += Buffer.byteLength(sheet) + 3) <= maxBytes / 2)
+  const fits = ({ name }: Node): boolean => (bytes += Buffer.byteLength(name) + 3) <= maxBytes / 2
   return {
-    format: name,
-    ...(format?.unit === 'page' && { pages: parts.length }),
-    ...(format?.unit === 'sheet' && { sheets }),
-    ...(members && { members: members.length }),
+    ...(node.holds === 'page' && { pages: parts.length }),
+    ...(node.holds === 'sheet' && { sheets: parts.filter(fits).map(({ name }) => name) }),
+    ...(node.kind === 'archive' && { members: (await node.members!()).byPath.size }),
   }
 }
 
@@ -45,13 +44,39 @@ export function factsOf(
 export function summaryOf(cause: Error, { saveCall }: ViewSettings, member?: string): View {
   return {
     view: 'summary',
-    ...(cause instanceof UnreadableAs && { format: cause.format }),
+    ...(cause instanceof Unreadable && cause.format && { format: cause.format }),
     reason: `${cause.message} To work on it with other tools, save it: ${saveCall(member)}`,
   }
 }
 
-/** Bytes of no known format are tried as text, but are not called that when it fails. */
-export function withFacts({ view, ...rest }: View, { format, ...facts }: Partial<Facts>): View {
-  const isKnown = format !== undefined && !(view === 'summary' && format === 'text')
-  return { view, ...(isKnown && { format }), ...facts, ...rest }
+/** A place that has been opened, with what a result says of it. */
+export interface Opened extends Place {
+  node: Node
+  facts: Partial<Facts>
+}
+
+/** Opens the place that a request names for `answer`, and adds its facts. What is unreadable gives a summary. */
+export async function viewAt<Answer extends View>(
+  whole: ViewedFile,
+  { member }: PlaceRequest,
+  settings: ViewSettings,
+  answer: (opened: Opened) => Promise<Answer>,
+): Promise<Answer | View> {
+  let place: Place | undefined
+  let format: string | undefined
+  let facts: Partial<Facts> = member === undefined ? {} : { member }
+  let given: Answer | View
+  try {
+    place = await findPlace(whole, member)
+    const node = await place.open()
+    format = node.name
+    facts = { ...(await factsOf(node, settings)), ...facts }
+    given = await answer({ ...place, node, facts })
+  } catch (error) {
+    if (!(error instanceof Unreadable)) throw error
+    given = summaryOf(error, settings, place && member)
+  }
+  // Bytes of no known format are tried as text, but are not called that when it fails.
+  const isKnown = format !== undefined && !(given.view === 'summary' && format === 'text')
+  return Object.assign({ view: given.view }, isKnown && { format }, facts, given)
 }

@@ -1,36 +1,13 @@
-import type { Region } from './format.js'
-
 export type ContentBlock = { type: 'text'; text: string } | { type: 'image'; data: string; mimeType: string }
 
-export interface ReadOptions {
-  /** Where a page starts, in bytes of the text: the last page's `next`. */
-  offset?: number
-  /** The most bytes of UTF-8 in the text that is shown; never more than `maxResultBytes`. */
-  length?: number
-  /** `"120-160"`, `"120-"` or `"120"`, from 1. */
-  lines?: string | number
-  /** How many of the last lines to show. */
-  tail?: number
+/** The options that name a place in a file, and how to decode it. */
+export interface PlaceOptions {
+  /** The path of a file inside this one, to which the other options then apply. */
+  member?: string
   /** A page or slide, a range of them such as `"3-5"`, or a part of a long image. From 1. */
   page?: string | number
   sheet?: string
-  /** The path of an archive's member, to which the other options then apply. */
-  member?: string
-  region?: Region
-  /** Shows a PDF's page as an image. */
-  picture?: boolean
   /** Of text that is neither UTF-8 nor marked by a byte order mark, such as `windows-1252`. */
-  encoding?: string
-}
-
-export interface SearchOptions {
-  /** A regular expression in RE2's syntax. It ignores case unless it has a capital. */
-  pattern: string
-  /** How many lines to show before and after each match. By default 2. */
-  context?: number
-  /** How many matching lines to skip: the last result's `next`. */
-  offset?: number
-  member?: string
   encoding?: string
 }
 

@@ -1,7 +1,7 @@
 import fc from 'fast-check'
 import { RE2JS } from 're2js'
 import t from 'tap'
-import { compilePattern } from '../../dist/views/search/pattern.js'
+import { compilePattern } from '../../dist/views/questions/search/pattern.js'
 import { numberedLines, readingBox } from '../support/reading.js'
 import { sample } from '../support/session.js'
 

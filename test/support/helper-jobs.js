@@ -1,6 +1,6 @@
 // Jobs for a helper process that behave as parsers do at their worst.
 import { writeFileSync } from 'node:fs'
-import { Unreadable } from '../../dist/views/format.js'
+import { Unreadable } from '../../dist/views/tree.js'
 import { XmsgError } from '../../dist/wire/errors.js'
 
 export const echo = (value) => value

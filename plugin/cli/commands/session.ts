@@ -1,13 +1,14 @@
 import { randomUUID } from 'node:crypto'
-import { type Command, InvalidArgumentError } from 'commander'
+import type { Command } from 'commander'
 import { openOutgoingPath, type OutgoingPath } from '../../platform/outgoing-path.js'
 import { storedSessions } from '../../session/all-sessions.js'
 import { checkSize, parseLimits } from '../../session/arguments.js'
 import type { OpenSession } from '../../session/session.js'
-import type { AddedFile, ContentBlock, FileRecord, ReadOptions, SearchOptions } from '../../session/types.js'
+import type { AddedFile, FileRecord } from '../../session/types.js'
 import { XmsgError } from '../../wire/errors.js'
 import { print, report, table, warn } from '../caller.js'
 import { arrivalNotices } from '../progress.js'
+import { defineQuestions } from '../questions.js'
 import {
   addSessionFlags,
   namedSession,
@@ -15,12 +16,9 @@ import {
   type SessionFlags,
   sessionOptions,
 } from '../session-flags.js'
-import { count, formatSize, seconds } from '../values.js'
+import { formatSize, seconds } from '../values.js'
 
 type Flags = SessionFlags & { json?: boolean }
-
-const MEMBER = ['--member <path>', 'one file inside a zip or tar'] as const
-const ENCODING = ['--encoding <name>', 'for text that is not UTF-8, such as windows-1252'] as const
 
 /** The daemon is asked only for an id that the session lacks. */
 async function withSession(
@@ -144,45 +142,6 @@ function list(_own: unknown, command: Command): Promise<void> {
   })
 }
 
-function showBlock(block: ContentBlock): string {
-  if (block.type === 'text') return block.text
-  return `(${block.mimeType}, ${formatSize(Buffer.byteLength(block.data, 'base64'))}; --json prints it as base64)`
-}
-
-function reportView(flags: Flags, result: { content: ContentBlock[] }): Promise<void> {
-  return report(
-    flags,
-    result,
-    result.content
-      .map(showBlock)
-      .join('\n')
-      .replace(/\r?\n$/, ''),
-  )
-}
-
-function parseRegion(text: string): number[] {
-  if (!/^\d+(,\s*\d+){3}$/.test(text)) throw new InvalidArgumentError('Give X,Y,WIDTH,HEIGHT in pixels.')
-  return text.split(',').map(Number)
-}
-
-function read(id: string, options: ReadOptions, command: Command): Promise<void> {
-  return withAnySession(command, async (session) =>
-    reportView(flagsOf(command), await session.read(id, options)),
-  )
-}
-
-function search(
-  id: string,
-  pattern: string,
-  own: Partial<SearchOptions> & { message?: boolean },
-  command: Command,
-): Promise<void> {
-  return withAnySession(command, async (session) => {
-    const result = await session.search(own.message ? { messageId: id } : id, { ...own, pattern })
-    await reportView(flagsOf(command), result)
-  })
-}
-
 function write(
   id: string,
   target: string,
@@ -234,34 +193,12 @@ export function define(program: Command): void {
     .description('add files, or folders as zips, and print the text to paste for them')
     .action(add)
   session.command('ls').description("list the session's files; without a session, the sessions").action(list)
-  session
-    .command('read <id>')
-    .description('show a file as a model would get it')
-    .option('--offset <bytes>', "where a text page starts: the last page's next", count())
-    .option('--length <bytes>', 'the most bytes in a text page', count(1))
-    .option('--lines <range>', 'numbered lines, from 1: 120-160, 120- or 120')
-    .option('--tail <count>', 'the last lines', count(1))
-    .option('--page <range>', 'a page or slide (22 or 3-5), or a part of a long image')
-    .option('--sheet <name>', 'one sheet of a workbook')
-    .option(...MEMBER)
-    .option('--picture', "a PDF's page as an image")
-    .option('--region <x,y,w,h>', "a part of an image, or of a PDF page's picture", parseRegion)
-    .option(...ENCODING)
-    .action(read)
-  session
-    .command('search <id> <pattern>')
-    .description("print the lines of a file's text that match a regular expression")
-    .option('--context <lines>', 'lines before and after each match (default: 2)', count())
-    .option('--offset <matches>', "how many matching lines to skip: the last result's next", count())
-    .option(...MEMBER)
-    .option(...ENCODING)
-    .option('--message', "take <id> as a message's, and search all of its files")
-    .action(search)
+  defineQuestions(session, withAnySession)
   session
     .command('write <id> <target>')
     .description('copy a file to ~/memory/PATH, or publish it to ipfs://')
     .option('--overwrite', 'replace other bytes at that path in memory')
-    .option(...MEMBER)
+    .option('--member <path>', 'one file inside an archive')
     .action(write)
   session.command('keep <id>').description("copy a message's file into the session").action(keep)
   session.command('rm [id]').description('remove a file; without an id, the whole session').action(remove)

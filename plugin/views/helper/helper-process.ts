@@ -1,6 +1,6 @@
 import { type ChildProcess, fork } from 'node:child_process'
 import { XmsgError } from '../../wire/errors.js'
-import { Unreadable } from '../format.js'
+import { Unreadable } from '../tree.js'
 import { type Answer, BEGUN, crashed, type Job } from './protocol.js'
 
 /** Below the cap on memory, so that garbage is collected before an allocation fails. */

@@ -1,6 +1,6 @@
 // Parsers run in helper processes, where time and memory are bounded and a crash harms nothing else.
 import { XmsgError } from '../../wire/errors.js'
-import { Unreadable } from '../format.js'
+import { Unreadable } from '../tree.js'
 import { HelperProcess } from './helper-process.js'
 import type { Job } from './protocol.js'
 
@@ -29,9 +29,9 @@ export class Helper {
    * does. An XmsgError or a system's error rejects with an XmsgError. Any other error, a crash or a passed bound
    * rejects with Unreadable.
    */
-  callerOf<Module>(module: URL): Caller<Module> {
+  callerOf<Module>(module: URL, signal?: AbortSignal): Caller<Module> {
     return (name, ...args) => {
-      const result = this.#lastJob.then(() => this.#run({ module: module.href, name, args }))
+      const result = this.#lastJob.then(() => this.#run({ module: module.href, name, args }, signal))
       this.#lastJob = result.then(
         () => {},
         () => {},
@@ -40,7 +40,8 @@ export class Helper {
     }
   }
 
-  async #run(job: Job): Promise<unknown> {
+  async #run(job: Job, signal?: AbortSignal): Promise<unknown> {
+    signal?.throwIfAborted()
     clearTimeout(this.#idleTimer)
     const child = this.#process?.alive ? this.#process : new HelperProcess()
     this.#process = undefined
@@ -56,3 +57,6 @@ export class Helper {
     return outcome.value
   }
 }
+
+/** For the parsers of documents. Images have a helper of their own, so that neither waits for the other. */
+export const documentHelper = new Helper()

@@ -2,7 +2,7 @@
 import { once } from 'node:events'
 import { capOwnMemory, residentBytes } from '../../platform/process-limits.js'
 import { messageOf, toXmsgError, XmsgError } from '../../wire/errors.js'
-import { Unreadable } from '../format.js'
+import { Unreadable } from '../tree.js'
 import {
   type Answer,
   BEGUN,

@@ -1,6 +1,7 @@
 // `lines` and `tail`.
 import { XmsgError } from '../../wire/errors.js'
-import type { Room, Text } from './page.js'
+import type { Text } from '../tree.js'
+import type { Room } from './page.js'
 import { type LinePlace, type Run, runsOf } from './runs.js'
 
 const MAX_WIDTH = 2000

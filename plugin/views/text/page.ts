@@ -1,24 +1,12 @@
 // A page of a text, by its byte offset.
 import { bytesToRead, checkOffset, cutPage, insideCharacter, placeOf } from '../../wire/paging.js'
 import { isContinuation, MAX_CHARACTER_BYTES } from '../../wire/utf8.js'
-import type { Bytes } from '../format.js'
-import type { Encoding } from './encoding.js'
+import type { Text } from '../tree.js'
 
 /** Bytes count as text while fewer than this share of their characters are invalid or NUL. */
 const MAX_FAULT_SHARE = 0.01
 /** A shorter page is judged by this much, so that `length` does not decide whether a file is text. */
 const JUDGED_BYTES = 32_000
-
-export interface Text {
-  bytes: Bytes
-  encoding: Encoding
-  /** Where its first line starts: after a byte order mark, or a page's heading. */
-  start: number
-  /** Whether what comes before `start` is shown in a page, as a heading is. */
-  headed?: boolean
-  /** True when carriage returns end its lines, and so redraw nothing. */
-  returnsEndLines?: boolean
-}
 
 /** How much text a result has room for. */
 export interface Room {

@@ -1,8 +1,8 @@
 // A text as numbered lines, a run of them at a time, in bounded memory however long a line is.
 import { isUtf8 as isValidUtf8 } from 'node:buffer'
 import { CHUNK_BYTES } from '../bytes.js'
+import type { Text } from '../tree.js'
 import { countOf, type Encoding } from './encoding.js'
-import type { Text } from './page.js'
 import { lastState, type Line, showLine } from './shown-line.js'
 
 /** A longer line is looked at in pieces of this size. */

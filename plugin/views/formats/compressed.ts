@@ -1,0 +1,31 @@
+// A compressed file is read as the file inside it.
+import { type Expand, type Format, Unreadable, type ViewedFile } from '../tree.js'
+import { tar } from './tar.js'
+
+const MAX_WRAPPINGS = 2
+
+/** How many times over a file had been compressed. */
+const wrappings = new WeakMap<ViewedFile, number>()
+
+export function compressedFormat(
+  name: string,
+  recognises: Format['recognises'],
+  expanding: (file: ViewedFile) => Expand,
+): Format {
+  return {
+    name,
+    recognises,
+    async open(file) {
+      const times = wrappings.get(file) ?? 0
+      if (times === MAX_WRAPPINGS) throw new Unreadable(`It is compressed more than ${times} times over.`)
+      const inner = await file.expand(name, file.name.replace(/\.\w+$/, ''), expanding(file))
+      wrappings.set(inner.file, times + 1)
+      const node = await inner.file.open()
+      return {
+        ...node,
+        name: node.name === tar.name ? tar.name : name,
+        notes: [...inner.notes, ...(node.notes ?? [])],
+      }
+    },
+  }
+}

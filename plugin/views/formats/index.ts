@@ -1,0 +1,26 @@
+import type { Format } from '../tree.js'
+import { docx } from './docx/index.js'
+import { gzip } from './gzip.js'
+import { IMAGE_FORMATS } from './images/index.js'
+import { ole } from './ole.js'
+import { pdf } from './pdf/index.js'
+import { plainText } from './plain-text.js'
+import { pptx } from './pptx/index.js'
+import { tar } from './tar.js'
+import { xlsx } from './xlsx/index.js'
+import { zip } from './zip.js'
+
+/** A file has the first format that recognises it. */
+export const FORMATS: Format[] = [
+  // It begins with its first member's name, which may look like any signature.
+  tar,
+  pdf,
+  docx,
+  pptx,
+  xlsx,
+  ole,
+  ...IMAGE_FORMATS,
+  zip,
+  gzip,
+  plainText,
+]

@@ -1,0 +1,19 @@
+import { markedEncoding, UTF_8 } from '../text/encoding.js'
+import type { Format, Node, ViewedFile } from '../tree.js'
+
+const MARK_BYTES = 3
+
+/** The file itself, taken as text. A format that is a kind of text adds to this node. */
+export function textNode(file: ViewedFile): Node {
+  return {
+    kind: 'text',
+    name: 'text',
+    async text({ encoding = UTF_8 } = {}) {
+      // A byte order mark outranks `encoding`.
+      const marked = markedEncoding(await file.slice(0, MARK_BYTES))
+      return { bytes: file, encoding, start: 0, mayBeBinary: true, ...marked }
+    },
+  }
+}
+
+export const plainText: Format = { name: 'text', recognises: () => true, open: textNode }

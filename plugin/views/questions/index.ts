@@ -1,0 +1,8 @@
+import { read } from './read/index.js'
+import { search } from './search/index.js'
+
+/** By the name of the library's method and of the `session` command. */
+export const QUESTIONS = {
+  read,
+  search,
+}

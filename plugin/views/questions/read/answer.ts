@@ -1,0 +1,150 @@
+// A file's view: a picture, some of its text, or a summary that says why there is neither.
+import { XmsgError } from '../../../wire/errors.js'
+import { checkOffset } from '../../../wire/paging.js'
+import { cautionsOf, FAULTS, nextCalls, reasonOf, scannedPages } from '../../advice.js'
+import { joinedBytes } from '../../bytes.js'
+import { checkApplies } from '../../options.js'
+import { chosenParts } from '../../places.js'
+import type { Subject } from '../../question.js'
+import { type Opened, roomIn, viewAt, type ViewSettings } from '../../results.js'
+import { UTF_8 } from '../../text/encoding.js'
+import { readLines, readTail } from '../../text/lines.js'
+import { readPage, type Room } from '../../text/page.js'
+import { checkIsText, textByLines } from '../../text/plain.js'
+import { type Node, type Text, type TextRequest, Unreadable } from '../../tree.js'
+import type { View } from '../../types.js'
+import type { ReadOptions } from './index.js'
+import { parseRead, type ReadRequest } from './request.js'
+
+async function pictureView(
+  { node, file }: Opened,
+  { page, region }: ReadRequest,
+  settings: ViewSettings,
+): Promise<View> {
+  if (page && page.last !== page.first)
+    throw new XmsgError('bad_request', 'a picture shows one page; give page as one number')
+  if (!settings.acceptsImages)
+    throw new Unreadable('It would be shown as an image, and this model does not accept images.')
+  if (node.kind === 'image' && file.size > settings.maxImageFileBytes) {
+    throw new Unreadable(
+      `It is an image of more than ${settings.maxImageFileBytes} bytes, too large to show.`,
+    )
+  }
+  const { data, mimeType, ...facts } = await node.picture!({
+    page: page?.first,
+    region,
+    maxBytes: settings.maxImageBytes,
+  })
+  const known = Object.entries(facts).filter(([, value]) => value !== undefined)
+  return {
+    view: 'image',
+    ...Object.fromEntries(known),
+    block: { type: 'image', data: data.toString('base64'), mimeType },
+  }
+}
+
+/** A call that goes on must name the same place and encoding. */
+function sameOthers({ page, sheet, member, encoding }: ReadRequest): string {
+  return (page ?? sheet ?? member ?? encoding) ? ' and the same other arguments' : ''
+}
+
+async function linesView(text: Text, request: ReadRequest, room: Room): Promise<View> {
+  const { lines, tail } = request
+  const shown = lines ? await readLines(text, lines, room) : await readTail(text, tail!, room)
+  const call = `read again with lines "${shown.rest}"${sameOthers(request)}`
+  const rest =
+    shown.rest && (lines ? `More follows: ${call}.` : `Earlier lines had no room: ${call}, without tail.`)
+  return {
+    view: 'text',
+    ...reasonOf(rest, ...cautionsOf(shown.cautions)),
+    block: { type: 'text', text: shown.text },
+  }
+}
+
+async function offsetView(
+  node: Node,
+  text: Text,
+  request: ReadRequest,
+  room: Room,
+  settings: ViewSettings,
+): Promise<View> {
+  const { offset = 0 } = request
+  const { text: shown, faults, ...range } = await readPage(text, offset, room)
+  // A full result without a fault needs no second look.
+  if (faults > 0 || request.length) await checkIsText(text, Math.max(offset, text.start))
+  const isLong = range.next !== undefined
+  const isWhole = !request.page && request.sheet === undefined
+  const atFirst = [
+    isWhole && nextCalls(node, isLong, settings.acceptsImages),
+    scannedPages(text.scans, settings.acceptsImages),
+    ...(node.notes ?? []),
+    ...(text.notes ?? []),
+  ]
+  const reason = reasonOf(
+    isLong && `More follows: read again with offset ${range.next}${sameOthers(request)}.`,
+    ...(offset === 0 ? atFirst : []),
+    faults > 0 && FAULTS,
+    isLong && `To process all of it with other tools, save it: ${settings.saveCall(request.member)}`,
+  )
+  return { view: 'text', ...range, ...reason, block: { type: 'text', text: shown } }
+}
+
+/** Several pages as one text, whose lines count from the first heading. */
+async function joinedText(parts: Node[], request: TextRequest): Promise<Text> {
+  const texts: Text[] = []
+  for (const part of parts) texts.push(await part.text!({ ...request, upTo: undefined }))
+  return {
+    bytes: joinedBytes(texts.map(({ bytes }) => bytes)),
+    encoding: UTF_8,
+    start: 0,
+    scans: texts.flatMap(({ scans = [] }) => scans),
+    notes: [...new Set(texts.flatMap(({ notes = [] }) => notes))],
+  }
+}
+
+function textOf(
+  nodes: Node[],
+  { lines, tail, offset = 0, encoding }: ReadRequest,
+  room: Room,
+): Promise<Text> {
+  const upTo = lines
+    ? { line: Math.min(lines.last, lines.first + room.lines) }
+    : { byte: offset + room.bytes }
+  const request = { encoding, ...(!tail && { upTo }) }
+  if (nodes.length > 1) return joinedText(nodes, request)
+  return lines || tail ? textByLines(nodes[0]!, request) : nodes[0]!.text!(request)
+}
+
+function emptinessOf({ kind }: Node): string {
+  if (kind === 'text') return 'The file is empty.'
+  return kind === 'archive' ? 'The archive has no files.' : 'It has no text.'
+}
+
+async function viewOf(opened: Opened, request: ReadRequest, settings: ViewSettings): Promise<View> {
+  const { node, facts } = opened
+  const { member, length = Infinity, ...options } = request
+  checkApplies(node, options)
+  const parts = await chosenParts(node, request)
+  if (!node.text || request.picture || request.region) return pictureView(opened, request, settings)
+
+  const { bytes, lines } = roomIn(settings, [facts.sheets, member, member])
+  const room = { bytes: Math.min(bytes, length), lines }
+  const text = await textOf(parts ?? [node], request, room)
+  const asksForText = request.offset ?? request.lines ?? request.tail
+  if (parts?.length === 1 && text.isPlaceholder && node.picture && settings.acceptsImages && !asksForText) {
+    const first = Number(parts[0]!.name)
+    const view = await pictureView(opened, { page: { first, last: first } }, settings)
+    return { ...view, ...reasonOf('This page has no text, so it comes as a picture.', view.reason) }
+  }
+  checkOffset(request.offset ?? 0, text.bytes.size)
+  if (!parts && text.bytes.size === text.start) throw new Unreadable(emptinessOf(node))
+  const view = await (request.lines || request.tail
+    ? linesView(text, request, room)
+    : offsetView(node, text, request, room, settings))
+  return text.bytes.size === 0 ? { ...view, reason: 'This sheet is empty.' } : view
+}
+
+export async function answer(subject: Subject, options: ReadOptions, settings: ViewSettings): Promise<View> {
+  const request = parseRead(options)
+  return viewAt(await subject.file(), request, settings, (opened) => viewOf(opened, request, settings))
+}

@@ -1,0 +1,30 @@
+// Checks the options of a search.
+import { checkCount, checkText } from '../../../wire/arguments.js'
+import { XmsgError } from '../../../wire/errors.js'
+import { parsePlace, type PlaceRequest } from '../../options.js'
+import type { SearchOptions } from './index.js'
+
+const MAX_PATTERN_CHARACTERS = 1000
+const MAX_CONTEXT = 100
+
+export interface SearchRequest extends PlaceRequest {
+  pattern: string
+  context: number
+  offset: number
+}
+
+export function parseSearch(options: SearchOptions): SearchRequest {
+  const pattern = checkText('pattern', options?.pattern)
+  if (pattern === '' || pattern.length > MAX_PATTERN_CHARACTERS) {
+    throw new XmsgError('bad_request', `pattern must have 1 to ${MAX_PATTERN_CHARACTERS} characters`)
+  }
+  if (/[\r\n]/.test(pattern)) {
+    throw new XmsgError('bad_request', 'pattern is matched within a line, so it cannot hold a line end')
+  }
+  return {
+    pattern,
+    context: Math.min(checkCount('context', options.context ?? 2), MAX_CONTEXT),
+    offset: checkCount('offset', options.offset ?? 0),
+    ...parsePlace({ member: options.member, encoding: options.encoding }),
+  }
+}

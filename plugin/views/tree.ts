@@ -1,0 +1,148 @@
+// What formats and questions agree on. A format opens a file into a tree of nodes, and a question walks that tree.
+import type { Encoding } from './text/encoding.js'
+
+/** Bytes that can be read from anywhere. */
+export interface Bytes {
+  size: number
+  /** Exactly the bytes from `offset`, wherever that is; fewer than `length` only at the end. */
+  slice(offset: number, length: number): Promise<Buffer>
+  /** The bytes from `start` to the end, in order. */
+  chunks(start?: number): AsyncIterable<Uint8Array>
+}
+
+/** What a conversion wrote, and what it returned. It must not be changed. */
+export interface Kept<Details> {
+  path: string
+  size: number
+  details: Details
+}
+
+/** Writes to `path`, and returns what can be kept as JSON. `signal` aborts once no call waits for it. */
+export type Convert<Details> = (path: string, signal: AbortSignal) => Promise<Details>
+
+/** Writes at most `maxBytes` to `path`, or throws `expandsTooFar()`. It may return sentences for the model. */
+export type Expand = (path: string, maxBytes: number, signal: AbortSignal) => Promise<string[] | void>
+
+/** A file that one call is looking at: the one that its caller named, or one inside that. */
+export interface ViewedFile extends Bytes {
+  /** As its sender or its archive names it, so only a hint of what it holds. */
+  name: string
+  /** Aborts when the call is cancelled. */
+  signal: AbortSignal
+  /** The root of its tree, from the first format that recognises it. */
+  open(): Promise<Node>
+  /** The path of a private file that holds these bytes for as long as the call lasts. It must not be changed. */
+  localPath(): Promise<string>
+  /** Converts once for each `step`, such as `pdf`. Later calls and other processes get the same, until the file ends. */
+  keep<Details>(step: string, convert: Convert<Details>): Promise<Kept<Details>>
+  /** A file inside this one, whose bytes are at hand. */
+  inner(step: string, name: string, bytes: Bytes): ViewedFile
+  /** A file inside this one that has to be unpacked. It is kept, and counts against the call's bound on expansion. */
+  expand(step: string, name: string, expand: Expand): Promise<{ file: ViewedFile; notes: string[] }>
+}
+
+export interface Format {
+  /** The `format` of a result. */
+  name: string
+  /** `head` is the file's first 4,100 bytes. Every read asks this of many formats, so it must be quick. */
+  recognises(head: Buffer, file: ViewedFile): boolean | Promise<boolean>
+  open(file: ViewedFile): Node | Promise<Node>
+}
+
+/** A file, or a part of one. It does no work until a method is called, and any of them may throw `Unreadable`. */
+export interface Node {
+  /**
+   * - `text`: the file's own bytes are its text.
+   * - `document`: its text is made from the file.
+   * - `archive`: its text only lists its members.
+   */
+  kind: 'text' | 'document' | 'image' | 'archive' | PartKind
+  /** For a file, the `format` of a result. For a part, a page's number from "1", or a sheet's name. */
+  name: string
+  /** The kind of its children. */
+  holds?: PartKind
+  children?(): Promise<Node[]>
+  /** The files inside it, each of which opens into a tree in turn. */
+  members?(): Promise<Members>
+  /** That of a node with children has each child's under a line such as `[page 3]`. */
+  text?(request?: TextRequest): Promise<Text>
+  /** Throws `bad_request` for a page or region that the node does not have. */
+  picture?(request: PictureRequest): Promise<Picture>
+  /** Sentences for the model that hold for all of it, whatever is asked. */
+  notes?: string[]
+}
+
+export type PartKind = 'page' | 'sheet'
+
+export interface TextRequest {
+  /** Of a file whose own bytes are its text. */
+  encoding?: Encoding
+  /** The caller will look no further. A format may then give only a start of the text, which must go past this place. */
+  upTo?: { line: number } | { byte: number }
+}
+
+export interface Text {
+  bytes: Bytes
+  encoding: Encoding
+  /** Where its first line starts: after a byte order mark, or a page's heading. */
+  start: number
+  /** Whether what comes before `start` is shown when reading by offset, as a heading is. */
+  headed?: boolean
+  /** True when carriage returns end its lines, and so redraw nothing. */
+  returnsEndLines?: boolean
+  /** True for a file's own bytes, which may turn out not to be text. */
+  mayBeBinary?: boolean
+  /** True when its lines only say that there is no text. */
+  isPlaceholder?: boolean
+  /** The pages in it whose content is only a picture. */
+  scans?: string[]
+  /** Sentences for the model, such as on what the text leaves out. */
+  notes?: string[]
+}
+
+export interface Member {
+  /** On one line, as it is listed and asked for. */
+  path: string
+  size: number
+}
+
+export interface Members {
+  /** In the order in which they are stored. */
+  byPath: ReadonlyMap<string, Member>
+  open(member: Member): Promise<ViewedFile>
+}
+
+export type Region = [x: number, y: number, width: number, height: number]
+
+export interface PictureRequest {
+  /** From 1. */
+  page?: number
+  region?: Region
+  /** The most bytes of the picture, before base64. */
+  maxBytes: number
+}
+
+export interface Picture {
+  data: Buffer
+  mimeType: string
+  /** Of the upright original, or of a document's page as it is first shown: the pixels that `region` counts. */
+  width: number
+  height: number
+  /** Into how many legible parts `page` divides a long image. */
+  pages?: number
+  /** What this picture is, and the calls that show more. */
+  reason?: string
+}
+
+/** The file is damaged, locked or past a bound. The message is a whole sentence, and becomes a summary's reason. */
+export class Unreadable extends Error {
+  override readonly name = 'Unreadable'
+  /** The format in which it arose, if that was before the file had opened. */
+  format?: string
+}
+
+export const MAX_EXPANDED_BYTES = 1024 ** 3
+
+export function expandsTooFar(): Unreadable {
+  return new Unreadable('It expands to more than 1 GiB, the limit.')
+}
