@@ -1,19 +1,18 @@
 // The log's lines for what callers do. Ids grant access and texts are private, so above `debug` it has neither.
 import type { Logger } from '../contract.js'
 import { toXmsgError, type XmsgError } from '../wire/errors.js'
+import { TokenBucket } from '../wire/token-bucket.js'
 import { MAX_REFUSALS_LOGGED_A_MINUTE } from './limits.js'
 import type { Party } from './parties.js'
 import type { StoredItem } from './store/items.js'
 
 /** A log for lines that any caller can cause at will. It drops those that would flood it, and says so. */
 export function withRateLimit(log: Logger): Logger {
-  let minuteBegan = -Infinity
-  let lines = 0
+  const lines = TokenBucket.perMinute(MAX_REFUSALS_LOGGED_A_MINUTE)
   const limited = (level: keyof Logger) => (fields: object, message: string) => {
-    if (performance.now() - minuteBegan >= 60_000) [minuteBegan, lines] = [performance.now(), 0]
-    if (++lines <= MAX_REFUSALS_LOGGED_A_MINUTE) log[level](fields, message)
-    if (lines === MAX_REFUSALS_LOGGED_A_MINUTE)
-      log.warn({}, 'too many refusals: no more are logged this minute')
+    if (!lines.take()) return
+    log[level](fields, message)
+    if (lines.msUntilTurn() > 0) log.warn({}, 'too many refusals: no more are logged this minute')
   }
   return {
     debug: (fields, message) => log.debug(fields, message),

@@ -1,16 +1,29 @@
 /**
- * A rate: `burst` turns at once, then `perSecond` more each second. It goes by a monotonic clock, so setting the
- * time of day changes nothing.
+ * A rate: `burst` turns at once, then `perSecond` more each second, which come back `step` at a time. It goes by a
+ * monotonic clock, so setting the time of day changes nothing.
  */
 export class TokenBucket {
+  readonly #stepMs: number
   #tokens: number
   #filledAt = performance.now()
 
+  /** So many turns in the minute that begins with the first of them. */
+  static perMinute(turns: number): TokenBucket {
+    return new TokenBucket(turns, turns / 60, turns)
+  }
+
   constructor(
     private readonly burst: number,
-    private readonly perSecond: number,
+    perSecond: number,
+    private readonly step = 1,
   ) {
+    this.#stepMs = (step / perSecond) * 1000
     this.#tokens = burst
+  }
+
+  get isFull(): boolean {
+    this.#fill()
+    return this.#tokens === this.burst
   }
 
   /** Takes a turn if there is one. */
@@ -21,9 +34,15 @@ export class TokenBucket {
   }
 
   msUntilTurn(): number {
+    const now = this.#fill()
+    return this.#tokens > 0 ? 0 : this.#filledAt + this.#stepMs - now
+  }
+
+  #fill(): number {
     const now = performance.now()
-    this.#tokens = Math.min(this.burst, this.#tokens + ((now - this.#filledAt) / 1000) * this.perSecond)
-    this.#filledAt = now
-    return Math.max(0, ((1 - this.#tokens) / this.perSecond) * 1000)
+    const steps = Math.floor((now - this.#filledAt) / this.#stepMs)
+    this.#tokens = Math.min(this.burst, this.#tokens + Math.max(steps, 0) * this.step)
+    this.#filledAt = this.#tokens === this.burst ? now : this.#filledAt + steps * this.#stepMs
+    return now
   }
 }

@@ -6,13 +6,22 @@ import type { ReplyRecord, ReplyRequest, SendRequest, SendResult } from '../../w
 import { logSent } from '../activity-log.js'
 import type { Core } from '../core.js'
 import { anonymous, type Party, principalOf, sameParty } from '../parties.js'
-import { PeerRefusal } from '../peers/answers.js'
-import type { PeerNetwork } from '../peers/network.js'
 import type { StoredItem } from '../store/items.js'
 import type { KeyName } from '../store/keys.js'
 import type { FieldValues, ItemFields } from './item-fields.js'
 import type { Draft, MessageStore } from './message-store.js'
 import { contractItemOf, replyRecordOf, sendResultOf } from './wire-forms.js'
+
+/** What takes items to other nodes. */
+export interface Courier {
+  /** The real name of the peer that `node` names; undefined for this node. */
+  resolveNode(node: string | undefined): string | undefined
+  /**
+   * Passes an item on unless its peer has it already, and gives it as it then stands. `withdraw` comes with the
+   * first try alone, and runs inside a write if the peer refuses that.
+   */
+  deliver(item: StoredItem, withdraw?: () => void): Promise<StoredItem>
+}
 
 interface Submission {
   scope: KeyName['scope']
@@ -43,7 +52,7 @@ export class Messenger {
     private readonly core: Core,
     private readonly fields: ItemFields,
     private readonly messages: MessageStore,
-    private readonly network: PeerNetwork,
+    private readonly courier: Courier,
   ) {}
 
   /** An anonymous caller is given as the `from` that it claims. */
@@ -56,7 +65,7 @@ export class Messenger {
     const { name, node } = parseAddress(to)
     const sender = 'kind' in caller ? caller : anonymous(caller.from)
     const message = await this.#submit({ scope: 'send', sender, target: to, text, given, key }, (draft) =>
-      this.messages.putMessage(draft, name, this.network.resolveNode(node)),
+      this.messages.putMessage(draft, name, this.courier.resolveNode(node)),
     )
     return sendResultOf(message, this.core.node)
   }
@@ -107,20 +116,15 @@ export class Messenger {
       this.messages.announce(item)
       return item
     }
+    const withdraw = (): void => {
+      items.remove(item.id)
+      this.fields.removed(item.extras, contractItemOf(item, this.core.node))
+      if (name) keys.remove(name)
+    }
     try {
-      const settled = await this.network.transmit(item)
+      const settled = await this.courier.deliver(item, replayed ? undefined : withdraw)
       if (!replayed || settled.outcome !== item.outcome) logSent(this.core.log, settled)
       return settled
-    } catch (error) {
-      // Unless this was the first try and the peer refused it, the peer may hold the item: its id must stay for the retry.
-      const refused = !replayed && error instanceof PeerRefusal
-      await writer.write(() => {
-        if (refused) items.remove(item.id)
-        if (refused) this.fields.removed(item.extras, contractItemOf(item, this.core.node))
-        if (refused && name) keys.remove(name)
-        if (!refused && scope === 'reply') items.settle(item.id, 'push_failed', item.recipient)
-      })
-      throw error instanceof PeerRefusal ? this.fields.explain(values, error) : error
     } finally {
       this.messages.announce(item)
     }

@@ -1,9 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Core } from '../core.js'
 import type { ItemFields } from '../messaging/item-fields.js'
+import type { Courier } from '../messaging/messenger.js'
 import { contractItemOf } from '../messaging/wire-forms.js'
 import { cleanLabel, originOf } from '../parties.js'
 import type { StoredItem } from '../store/items.js'
+import { PeerRefusal } from './answers.js'
 import type { Peer } from './peer.js'
 import type { PeerTable } from './table.js'
 
@@ -11,7 +13,7 @@ const IN_FLIGHT_WAIT_MS = 2000
 const UUID = /^[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12}/i
 
 /** Passes stored items on to the peers that they are for. */
-export class PeerNetwork {
+export class PeerNetwork implements Courier {
   readonly #inFlight = new Map<string, Promise<StoredItem>>()
 
   constructor(
@@ -29,18 +31,26 @@ export class PeerNetwork {
     return node === undefined || node === this.core.node ? undefined : this.table.named(node).name
   }
 
-  /** Sends an item unless its peer has already taken it, and returns it as it then stands. */
-  async transmit(item: StoredItem): Promise<StoredItem> {
+  async deliver(item: StoredItem, withdraw?: () => void): Promise<StoredItem> {
     const earlier = this.#inFlight.get(item.id)
     if (earlier)
       return Promise.race([earlier, sleep<StoredItem>(IN_FLIGHT_WAIT_MS, { ...item, outcome: 'pending' })])
     if (item.outcome !== 'pending' && item.outcome !== 'push_failed') return item
-    const attempt = this.#deliver(item).finally(() => this.#inFlight.delete(item.id))
+    const attempt = this.#transmit(item)
+      .catch(async (error: unknown) => {
+        // Unless this was the first try and the peer refused it, the peer may hold the item: its id must stay for the retry.
+        await this.core.writer.write(() => {
+          if (withdraw && error instanceof PeerRefusal) withdraw()
+          else if (item.inReplyTo !== null) this.core.items.settle(item.id, 'push_failed', item.recipient)
+        })
+        throw error instanceof PeerRefusal ? this.fields.explain(item.extras.fields, error) : error
+      })
+      .finally(() => this.#inFlight.delete(item.id))
     this.#inFlight.set(item.id, attempt)
     return attempt
   }
 
-  async #deliver(item: StoredItem): Promise<StoredItem> {
+  async #transmit(item: StoredItem): Promise<StoredItem> {
     const { id, inReplyTo, text } = item
     const peer = this.table.named(item.recipient.node)
     const origin = originOf(item.sender, this.core.node)

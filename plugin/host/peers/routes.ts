@@ -14,7 +14,7 @@ import { contractItemOf, replyRecordOf } from '../messaging/wire-forms.js'
 import { fromNameOf, originOf, type Party, principalOf, remoteParty, sameParty } from '../parties.js'
 import type { StoredItem } from '../store/items.js'
 import type { PeerConfig, Permission } from './config.js'
-import { RateLimit } from './rate-limit.js'
+import { perMinute, type Rate } from './rates.js'
 import { peerNodeOf } from './table.js'
 
 type IncomingCall = HttpCall<PeerConfig>
@@ -27,8 +27,8 @@ interface Arrival {
   given: FieldValues
 }
 
-function permit({ caller }: IncomingCall, permission: Permission, rate: RateLimit): void {
-  rate.take(caller.name)
+function permit({ caller }: IncomingCall, permission: Permission, rate: Rate): void {
+  rate(caller.name)
   if (!caller.allow.includes(permission)) {
     throw new XmsgError('denied', `the peers file there does not allow this node to ${permission}`)
   }
@@ -69,9 +69,9 @@ export function peerEndpoints({
   messages,
   plugins,
 }: HostParts): Endpoint<PeerConfig>[] {
-  const itemRate = new RateLimit('a peer', 60, 'messages and replies')
-  const senderRate = new RateLimit('a sender on a peer', 20, 'messages and replies')
-  const questionRate = new RateLimit('a peer', 60, 'requests for sessions and replies')
+  const itemRate = perMinute('a peer', 60, 'messages and replies')
+  const senderRate = perMinute('a sender on a peer', 20, 'messages and replies')
+  const questionRate = perMinute('a peer', 60, 'requests for sessions and replies')
   const maxJsonBytes = maxLineBytes(core.settings.maxBodyBytes)
 
   /** Stores a peer's item once: a repeated id is answered from the record. */
@@ -82,7 +82,7 @@ export function peerEndpoints({
   ): Promise<StoredItem> {
     const { id, inReplyTo, text } = arrival
     const sender = remoteParty(arrival.origin, peer.name)
-    senderRate.take(principalOf(sender).id)
+    senderRate(principalOf(sender).id)
     messages.checkText(text)
     const values = fields.normalise(arrival.given)
     let isNew = false
