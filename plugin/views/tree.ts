@@ -68,6 +68,12 @@ export interface Node {
   text?(request?: TextRequest): Promise<Text>
   /** Throws `bad_request` for a page or region that the node does not have. */
   picture?(request: PictureRequest): Promise<Picture>
+  /** The document for which a text stands, such as a notebook's cells for its JSON. */
+  rendered?(request?: TextRequest): Promise<Node>
+  /** The same, with the text that OCR finds in its pictures. */
+  recognised?(): Promise<Node>
+  /** A document's headings or bookmarks, in order. */
+  headings?(): Promise<Heading[]>
   /** Sentences for the model that hold for all of it, whatever is asked. */
   notes?: string[]
 }
@@ -98,6 +104,15 @@ export interface Text {
   scans?: string[]
   /** Sentences for the model, such as on what the text leaves out. */
   notes?: string[]
+}
+
+export interface Heading {
+  title: string
+  /** From 1, the outermost. */
+  level: number
+  /** Where it stands: a page, or a line of the node's text. Both count from 1. */
+  page?: number
+  line?: number
 }
 
 export interface Member {
