@@ -9,6 +9,7 @@ const PARTS = [
   'sql',
   'attachments',
   'host',
+  'outgoing',
   'client',
   'views',
   'session',
@@ -26,10 +27,11 @@ const MAY_IMPORT = {
   'sql/**': { values: ['contract'] },
   'attachments/**': { values: [...SHARED, 'sql'] },
   'host/**': { values: [...SHARED, 'sql'] },
-  'client/**': { values: ['wire', 'platform'] },
+  'outgoing/**': { values: ['wire', 'platform'] },
+  'client/**': { values: ['outgoing', 'wire', 'platform'] },
   'views/**': { values: ['wire', 'platform'] },
-  'session/**': { values: ['views', 'wire', 'platform'], types: ['client'] },
-  'mcp/**': { values: ['session', 'views', 'client', 'wire', 'platform'] },
+  'session/**': { values: ['views', 'outgoing', 'wire', 'platform'], types: ['client'] },
+  'mcp/**': { values: ['session', 'views', 'client', 'outgoing', 'wire', 'platform'] },
   'conformance/**': { values: [], modules: ['wire/validate', 'wire/types'] },
 }
 

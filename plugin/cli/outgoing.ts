@@ -1,9 +1,20 @@
 // What `send` and `reply` share: the text and files of a message.
 import type { Command } from 'commander'
 import type { Client, Content } from '../client/types.js'
+import type { Entry } from '../outgoing/entries.js'
+import { remarksOn } from '../outgoing/remarks.js'
+import type { StagedFile } from '../outgoing/stage.js'
 import type { Ref } from '../wire/types.js'
-import { callerOptions, type CallerOptions, describeFile, report, warn, withClient } from './caller.js'
-import type { StagedFile } from './stage-files.js'
+import {
+  callerOptions,
+  type CallerOptions,
+  describeFile,
+  OwnRefusal,
+  report,
+  warn,
+  withClient,
+} from './caller.js'
+import { withProgress } from './progress.js'
 
 const STDIN = '-'
 
@@ -51,21 +62,23 @@ function sameCaller({ as, session, stateDir }: CallerOptions): string {
     .join('')
 }
 
-async function secretWarnings(
-  client: Client,
-  files: StagedFile[],
-  { messageId }: Delivered,
-  options: CallerOptions,
-): Promise<string[]> {
-  const secrets = [...files.entries()].filter(([, { looksSecret }]) => looksSecret)
-  // The message has gone, so a daemon that stops just now must not fail the command.
-  const canRevoke = secrets.length > 0 && (await client.offers('revoke').catch(() => true))
-  return secrets.map(([index, { ref }]) => {
-    const remedy = canRevoke
-      ? `to take it back: xmsg-attachments revoke ${messageId} ${index}${sameCaller(options)}`
-      : "this daemon can't take it back"
-    return `${ref.name} looks like a secret, and was sent; ${remedy}`
-  })
+async function stageFiles(client: Client, paths: string[], { name }: OutgoingOptions): Promise<StagedFile[]> {
+  if (paths.length === 0) return []
+  const entries = paths.map((path): Entry =>
+    path === STDIN
+      ? { name: name!, data: process.stdin }
+      : { path, name: paths.length === 1 ? name : undefined },
+  )
+  try {
+    return await client.stage(entries, {
+      watch: withProgress,
+      explain: (error, index) =>
+        error.code === 'denied' ? new OwnRefusal('denied', `${paths[index]}: ${error.detail}`) : error,
+    })
+  } finally {
+    // A pipe that stays open would keep a failed command alive.
+    if (paths.includes(STDIN)) process.stdin.destroy()
+  }
 }
 
 function listFiles(attachments: Ref[]): string {
@@ -81,22 +94,22 @@ export async function withContent(
   const options = command.opts<OutgoingOptions>()
   const fault = wrongCall(paths, options)
   if (fault) command.error(`error: ${fault}`)
-  const named = paths.map((path) => ({
-    path: path === STDIN ? undefined : path,
-    name: path === STDIN || paths.length === 1 ? options.name : undefined,
-  }))
 
   await withClient(options, async (client) => {
-    const files =
-      named.length > 0
-        ? await (await import('./stage-files.js')).stageFiles(client, named, options.stateDir)
-        : []
+    const files = await stageFiles(client, paths, options)
     const attachments = files.map(({ ref }) => ref)
     const text = options.message || attachments.map(({ name }) => name).join(', ')
     const delivered = await deliver(client, { text, attachments, idempotencyKey: options.key })
 
-    const leftOut = files.flatMap(({ ref, leftOut }) => leftOut.map((entry) => `${ref.name}: ${entry}`))
-    const warnings = await secretWarnings(client, files, delivered, options)
+    // The message has gone, so a daemon that stops just now must not fail the command.
+    const canRevoke =
+      files.some(({ looksSecret }) => looksSecret) && (await client.offers('revoke').catch(() => true))
+    const { warnings, leftOut } = remarksOn(files, {
+      remedy: (index) =>
+        canRevoke
+          ? `; to take it back: xmsg-attachments revoke ${delivered.messageId} ${index}${sameCaller(options)}`
+          : "; this daemon can't take it back",
+    })
     for (const entry of leftOut) warn(`left out of ${entry}`)
     for (const warning of warnings) warn(`warning: ${warning}`)
     const notes = {

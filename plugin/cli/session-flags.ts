@@ -1,11 +1,7 @@
 // The flags that `mcp` and `session` share.
-import { join } from 'node:path'
 import { type Command, InvalidArgumentError, Option } from 'commander'
-import { usualDaemonFiles } from '../client/sent-paths.js'
 import { sessionFromEnvironment } from '../client/session-variables.js'
 import { messageOf } from '../wire/errors.js'
-import type { PathGuard } from '../platform/path-guard.js'
-import { defaultStateDir, SESSIONS_FOLDER } from '../platform/locations.js'
 import { checkSessionId } from '../session/arguments.js'
 import { DEFAULT_KUBO_API, parseGrant } from '../session/ipfs.js'
 import type { SessionOptions } from '../session/types.js'
@@ -75,16 +71,4 @@ export function sessionSettings(flags: SessionFlags): Omit<SessionOptions, 'sess
 
 export function sessionOptions(flags: SessionFlags, sessionId: string): SessionOptions {
   return { ...sessionSettings(flags), sessionId }
-}
-
-/** What a path may name. The daemon's database holds every agent's files, so it is closed too, as is its key. */
-export function pathGuard({
-  stateDir,
-  attachPathRoot,
-}: Pick<SessionFlags, 'stateDir' | 'attachPathRoot'>): PathGuard {
-  const stateDirs = [defaultStateDir(), stateDir ?? []].flat()
-  return {
-    roots: attachPathRoot,
-    protectedPaths: [...stateDirs.map((dir) => join(dir, SESSIONS_FOLDER)), ...usualDaemonFiles()],
-  }
 }

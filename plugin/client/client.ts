@@ -31,6 +31,9 @@ export function clientOver(channel: Channel, options: ConnectOptions = {}): Clie
     return (wanted && (await capabilities.offers('details'))) || undefined
   }
 
+  const stage: Client['stage'] = async (entries, staging = {}) =>
+    (await import('./upload.js')).stageOver(channel, entries, { stateDir: options.stateDir, ...staging })
+
   function deliver<Answer>(
     target: ActionFrame,
     { text, attachments, idempotencyKey }: Content,
@@ -77,7 +80,14 @@ export function clientOver(channel: Channel, options: ConnectOptions = {}): Clie
       return withoutStatus(await channel.call<wire.ListAnswer>(frame))
     },
 
-    attach: async (input) => (await import('./upload.js')).attach(channel, input),
+    stage,
+    async attach({ onProgress, ...entry }) {
+      const [file] = await stage([entry], {
+        filesOnly: true,
+        watch: (_name, _size, upload) => upload(onProgress),
+      })
+      return file!.ref
+    },
     send: async ({ to, ...content }) =>
       withoutStatus(await deliver<wire.SendAnswer>({ action: 'send', to }, content)),
     async reply({ messageId, ...content }) {

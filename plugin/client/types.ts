@@ -1,4 +1,6 @@
 import type { Readable } from 'node:stream'
+import type { Entry } from '../outgoing/entries.js'
+import type { StagedFile, StageOptions } from '../outgoing/stage.js'
 import type { SocketPaths } from '../platform/locations.js'
 import type {
   AttachmentLimits,
@@ -53,14 +55,7 @@ export interface Identity {
   registered: boolean
 }
 
-export type AttachInput = {
-  /** Inferred from the name by default. */
-  mediaType?: string
-  onProgress?: (bytesSent: number) => void
-} & (
-  | { name: string; data: Uint8Array | AsyncIterable<Uint8Array>; size?: number }
-  | { path: string; name?: string }
-)
+export type AttachInput = Entry & { onProgress?: (bytesSent: number) => void }
 
 export interface Content {
   text: string
@@ -116,6 +111,8 @@ export interface Client {
   /** The files and folders that the daemon says must never be sent. It tells none to a token. */
   protectedPaths(): Promise<string[]>
   attach(input: AttachInput): Promise<Ref>
+  /** Stages all the files of one message, and tells of each what its sender should know. */
+  stage(entries: readonly Entry[], options?: StageOptions): Promise<StagedFile[]>
   send(message: Content & { to: string }): Promise<SendResult>
   reply(message: Content & { messageId: string }): Promise<ReplyRecord>
   replies(query: {

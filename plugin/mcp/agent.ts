@@ -1,7 +1,7 @@
 import { DaemonLink } from '../client/link.js'
 import { chooseIdentity } from '../client/own-address.js'
 import type { ConnectOptions } from '../client/types.js'
-import type { PathGuard } from '../platform/path-guard.js'
+import type { PathPolicy } from '../outgoing/guard.js'
 import type { SessionOptions } from '../session/index.js'
 import { createSession, memoryDirOf, type OpenSession } from '../session/session.js'
 import { Retries } from './retries.js'
@@ -15,7 +15,7 @@ const ARRIVAL_WAIT_SECONDS = 10
 export interface AgentSettings {
   as?: string
   session: Omit<SessionOptions, 'sessionId' | 'client'>
-  guard: PathGuard
+  policy: PathPolicy
   wake?: boolean
   warn: (message: string) => void
 }
@@ -39,8 +39,7 @@ export interface Agent extends Mailbox {
   sessionId: string
   session: OpenSession
   memoryDir: string
-  /** The server's own guard. The daemon's protected paths are closed as well. */
-  guard: PathGuard
+  policy: PathPolicy
   retries: Retries
   waker?: Waker
   close(): Promise<void>
@@ -69,7 +68,7 @@ export async function openAgent(
   conversation: Conversation,
   shared?: Mailbox,
 ): Promise<Agent> {
-  const { guard, warn } = settings
+  const { policy, warn } = settings
   const { sessionId, isThread, clientName } = conversation
   if (shared) await claimIdentity(settings, conversation)
   const { link, inboxTurns } = shared ?? openMailbox(settings, conversation)
@@ -92,7 +91,7 @@ export async function openAgent(
     link,
     inboxTurns,
     memoryDir: memoryDirOf(settings.session),
-    guard,
+    policy: { ...policy, stateDir: settings.session.stateDir },
     retries: new Retries(),
     waker,
     async close() {

@@ -1,7 +1,8 @@
 // The ways in which a file comes into a session whole: as bytes, from a path, or out of a message.
 import { Readable } from 'node:stream'
-import { describeLeftOut, openOutgoingPath, type OutgoingPath } from '../platform/outgoing-path.js'
-import type { PathGuard } from '../platform/path-guard.js'
+import { openPath, type OutgoingFile } from '../outgoing/file.js'
+import type { PathPolicy } from '../outgoing/guard.js'
+import { describeLeftOut } from '../outgoing/remarks.js'
 import { checkText } from '../wire/arguments.js'
 import { XmsgError } from '../wire/errors.js'
 import { checkSize, type Naming, parseNaming } from './arguments.js'
@@ -21,20 +22,20 @@ export class Adding {
     private readonly folder: SessionFolder,
     private readonly uploads: SessionUploads,
     private readonly limits: SessionLimits,
-    private readonly guard: PathGuard,
+    private readonly policy: PathPolicy,
   ) {}
 
   async add(input: AddInput): Promise<AddedFile> {
     if ('path' in input === 'data' in input)
       throw new XmsgError('bad_request', 'add takes either path or data')
     if ('data' in input) return this.addData(input.data, parseNaming(input.name, input.mediaType))
-    const opened = await openOutgoingPath(checkText('path', input.path), { guard: this.guard })
+    const opened = await openPath(checkText('path', input.path), this.policy)
     return this.addOpened(opened, input).finally(() => opened.close())
   }
 
-  async addOpened(opened: OutgoingPath, { name, mediaType }: Partial<Naming> = {}): Promise<AddedFile> {
+  async addOpened(opened: OutgoingFile, { name, mediaType }: Partial<Naming> = {}): Promise<AddedFile> {
     checkSize(opened.size ?? 0, this.limits, 'maxFileBytes')
-    const record = await this.store(opened.data, parseNaming(name ?? opened.name, mediaType))
+    const record = await this.store(opened.chunks(), parseNaming(name ?? opened.name, mediaType))
     return {
       ...record,
       ...(opened.leftOut.length > 0 && { leftOut: describeLeftOut(opened.leftOut) }),

@@ -1,6 +1,6 @@
 import { join, resolve } from 'node:path'
+import type { OutgoingFile } from '../outgoing/file.js'
 import { defaultStateDir } from '../platform/locations.js'
-import type { OutgoingPath } from '../platform/outgoing-path.js'
 import { Conversions } from '../views/conversions.js'
 import type { Question } from '../views/question.js'
 import { QUESTIONS } from '../views/questions/index.js'
@@ -35,7 +35,7 @@ export interface OpenSession extends api.Session {
   ): Promise<api.SearchResult>
   viewing(): Promise<Viewing>
   /** Adds a path that the caller has opened under a guard of its own. */
-  addOpened(opened: OutgoingPath): Promise<api.AddedFile>
+  addOpened(opened: OutgoingFile): Promise<api.AddedFile>
   /** Keeps a long message's text as a file, outside `maxFiles`. The oldest such files make room for it. */
   keepText(file: { name: string; text: string }): Promise<api.FileRecord>
   readonly rawRanges: RawRanges
@@ -78,7 +78,7 @@ export const createSession = coded(async (options: api.SessionOptions): Promise<
   const memory = new Memory(memoryDirOf(options), options.workspaceMount)
   const uploads = new SessionUploads(folder, memory, limits)
   const sources = new Sources([folder, longTexts.folder], client, (id) => conversions.forget(id))
-  const adding = new Adding(folder, uploads, limits, { protectedPaths: [sessions] })
+  const adding = new Adding(folder, uploads, limits, { stateDir })
 
   /** The views are loaded only when a file is looked into. */
   async function viewing(): Promise<Viewing> {

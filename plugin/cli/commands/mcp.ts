@@ -2,13 +2,7 @@ import { setFlagsFromString } from 'node:v8'
 import { type Command, Option } from 'commander'
 import { type LimitFlags, MIN_RESULT_BYTES } from '../../mcp/limits.js'
 import { warn } from '../caller.js'
-import {
-  addSessionFlags,
-  checkedSessionId,
-  pathGuard,
-  type SessionFlags,
-  sessionSettings,
-} from '../session-flags.js'
+import { addSessionFlags, checkedSessionId, type SessionFlags, sessionSettings } from '../session-flags.js'
 import { byteSize } from '../values.js'
 
 /** Room for a thumbnail. */
@@ -57,7 +51,7 @@ export function define(program: Command): void {
         hasFixedAddress: Boolean(as ?? XMSG_TOKEN),
         sessionIds: { flag, variable, claudeCode },
         session: sessionSettings(flags),
-        guard: pathGuard(flags),
+        policy: { roots: flags.attachPathRoot },
         maxResultBytes: flags.maxResultBytes,
         maxImageBytes: flags.maxImageBytes,
         ensureDaemon: flags.startDaemon ? ensureDaemon : undefined,

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto'
 import type { Command } from 'commander'
-import { openOutgoingPath, type OutgoingPath } from '../../platform/outgoing-path.js'
+import { openPath, type OutgoingFile } from '../../outgoing/file.js'
 import { storedSessions } from '../../session/all-sessions.js'
 import { checkSize, parseLimits } from '../../session/arguments.js'
 import type { OpenSession } from '../../session/session.js'
@@ -9,13 +9,7 @@ import { XmsgError } from '../../wire/errors.js'
 import { print, report, table, warn } from '../caller.js'
 import { arrivalNotices } from '../progress.js'
 import { defineQuestions } from '../questions.js'
-import {
-  addSessionFlags,
-  namedSession,
-  pathGuard,
-  type SessionFlags,
-  sessionOptions,
-} from '../session-flags.js'
+import { addSessionFlags, namedSession, type SessionFlags, sessionOptions } from '../session-flags.js'
 import { formatSize, seconds } from '../values.js'
 
 type Flags = SessionFlags & { json?: boolean }
@@ -88,11 +82,11 @@ async function add(paths: string[], _own: unknown, command: Command): Promise<vo
       `a message takes at most ${limits.maxPerMessage} files; add them in turns`,
     )
   }
-  const opened: OutgoingPath[] = []
+  const opened: OutgoingFile[] = []
   try {
     // One mistyped path should not leave the others half announced.
     for (const path of paths) {
-      opened.push(await openOutgoingPath(path, { guard: pathGuard(flags) }))
+      opened.push(await openPath(path, { roots: flags.attachPathRoot, stateDir: flags.stateDir }))
       checkSize(opened.at(-1)!.size ?? 0, limits, 'maxFileBytes', path)
     }
     const sessionId = named ?? randomUUID()
@@ -104,7 +98,7 @@ async function add(paths: string[], _own: unknown, command: Command): Promise<vo
 }
 
 /** Reports the files that were added, even when a later one fails. */
-async function addAll(flags: Flags, session: OpenSession, opened: OutgoingPath[]): Promise<void> {
+async function addAll(flags: Flags, session: OpenSession, opened: OutgoingFile[]): Promise<void> {
   const added: AddedFile[] = []
   try {
     for (const file of opened) {

@@ -1,5 +1,7 @@
 import { hasCode } from '../../client/errors.js'
 import type { Client } from '../../client/types.js'
+import { remarksOn } from '../../outgoing/remarks.js'
+import type { StagedFile } from '../../outgoing/stage.js'
 import { XmsgError } from '../../wire/errors.js'
 import { fitting, jsonBytes, type Limits } from '../limits.js'
 import { shortenEcho } from '../long-text.js'
@@ -50,9 +52,9 @@ const REPEATED = 'This completed an earlier call, so the files went as they were
 const stage: typeof staging.stage = async (...args) => (await import('../staging.js')).stage(...args)
 
 /** What the model should know about the files that went, in fields that are absent when there is nothing to say. */
-async function remarksOn(
+async function remarksFor(
   client: Client,
-  files: staging.Staged[],
+  files: StagedFile[],
   messageId: string | null,
   { maxBytes }: Limits,
 ): Promise<object> {
@@ -61,26 +63,23 @@ async function remarksOn(
     messageId !== null &&
     files.some(({ looksSecret }) => looksSecret) &&
     (await client.offers('revoke').catch(() => true))
-  const secrets = files.flatMap(({ ref, looksSecret }, index) => {
-    const revoke = JSON.stringify({ message_id: messageId, index })
-    const remedy = canRevoke ? ` If that was not meant, call revoke_attachment ${revoke}.` : ''
-    return looksSecret ? [`${ref.name} looks like a secret, and was sent.${remedy}`] : []
-  })
+  const remedy = (index: number): string =>
+    canRevoke
+      ? `. If that was not meant, call revoke_attachment ${JSON.stringify({ message_id: messageId, index })}.`
+      : '.'
+  const { warnings, leftOut } = remarksOn(files, { remedy, maxNamed: Infinity })
   const renamed = files.flatMap(({ ref, wantedName }, index) =>
     wantedName === ref.name ? [] : [`attachments[${index}] went as ${ref.name}`],
-  )
-  const leftOut = files.flatMap(({ ref, leftOut }) =>
-    leftOut.map(({ path, reason }) => `${ref.name}: ${path} (${reason})`),
   )
   const bounded = (remarks: string[]): string[] | undefined => {
     const shown = fitting(remarks, Math.max(maxBytes / 8, MIN_REMARK_BYTES))
     if (shown.length < remarks.length) shown.push(`and ${remarks.length - shown.length} more`)
     return shown.length > 0 ? shown : undefined
   }
-  return { warning: bounded(secrets)?.join(' '), renamed: bounded(renamed), left_out: bounded(leftOut) }
+  return { warning: bounded(warnings)?.join(' '), renamed: bounded(renamed), left_out: bounded(leftOut) }
 }
 
-export const send = defineTool<{ to: string; text: string; attachments?: staging.Entry[] }>({
+export const send = defineTool<{ to: string; text: string; attachments?: staging.ToolEntry[] }>({
   name: 'send',
   description:
     'Starts a conversation with another agent; to answer a message, use reply. Attach files rather than pasting ' +
@@ -119,12 +118,12 @@ export const send = defineTool<{ to: string; text: string; attachments?: staging
       ...sent,
       note,
       repeated: isRepeat && files.length > 0 ? REPEATED : undefined,
-      ...(await remarksOn(client, files, sent.message_id, call.limits)),
+      ...(await remarksFor(client, files, sent.message_id, call.limits)),
     })
   },
 })
 
-export const reply = defineTool<{ message_id: string; text: string; attachments?: staging.Entry[] }>({
+export const reply = defineTool<{ message_id: string; text: string; attachments?: staging.ToolEntry[] }>({
   name: 'reply',
   description: 'Answers a message that you received. Files and errors are as for send.',
   properties: {
@@ -145,7 +144,7 @@ export const reply = defineTool<{ message_id: string; text: string; attachments?
       submit: (files, idempotencyKey) =>
         client.reply({ messageId, text, attachments: files.map(({ ref }) => ref), idempotencyKey }),
     })
-    const remarks = await remarksOn(client, files, record.pushedMessageId, call.limits)
+    const remarks = await remarksFor(client, files, record.pushedMessageId, call.limits)
     const echo = shortenEcho(record, call.limits.maxBytes - jsonBytes(remarks))
     return json({
       status: 'ok',

@@ -5,7 +5,7 @@ const SECRET_NAME = /(^|\/)(\.env(\.[^/]*)?|\.netrc|\.npmrc|\.pypirc|\.git-crede
 const EXAMPLE_NAME = /\.(example|sample|template)$/i
 const SECRET_FOLDER = /(^|\/)\.(ssh|aws|gnupg)(\/|$)/i
 const PRIVATE_KEY = /^\s*-----BEGIN [A-Z0-9 ]*PRIVATE KEY( BLOCK)?-----/
-const HEAD_BYTES = 128
+export const HEAD_BYTES = 128
 
 /** Whether a file's name or path, or its first bytes, look like those of a password, token or key. */
 export function looksSecret(path: string, head: Buffer = Buffer.alloc(0)): boolean {

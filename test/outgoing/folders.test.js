@@ -14,7 +14,8 @@ import { dirname, join } from 'node:path'
 import { buffer } from 'node:stream/consumers'
 import t from 'tap'
 import yauzl from 'yauzl'
-import { describeLeftOut, openOutgoingPath } from '../../dist/platform/outgoing-path.js'
+import { openPath } from '../../dist/outgoing/file.js'
+import { describeLeftOut } from '../../dist/outgoing/remarks.js'
 import { sandbox, until } from '../support/daemon.js'
 
 const KEY = '-----BEGIN OPENSSH PRIVATE KEY-----\nmade up\n'
@@ -29,9 +30,9 @@ function folder(name, files) {
   return join(box.dir, name)
 }
 
-async function pack(path, guard) {
-  const outgoing = await openOutgoingPath(path, { guard })
-  return { ...outgoing, bytes: await buffer(outgoing.data).finally(outgoing.close) }
+async function pack(path, policy) {
+  const outgoing = await openPath(path, policy)
+  return { ...outgoing, bytes: await buffer(outgoing.chunks()).finally(outgoing.close) }
 }
 
 function unzip(bytes) {
@@ -64,7 +65,7 @@ for (const platform of ['linux', 'portable']) {
       symlinkSync(database, join(path, 'link'))
       execFileSync('mkfifo', [join(path, 'pipe')])
 
-      const { name, bytes, leftOut } = await pack(`${path}/`, { protectedPaths: [database] })
+      const { name, bytes, leftOut } = await pack(`${path}/`, { daemonPaths: [database] })
       t.equal(name, 'results.zip')
       t.strictSame(await unzip(bytes), sent)
       t.strictSame(describeLeftOut(leftOut), [
@@ -82,10 +83,10 @@ for (const platform of ['linux', 'portable']) {
 
     t.test('a folder that turns into a symlink after it was listed leads nowhere', async (t) => {
       const path = folder(`${platform}/swapped`, { 'inner/a.txt': 'ours' })
-      const outgoing = await openOutgoingPath(path)
+      const outgoing = await openPath(path)
       renameSync(join(path, 'inner'), join(path, 'old'))
       symlinkSync(folder(`${platform}/elsewhere`, { 'a.txt': 'theirs' }), join(path, 'inner'))
-      await t.rejects(buffer(outgoing.data), { code: 'denied' })
+      await t.rejects(buffer(outgoing.chunks()), { code: 'denied' })
     })
   })
 }
@@ -95,8 +96,8 @@ t.test('the same content gives the same bytes, whatever its times, order, umask 
   const second = folder('second', { 'b/c.txt': 'c', 'a.txt': 'a' })
   utimesSync(join(second, 'a.txt'), 1e9, 1e9)
   chmodSync(join(second, 'a.txt'), 0o600)
-  const module = new URL('../../dist/platform/outgoing-path.js', import.meta.url)
-  const script = `for await (const chunk of (await (await import('${module}')).openOutgoingPath('second')).data)
+  const module = new URL('../../dist/outgoing/file.js', import.meta.url)
+  const script = `for await (const chunk of (await (await import('${module}')).openPath('second')).chunks())
     process.stdout.write(chunk)`
   const options = { env: { TZ: 'Pacific/Auckland' } }
   const { bytes } = await box.launch(process.execPath, ['--input-type=module', '-e', script], options).exited
@@ -107,7 +108,7 @@ t.test('a folder that may not go is refused with the cause', async (t) => {
   for (const path of [box.dir, dirname(box.dir), '/', '/proc/self/cwd'])
     await t.rejects(pack(path), { code: 'denied' })
   const path = folder('closed', { '.env': 'KEY=1' })
-  await t.rejects(pack(path, { protectedPaths: [path] }), { code: 'denied' })
+  await t.rejects(pack(path, { daemonPaths: [path] }), { code: 'denied' })
   await t.rejects(pack(path, { roots: [join(box.dir, 'first')] }), { code: 'denied' })
   await t.rejects(pack(path), {
     code: 'bad_request',
@@ -120,7 +121,7 @@ t.test('a zip that is dropped halfway leaves no file open', async (t) => {
   const descriptors = () => readdirSync('/proc/self/fd').length
   const before = descriptors()
   let seen = 0
-  for await (const chunk of (await openOutgoingPath(path)).data) if ((seen += chunk.length) > 1000) break
+  for await (const chunk of (await openPath(path)).chunks()) if ((seen += chunk.length) > 1000) break
   t.ok(await until('the file to be closed', () => descriptors() <= before))
 })
 

@@ -1,6 +1,6 @@
 import { type PassThrough, Readable } from 'node:stream'
 import { ZipFile } from 'yazl'
-import { FILES_AT_ONCE, type FolderFile } from './folder-files.js'
+import { FILES_AT_ONCE, type FolderFile } from './folder.js'
 
 /** One time for every member, so that the same content gives the same hash. A zip's times are local, as this one is. */
 const FIXED_TIME = { mtime: new Date(2000, 0, 1, 12), forceDosTimestamp: true }

@@ -4,9 +4,9 @@ import { readdir, realpath } from 'node:fs/promises'
 import { homedir } from 'node:os'
 import { join, resolve } from 'node:path'
 import { messageOf, XmsgError } from '../wire/errors.js'
-import { type LocalFile, openCheckedFile } from './local-file.js'
-import { checkerOf, isInside, type PathCheck, type PathGuard } from './path-guard.js'
-import { headOf, looksSecret } from './secrets.js'
+import { type LocalFile, openCheckedFile } from '../platform/local-file.js'
+import { checkerOf, isInside, type PathCheck, type PathGuard } from '../platform/path-guard.js'
+import { headOf, looksSecret } from './secret-files.js'
 
 /** As many as an archive may have and still be read at the far end. */
 const MAX_ENTRIES = 100_000
