@@ -74,6 +74,10 @@ export interface Node {
   recognised?(): Promise<Node>
   /** A document's headings or bookmarks, in order. */
   headings?(): Promise<Heading[]>
+  /** A sheet's cells, with their true values. */
+  rows?(): Promise<Rows>
+  /** Its tables, ready for SQL. A node whose children have `rows` needs none. */
+  database?(request?: TextRequest): Promise<Database>
   /** Sentences for the model that hold for all of it, whatever is asked. */
   notes?: string[]
 }
@@ -113,6 +117,50 @@ export interface Heading {
   /** Where it stands: a page, or a line of the node's text. Both count from 1. */
   page?: number
   line?: number
+}
+
+export type Cell =
+  | null
+  | string
+  | boolean
+  /** As it is stored, whatever its format shows: 12.5% is 0.125. */
+  | number
+  /** `2026-03-04`, `2026-03-04T09:30:00` or `09:30:00`, with a second's fraction if it has one. */
+  | { date: string }
+  /** It has no true value: it is an error such as `#DIV/0!`, or a formula that was never worked out, such as `=B2*2`. */
+  | { unknown: string }
+
+/** Bytes `start` to `end` of a kept file. Line N of them is row N, as a JSON array of `Cell` from column A, or empty. */
+export interface Rows {
+  path: string
+  start: number
+  end: number
+  /** Whether the whole sheet is hidden. */
+  hidden?: boolean
+  /** How many of its rows with a value are hidden or filtered out. They are among the rows all the same. */
+  hiddenRows?: number
+  /** Ranges of merged cells, whose value is in the first. Rows and columns count from 1. */
+  merged?: [firstRow: number, firstColumn: number, lastRow: number, lastColumn: number][]
+  /** Sentences for the model. */
+  notes?: string[]
+}
+
+export interface Table {
+  name: string
+  /** Absent for a view, whose rows may take long to count. */
+  rows?: number
+  columns: { name: string; type: string }[]
+  /** Its first three rows, as lines of CSV. */
+  firstRows: string[]
+  /** Sentences for the model on how it was read, and on which rows were left out. */
+  notes: string[]
+}
+
+export interface Database {
+  dialect: 'DuckDB' | 'SQLite'
+  tables: Table[]
+  /** Runs one statement that only reads. Its result is kept: a header and then a line for each row, as CSV in JSON strings. */
+  run(sql: string): Promise<Kept<{ rows: number; notes: string[] }>>
 }
 
 export interface Member {
