@@ -101,6 +101,11 @@ export interface Peers {
   hold?(itemId: string, call: HeldCall): Promise<void>
 }
 
+export interface WriteOptions {
+  /** The write takes something away, as a revoke does, so a host that keeps room in reserve may use that for it. */
+  makesRoom?: boolean
+}
+
 export interface Host {
   readonly contract: number
   /** Read it at any time; write only inside `write`, `writeBulk` or the commit hook. */
@@ -122,9 +127,9 @@ export interface Host {
    * Runs synchronous `work` atomically, and resolves once it and every earlier commit are on disk. A throw
    * rolls `work` back. The host may run it more than once, so it should change nothing but the database.
    */
-  write<T>(work: () => T): Promise<T>
+  write<T>(work: () => T, options?: WriteOptions): Promise<T>
   /** As `write`, for one step of a long job: waits until a bulk writer may go on, but not for the disk. */
-  writeBulk<T>(work: () => T): Promise<T>
+  writeBulk<T>(work: () => T, options?: WriteOptions): Promise<T>
   /**
    * Called inside a write or the commit hook. `run` runs once, when that write resolves, and never if it is rolled
    * back. It must not throw.

@@ -10,6 +10,8 @@ export interface Quotas {
   maxAttachmentsPerMessage: number
   /** One principal's bytes that no message carries: 1 GiB, or four files of the largest size if that is more. */
   maxStagedBytes: number
+  /** How many files those may be: 50,000. */
+  maxStagedFiles: number
   /** The files of one peer's messages, arrived or not: 1 GiB, or four files of the largest size if that is more. */
   maxPeerBytes: number
   /** 20 GiB. */
@@ -35,6 +37,7 @@ export function settingsFrom(options: AttachmentsOptions): PluginSettings {
     maxAttachmentBytes,
     maxAttachmentsPerMessage: 8,
     maxStagedBytes: Math.max(GIB, 4 * maxAttachmentBytes),
+    maxStagedFiles: 50_000,
     maxPeerBytes: Math.max(GIB, 4 * maxAttachmentBytes),
     maxStoreBytes: 20 * GIB,
     maxOpenUploads: 64,

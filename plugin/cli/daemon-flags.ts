@@ -67,6 +67,7 @@ export function quotaFlags(): Option[] {
       "one principal's bytes that no message carries (default: 1GiB, or four of the largest file)",
       byteSize(),
     ),
+    flag('--max-staged-files <n>', 'how many files those may be (default: 50000)', count(1)),
     flag(
       '--max-peer-bytes <size>',
       "the files of one peer's messages (default: 1GiB, or four of the largest file)",
@@ -104,6 +105,11 @@ export function serveFlags(): Option[] {
     ),
     flag('--svc-exe <name=path>', 'the executable that may register a service (repeatable)', services),
     flag('--svc-queue-cap <n>', "a service's unacknowledged messages (default: 100)", count(1)),
+    flag(
+      '--max-text-bytes <size>',
+      "one sender's messages, apart from their files (default: 256MiB)",
+      byteSize(),
+    ),
     ...quotaFlags(),
     flag('--attach-path-root <dir>', 'confine the path form of attach to this folder (repeatable)', folders),
     flag('--no-attach-path', 'refuse the path form of attach'),

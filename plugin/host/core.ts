@@ -7,6 +7,7 @@ import type { ItemTable } from './store/items.js'
 import type { KeyTable } from './store/keys.js'
 import type { SessionTable } from './store/sessions.js'
 import type { TokenTable } from './store/tokens.js'
+import type { UsageTable } from './store/usage.js'
 
 /** What every part of the host stands on. */
 export interface Core {
@@ -24,6 +25,7 @@ export interface Core {
   items: ItemTable
   keys: KeyTable
   tokens: TokenTable
+  usage: UsageTable
   checkOwner: OwnerCheck
   /** The daemon's own files and folders, which must never be sent. */
   protectedPaths: readonly string[]

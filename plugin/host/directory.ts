@@ -1,8 +1,10 @@
 import { hash, randomBytes, randomUUID } from 'node:crypto'
 import { messageOf, XmsgError } from '../wire/errors.js'
+import { TokenBucket } from '../wire/token-bucket.js'
 import type { PeerSession, Reclaim } from '../wire/types.js'
 import type { Core } from './core.js'
-import { MAX_INACTIVE_LISTED, MAX_LIVE_SESSIONS } from './limits.js'
+import type { CallingProcess } from './identity/processes.js'
+import { MAX_INACTIVE_LISTED, MAX_LIVE_SESSIONS, MAX_NEW_SESSIONS_A_DAY } from './limits.js'
 import { cleanLabel, type Party } from './parties.js'
 import type { Expiry, SessionFilter, SessionRow } from './store/sessions.js'
 
@@ -11,6 +13,8 @@ export interface InstanceRequest {
   label?: string | null
   reclaim?: Reclaim | null
   shared?: boolean
+  /** Who asks. */
+  process: CallingProcess
 }
 
 /** Why a session is live. */
@@ -24,6 +28,8 @@ interface Presence {
 
 /** Of several sessions with one label, the refusal names so many. */
 const MAX_NAMED = 10
+/** Most processes make one session and end, so only the latest to make one are remembered. */
+const MAX_COUNTED_PROCESSES = 1000
 
 function partyOf({ kind, id, label }: SessionRow): Party {
   return { kind, name: id, label: label ?? undefined }
@@ -32,6 +38,7 @@ function partyOf({ kind, id, label }: SessionRow): Party {
 /** The sessions and services of this node: registering them, and finding them by name. */
 export class Directory {
   readonly #live = new Map<string, Presence>()
+  readonly #newSessions = new Map<string | CallingProcess, TokenBucket>()
   readonly #releaseListeners: ((session: string) => void)[] = []
 
   constructor(private readonly core: Core) {}
@@ -42,8 +49,10 @@ export class Directory {
     label,
     reclaim,
     shared = false,
+    process,
   }: InstanceRequest): Promise<{ party: Party; secret: string }> {
     const earlier = reclaim ? this.#reclaimable(reclaim, shared) : undefined
+    if (!earlier) this.#countNewSession(process)
     const secret = reclaim && shared ? reclaim.secret : randomBytes(32).toString('hex')
     const party = await this.#join(earlier, shared, {
       id: earlier?.id ?? randomUUID(),
@@ -81,10 +90,13 @@ export class Directory {
   /** Ends an address for good, and its tokens with it. */
   async release({ name }: Party): Promise<void> {
     const { writer, sessions, tokens } = this.core
-    await writer.write(() => {
-      sessions.release(name)
-      tokens.removeAllOf(name)
-    })
+    await writer.write(
+      () => {
+        sessions.release(name)
+        tokens.removeAllOf(name)
+      },
+      { makesRoom: true },
+    )
     for (const listener of this.#releaseListeners) listener(name)
   }
 
@@ -181,6 +193,21 @@ export class Directory {
     const expiry = this.#expiry()
     return (
       live[0] ?? sessions.newestLabelled(label, false, expiry) ?? sessions.newestLabelled(label, true, expiry)
+    )
+  }
+
+  /** A parked session is a record that lasts for days. Where processes can't be told apart, connections are counted. */
+  #countNewSession(process: CallingProcess): void {
+    const key = process.lineage[0] ?? process
+    const allowance =
+      this.#newSessions.get(key) ?? new TokenBucket(MAX_NEW_SESSIONS_A_DAY, MAX_NEW_SESSIONS_A_DAY / 86_400)
+    this.#newSessions.delete(key)
+    const [oldest] = this.#newSessions.set(key, allowance).keys()
+    if (this.#newSessions.size > MAX_COUNTED_PROCESSES) this.#newSessions.delete(oldest!)
+    if (allowance.take()) return
+    throw new XmsgError(
+      'storage_full',
+      `one process may register ${MAX_NEW_SESSIONS_A_DAY} new sessions a day; reclaim an earlier one, or wait`,
     )
   }
 

@@ -21,8 +21,8 @@ export function lend(core: Core, { db }: OpenDatabase, peers: PeerTable): Host {
       const item = core.items.get(id)
       return item && contractItemOf(item, core.node)
     },
-    write: (work) => core.writer.write(work),
-    writeBulk: (work) => core.writer.writeBulk(work),
+    write: (work, options) => core.writer.write(work, options),
+    writeBulk: (work, options) => core.writer.writeBulk(work, options),
     afterCommit: (run) => core.writer.afterCommit(run),
   }
 }

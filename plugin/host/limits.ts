@@ -6,6 +6,8 @@ export const MAX_WAIT_SECONDS = 60
 export const MAX_QUEUED_PER_SESSION = 100
 export const MAX_TOKENS_PER_ADDRESS = 100
 export const MAX_LIVE_SESSIONS = 10_000
+/** For one process. */
+export const MAX_NEW_SESSIONS_A_DAY = 15_000
 /** Past this, a session's oldest subagent is forgotten. */
 export const MAX_SUBAGENTS_PER_SESSION = 256
 

@@ -9,6 +9,8 @@ export interface ListenAddress {
 
 export interface HostSettings extends Limits {
   svcQueueCap: number
+  /** What one sender's messages and replies may take, apart from their files. */
+  maxTextBytes: number
   gcIntervalSeconds: number
   /** How long a transfer, an unfinished frame or an unread answer may make no progress. */
   stallTimeoutSeconds: number
@@ -45,6 +47,7 @@ export const DEFAULTS: Readonly<HostSettings> = {
   replyTtlSeconds: 604_800,
   idempotencyTtlSeconds: 86_400,
   svcQueueCap: 100,
+  maxTextBytes: 256 * 2 ** 20,
   gcIntervalSeconds: 60,
   stallTimeoutSeconds: 60,
 }

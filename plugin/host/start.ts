@@ -33,6 +33,7 @@ import { ItemTable } from './store/items.js'
 import { KeyTable } from './store/keys.js'
 import { SessionTable } from './store/sessions.js'
 import { TokenTable } from './store/tokens.js'
+import { UsageTable } from './store/usage.js'
 import { Sweeper } from './sweeper.js'
 
 export interface RunningHost {
@@ -114,6 +115,7 @@ export async function startHost(options: HostOptions = {}): Promise<RunningHost>
     const secretPath = ownerSecretPath(resolve(options.stateDir ?? dirname(dbPath)))
     const database = await openDatabase(dbPath, migrations)
     closers.push(() => database.close())
+    for (const migrated of database.migrated) log.info(migrated, 'migrated the database')
     const writer = await Writer.open(database, log, fail)
     closers.push(() => writer.close())
 
@@ -132,6 +134,7 @@ export async function startHost(options: HostOptions = {}): Promise<RunningHost>
       items: new ItemTable(sql),
       keys: new KeyTable(sql),
       tokens: new TokenTable(sql),
+      usage: new UsageTable(sql),
       checkOwner: await openOwnerCheck(secretPath, log),
       protectedPaths: [...protectedPathsOf(database.path, options.federation?.keyFile), secretPath],
       stopping: stopping.signal,

@@ -53,10 +53,10 @@ export class Sweeper {
 
   async #purge(time: number): Promise<void> {
     const { writer, items, keys, sessions, tokens, settings, stopping } = this.parts.core
-    await writer.writeBulk(() => this.parts.directory.touchLive())
+    await writer.writeBulk(() => this.parts.directory.touchLive(), { makesRoom: true })
     const expiry = { seenBy: time - settings.replyTtlSeconds - 1, now: time }
     const batch = (): number =>
       items.purge(time) + keys.purge(time) + tokens.purge(time) + sessions.purge(expiry)
-    while (!stopping.aborted && (await writer.writeBulk(batch)) > 0);
+    while (!stopping.aborted && (await writer.writeBulk(batch, { makesRoom: true })) > 0);
   }
 }

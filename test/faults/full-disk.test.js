@@ -3,6 +3,7 @@ import { mkdirSync, readdirSync, rmSync, statfsSync, writeFileSync } from 'node:
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import t from 'tap'
+import { RESERVE_BYTES } from '../../dist/host/database/room.js'
 import { sandbox, until } from '../support/daemon.js'
 import {
   attachAndSend,
@@ -110,7 +111,7 @@ t.test(
     const disk = await smallDisk(t)
     await disk.serve('--gc-interval=0.05', '--max-attachment-bytes=1GiB')
     t.hasStrict(await post(disk.box, seededBytes('huge', 2 * DISK_BYTES)), { status: 507 })
-    await until('its space to come back', () => disk.used() < MIB)
+    await until('its space to come back', () => disk.used() < RESERVE_BYTES + MIB)
     t.hasStrict(await post(disk.box, seededBytes('small', MIB)), { status: 200 })
     t.hasStrict(await disk.store('verify'), { code: 0, files: 1 })
   },
@@ -129,7 +130,7 @@ t.test(
     t.hasStrict(await disk.store('verify'), { code: 0 })
 
     daemon.child.kill('SIGUSR2')
-    await until('the space to come back', () => disk.used() < MIB)
+    await until('the space to come back', () => disk.used() < RESERVE_BYTES + MIB)
     t.equal(await upload(), 200)
   },
 )
@@ -145,4 +146,41 @@ t.test('on a disk that the store has filled, a revoked file is still overwritten
   must(await revoke(alice, id))
   await until('the space to come back', () => disk.used() < DISK_BYTES - 6 * MIB)
   t.hasStrict(await disk.store('stats'), { revoked: 1, overwrite_bytes: 0 })
+})
+
+t.test('when another program keeps the disk full, revoke, ack and expiry work', NAMESPACES, async (t) => {
+  const disk = await smallDisk(t)
+  const daemon = await disk.serve('--gc-interval=0.2', '--max-body=1MiB', '--reply-ttl=30m')
+  const [alice, bob] = await (await openHarness(disk.box.sockets)).joinAll('alice', 'bob')
+  const ids = []
+  for (let n = 0; n < 6; n++) ids.push(await attachAndSend(alice, 'bob', 'file', seededBytes(n, MIB / 2)))
+
+  for (const message_id of ids.slice(0, 4)) {
+    disk.fill()
+    t.hasStrict(await revoke(alice, message_id), { status: 'ok' })
+    t.hasStrict(await bob.read(message_id), { error: 'gone' })
+    disk.fill()
+    t.hasStrict(await bob.call('ack', { message_id }), { status: 'ok' })
+  }
+
+  await daemon.stop()
+  disk.fill()
+  const restarted = await disk.serve('--gc-interval=0.05')
+  disk.fill()
+  restarted.child.kill('SIGUSR2')
+  await until('the files to expire', async () => (await disk.store('stats')).attachments === 0)
+  t.hasStrict(await disk.store('verify'), { code: 0 })
+})
+
+t.test("one agent's replies can't fill the disk", NAMESPACES, async (t) => {
+  const disk = await smallDisk(t)
+  await disk.serve()
+  const [alice, bob] = await (await openHarness(disk.box.sockets)).joinAll('alice', 'bob')
+  const { message_id } = must(await alice.send('bob'))
+  const text = 'x'.repeat(60_000)
+  let answer
+  do answer = await bob.reply(message_id, [], { text })
+  while (answer.status === 'ok')
+  t.match(answer, { error: 'storage_full', detail: /its quota is half of what the disk has free/ })
+  t.ok(await attachAndSend(alice, 'bob', 'file', seededBytes('more', 100_000)), 'others go on')
 })

@@ -29,7 +29,7 @@ t.test('SIGTERM lets an upload finish, ends polls, checkpoints the WAL and exits
   t.match(await json(response), { size: 4 })
   t.equal((await daemon.exited).code, 0)
   t.same(readdirSync(dirname(box.sockets.http)), [])
-  t.same(readdirSync(box.stateDir), ['host.db', 'host.db.lock', 'owner.secret'])
+  t.same(readdirSync(box.stateDir), ['host.db', 'host.db.lock', 'host.db.reserve', 'owner.secret'])
 })
 
 t.test('a bad value stops the start with exit 2, and names its flag', async (t) => {

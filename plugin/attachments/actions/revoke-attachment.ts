@@ -26,21 +26,25 @@ export async function revokeAttachment(
   caller: Principal | undefined,
   { message_id: id, index }: RevokeRequest,
 ): Promise<Revocation> {
-  const { peer, chosen, revoked, attachments } = await context.host.write(() => {
-    const { item, party } = ownItem(context, caller, id, 'revoke its files')
-    const files = filesOfItem(context, id)
-    const chosen = index === undefined ? files : [fileAt(files, index)]
-    const revoked = chosen.map((file) => takeBack(context, file))
-    for (const file of revoked) unstageOnce(context, party, item, file)
-    const attachments = revoked.map((file) => ({
-      index: file.position,
-      attachment: refOf(file),
-      read_at: file.read_at ?? undefined,
-      still_carried: stillCarried(context, party, file),
-    }))
-    return { peer: item.peer, chosen, revoked, attachments }
-  })
+  const { peer, chosen, revoked, attachments } = await context.host.write(
+    () => {
+      const { item, party } = ownItem(context, caller, id, 'revoke its files')
+      const files = filesOfItem(context, id)
+      const chosen = index === undefined ? files : [fileAt(files, index)]
+      const revoked = chosen.map((file) => takeBack(context, file))
+      for (const file of revoked) unstageOnce(context, party, item, file)
+      const attachments = revoked.map((file) => ({
+        index: file.position,
+        attachment: refOf(file),
+        read_at: file.read_at ?? undefined,
+        still_carried: stillCarried(context, party, file),
+      }))
+      return { peer: item.peer, chosen, revoked, attachments }
+    },
+    { makesRoom: true },
+  )
   afterTakingBack(context, chosen)
+  context.host.log.info({ files: revoked.length, peer: peer?.node }, 'revoked files')
   if (peer?.direction !== 'to') return { attachments }
   return { attachments, peer: await revokeOnPeer(context, peer.node, revoked) }
 }

@@ -103,12 +103,16 @@ async function drop(
 ): Promise<RouteResponse> {
   checkQuery('NoFields', request.query)
   allowance.takeRequest()
-  const taken = await context.host.write(() => {
-    const { file } = namedFile(context, request, 'from')
-    takeBack(context, file)
-    return file
-  })
+  const taken = await context.host.write(
+    () => {
+      const { file } = namedFile(context, request, 'from')
+      takeBack(context, file)
+      return file
+    },
+    { makesRoom: true },
+  )
   afterTakingBack(context, [taken])
+  context.host.log.info({ peer: request.peer.node }, 'a peer revoked a file')
   return { status: 204 }
 }
 

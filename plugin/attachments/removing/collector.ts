@@ -51,6 +51,6 @@ export class Collector {
 
   /** Runs `step` once, and again for as long as it says that there is more. */
   async #repeat(step: () => boolean | undefined): Promise<void> {
-    while (!this.#closed && (await this.host.writeBulk(step)));
+    while (!this.#closed && (await this.host.writeBulk(step, { makesRoom: true })));
   }
 }

@@ -16,6 +16,13 @@ const RULES = [
        FROM att_staged s JOIN att_contents c ON c.id = s.content)
    GROUP BY account HAVING sum(counted) <> sum(held)`,
 
+  `SELECT format('%s is counted as having %d unsent files, but has %d', account, sum(counted), sum(held))
+   FROM (
+     SELECT account, files AS counted, 0 AS held FROM att_unsent
+     UNION ALL SELECT account, 0, 1 FROM att_staged s
+       WHERE NOT EXISTS (SELECT 1 FROM att_parties WHERE content = s.content AND principal = s.principal))
+   GROUP BY account HAVING sum(counted) <> sum(held)`,
+
   `SELECT format('file %d of message %s has no content', position, item) FROM att_files
    WHERE content NOT IN (SELECT id FROM att_contents) AND id NOT IN (SELECT file FROM att_remote WHERE NOT arrived)`,
 

@@ -42,13 +42,14 @@ export class Staging {
     expiresAt: number,
   ): void {
     // It costs nothing while one of the principal's own items carries the content.
+    const carried = this.sql('SELECT 1 FROM att_parties WHERE content = ? AND principal = ? LIMIT 1')
+    const unsent = carried.get(file.content, principal.id) ? 0 : 1
     this.sql(
-      `INSERT INTO att_staged (content, principal, account, name, media_type, size, charge, expires_at)
-       VALUES (:content, :principal, :account, :name, :media_type, :size,
-         iif(EXISTS (SELECT 1 FROM att_parties WHERE content = :content AND principal = :principal), 0, :size), :expiresAt)
+      `INSERT INTO att_staged (content, principal, account, name, media_type, size, charge, unsent, expires_at)
+       VALUES (:content, :principal, :account, :name, :media_type, :size, :size * :unsent, :unsent, :expiresAt)
        ON CONFLICT DO UPDATE SET name = excluded.name, media_type = excluded.media_type,
          expires_at = max(expires_at, excluded.expires_at)`,
-    ).run({ ...file, principal: principal.id, account: accountOf(principal), expiresAt })
+    ).run({ ...file, principal: principal.id, account: accountOf(principal), unsent, expiresAt })
   }
 
   find(principal: Principal, sha256: string, now: number): StagedFile | undefined {
@@ -74,6 +75,11 @@ export class Staging {
       'SELECT max(size) FROM att_staged WHERE principal = ? AND size >= 1048576',
     )
     return select.pluck().get(principal.id) ?? 0
+  }
+
+  /** How many of an account's stagings none of its items carries. */
+  unsent(account: string): number {
+    return this.sql<number>('SELECT files FROM att_unsent WHERE account = ?').pluck().get(account) ?? 0
   }
 
   usage(account: string): number {

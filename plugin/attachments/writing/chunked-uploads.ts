@@ -173,7 +173,7 @@ export class ChunkedUploads {
 
   async #discard(name: UploadName): Promise<void> {
     const { host, store, collector } = this.context
-    await host.write(() => store.uploads.remove(name))
+    await host.write(() => store.uploads.remove(name), { makesRoom: true })
     void collector.collect()
   }
 }

@@ -8,7 +8,7 @@ import { heldFile } from '../reading/access.js'
 import type { Context } from '../context.js'
 import { BlobWriter, BYTES_A_TRANSACTION, type SealedFile } from './blob-writer.js'
 import type { FileFacts } from './digest.js'
-import { checkRoom, checkSize, lackOfRoom } from './quotas.js'
+import { checkRoom, checkSize, checkStagedFiles, lackOfRoom } from './quotas.js'
 import { accountOf } from '../store/staging.js'
 import { refOf } from '../store/stored-file.js'
 
@@ -29,8 +29,10 @@ export function checkedFacts(writer: BlobWriter, sha256: string | undefined): Fi
 }
 
 /** Inside a write: lets `caller` attach the file. */
-export function stage({ host, store }: Context, caller: Principal, file: NameAndType & SealedFile): Ref {
+export function stage(context: Context, caller: Principal, file: NameAndType & SealedFile): Ref {
+  const { host, store } = context
   store.staging.stage(caller, file, host.now() + host.limits.idempotencyTtlSeconds)
+  checkStagedFiles(context, caller)
   return refOf(file)
 }
 

@@ -51,3 +51,12 @@ export function checkRoom(...given: Parameters<typeof lackOfRoom>): void {
 export function checkStoreRoom({ settings, store }: Storage, more: number): void {
   if (store.staging.usage(WHOLE_STORE) + more > settings.maxStoreBytes) throw storeFull(settings)
 }
+
+/** After a staging. Each is a record, however few its bytes. */
+export function checkStagedFiles({ settings, store }: Storage, caller: Principal): void {
+  if (store.staging.unsent(accountOf(caller)) <= settings.maxStagedFiles) return
+  throw new XmsgError(
+    'storage_full',
+    `--max-staged-files (${settings.maxStagedFiles}) were staged and not sent; send them, or wait for them to expire`,
+  )
+}

@@ -23,6 +23,7 @@ interface Flags extends Partial<Quotas> {
   stallTimeout?: number
   svcExe?: Record<string, string>
   svcQueueCap?: number
+  maxTextBytes?: number
   attachPathRoot?: string[]
   attachPath: boolean
   attachments: boolean
@@ -82,6 +83,9 @@ async function serve(flags: Flags, command: Command): Promise<void> {
   setFlagsFromString('--heap-growing-percent=400')
   // Loading runs once. Optimising it, and growing the young heap for it, would keep 10 MiB for the daemon's whole life.
   setFlagsFromString('--no-opt --semi-space-growth-factor=1')
+  // A terminal that closes sends SIGHUP too, at any time, and that must not end the daemon.
+  let onHangUp = (): unknown => undefined
+  process.on('SIGHUP', () => onHangUp())
   const stopRequested = new Promise((resolve) => process.on('SIGTERM', resolve).on('SIGINT', resolve))
   const [{ createLog }, { attachments }] = await Promise.all([
     import('../../host/log.js'),
@@ -102,6 +106,7 @@ async function serve(flags: Flags, command: Command): Promise<void> {
     gcIntervalSeconds: flags.gcInterval,
     stallTimeoutSeconds: flags.stallTimeout,
     svcQueueCap: flags.svcQueueCap,
+    maxTextBytes: flags.maxTextBytes,
     services: flags.svcExe,
     federation: federationOf(flags, command),
     log: createLog(flags.logLevel),
@@ -112,7 +117,7 @@ async function serve(flags: Flags, command: Command): Promise<void> {
 
   setFlagsFromString('--opt --semi-space-growth-factor=2')
 
-  if (flags.peersFile) process.on('SIGHUP', () => host.reloadPeers())
+  onHangUp = host.reloadPeers
 
   // One write, with the HTTP socket last: whoever has read that line has them all.
   const lines = [

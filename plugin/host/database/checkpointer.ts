@@ -37,10 +37,12 @@ export class Checkpointer {
     else if (!this.#running && pages - this.#begunAt >= START_PAGES) void this.#run('PASSIVE')
   }
 
-  /** Empties the WAL and gives its space back. */
-  async truncate(): Promise<void> {
+  /** Empties the WAL and gives its space back. False if a reader in another process, or a full disk, prevents that. */
+  async truncate(): Promise<boolean> {
     while (this.hold) await this.hold
-    if (this.#pages() > 0) await this.#catchUp('TRUNCATE')
+    if (this.#pages() === 0) return true
+    await this.#catchUp('TRUNCATE')
+    return this.#floor === 0
   }
 
   async close(): Promise<void> {

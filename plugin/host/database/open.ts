@@ -1,11 +1,11 @@
-import { closeSync, existsSync, mkdirSync, openSync, realpathSync } from 'node:fs'
+import { closeSync, existsSync, mkdirSync, openSync, realpathSync, truncateSync } from 'node:fs'
 import { dirname } from 'node:path'
 import Sqlite, { type Database } from 'better-sqlite3'
 import type { Migrations } from '../../contract.js'
-import { messageOf, XmsgError } from '../../wire/errors.js'
+import { isDiskFull, messageOf, XmsgError } from '../../wire/errors.js'
 import { tryLock } from '../../platform/lock.js'
 import { syncFolder } from '../../platform/whole-file.js'
-import { migrate, readVersions } from './versions.js'
+import { migrate, type Migrated, readVersions } from './versions.js'
 
 export const PAGE_BYTES = 16_384
 
@@ -20,6 +20,8 @@ const PRAGMAS = [
   'checkpoint_fullfsync = ON',
   'wal_autocheckpoint = 0',
   'journal_size_limit = 67108864',
+  // Clears the place that a row has left, at no cost in writes, so that a purged text leaves no older copy.
+  'secure_delete = FAST',
   'temp_store = MEMORY',
   'cache_size = -8192',
 ]
@@ -28,7 +30,14 @@ export interface OpenDatabase {
   db: Database
   /** With symlinks resolved, as SQLite names the WAL. */
   path: string
+  /** The sets of tables that were brought up to date just now. */
+  migrated: Migrated[]
   close(): void
+}
+
+/** The file whose blocks are held for a full disk. */
+export function reservePath(database: string): string {
+  return `${database}.reserve`
 }
 
 /** Looks before anything is written. A writable connection would fold a leftover WAL into the file as it closed. */
@@ -41,7 +50,8 @@ function refuseUnlessOurs(path: string, migrations: readonly Migrations[]): void
   }
 }
 
-function takeLock(path: string): number {
+/** The lock that a daemon holds for as long as it has the database. Closing the descriptor lets go of it. */
+export function takeLock(path: string): number {
   const lock = openSync(`${path}.lock`, 'a', 0o600)
   if (tryLock(lock)) return lock
   closeSync(lock)
@@ -63,9 +73,9 @@ async function open(given: string, migrations: readonly Migrations[]): Promise<O
     db = new Sqlite(path)
     const isNew = db.pragma('page_count', { simple: true }) === 0
     for (const pragma of [...(isNew ? NEW_FILE_PRAGMAS : []), ...PRAGMAS]) db.pragma(pragma)
-    migrate(db, migrations)
+    const migrated = migrate(db, migrations)
     await syncFolder(dirname(path))
-    return { db, path, close }
+    return { db, path, migrated, close }
   } catch (error) {
     close()
     throw error
@@ -74,10 +84,19 @@ async function open(given: string, migrations: readonly Migrations[]): Promise<O
 
 /** Opens the database for this daemon alone, making or migrating it as needed. */
 export function openDatabase(path: string, migrations: readonly Migrations[]): Promise<OpenDatabase> {
-  return open(path, migrations).catch((error: unknown) => {
-    if (error instanceof XmsgError) throw error
-    throw new XmsgError('unavailable', `cannot open the database ${path}: ${messageOf(error)}`, {
-      cause: error,
+  const againWithReserve = (error: unknown): Promise<OpenDatabase> => {
+    // Even to read, SQLite needs room for its files beside the database.
+    const reserve = isDiskFull(error) && existsSync(path) && reservePath(realpathSync(path))
+    if (!reserve || !existsSync(reserve)) throw error
+    truncateSync(reserve)
+    return open(path, migrations)
+  }
+  return open(path, migrations)
+    .catch(againWithReserve)
+    .catch((error: unknown) => {
+      if (error instanceof XmsgError) throw error
+      throw new XmsgError('unavailable', `cannot open the database ${path}: ${messageOf(error)}`, {
+        cause: error,
+      })
     })
-  })
 }

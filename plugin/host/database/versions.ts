@@ -32,9 +32,15 @@ export function readVersions(db: Database, known: readonly Migrations[]): Map<st
   return versions
 }
 
-/** Brings every set of tables up to date, all or nothing. */
-export function migrate(db: Database, known: readonly Migrations[]): void {
-  db.transaction(() => {
+export interface Migrated {
+  tables: string
+  from: number
+  to: number
+}
+
+/** Brings every set of tables up to date, all or nothing. Gives those that were there, and older. */
+export function migrate(db: Database, known: readonly Migrations[]): Migrated[] {
+  return db.transaction(() => {
     const versions = readVersions(db, known)
     if (versions.size === 0) {
       db.pragma(`application_id = ${APPLICATION_ID}`)
@@ -45,5 +51,8 @@ export function migrate(db: Database, known: readonly Migrations[]): void {
       for (const script of due) db.exec(script)
       if (due.length > 0) db.prepare('REPLACE INTO host_versions VALUES (?, ?)').run(prefix, scripts.length)
     }
+    return known
+      .map(({ prefix, scripts }) => ({ tables: prefix, from: versions.get(prefix) ?? 0, to: scripts.length }))
+      .filter(({ from, to }) => from > 0 && from < to)
   })()
 }

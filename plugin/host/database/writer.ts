@@ -1,15 +1,15 @@
 import { type FileHandle, open } from 'node:fs/promises'
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import type { Database, Statement } from 'better-sqlite3'
-import type { Logger } from '../../contract.js'
+import type { Logger, WriteOptions } from '../../contract.js'
 import { isDiskFull, messageOf, systemCode, XmsgError } from '../../wire/errors.js'
 import { Checkpointer } from './checkpointer.js'
 import type { OpenDatabase } from './open.js'
-import { roomGuard } from './room.js'
+import { Room } from './room.js'
 
 const MAX_BATCH = 64
 
-interface Job {
+interface Job extends WriteOptions {
   work: () => unknown
   resolve: (value: unknown) => void
   reject: (error: unknown) => void
@@ -20,11 +20,11 @@ interface Job {
  * the next sync, and none is answered before a sync that began after its commit.
  */
 export class Writer {
+  readonly room: Room
   readonly #db: Database
   readonly #checkpointer: Checkpointer
   /** A transaction; within one, a savepoint. */
   readonly #atomically: <T>(work: () => T) => T
-  readonly #withinRoom: <T>(work: () => T) => T
   readonly #changes: Statement<[], number>
   readonly #queue: Job[] = []
   #flushing: Promise<void> | undefined
@@ -52,7 +52,7 @@ export class Writer {
   ) {
     this.#db = database.db
     this.#atomically = database.db.transaction((work: () => unknown) => work()) as <T>(work: () => T) => T
-    this.#withinRoom = roomGuard(database)
+    this.room = new Room(database)
     this.#changes = database.db.prepare<[], number>('SELECT total_changes()').pluck()
     this.#checkpointer = new Checkpointer(database, (error) => {
       log.warn({ cause: messageOf(error) }, 'a checkpoint failed')
@@ -60,12 +60,12 @@ export class Writer {
     })
   }
 
-  write<T>(work: () => T): Promise<T> {
+  write<T>(work: () => T, { makesRoom }: WriteOptions = {}): Promise<T> {
     return this.#withFollowers(
       work,
       (work) =>
         new Promise<T>((resolve, reject) => {
-          this.#queue.push({ work, resolve: resolve as Job['resolve'], reject })
+          this.#queue.push({ work, makesRoom, resolve: resolve as Job['resolve'], reject })
           this.#flushing ??= this.#flush()
         }),
     )
@@ -83,20 +83,22 @@ export class Writer {
   }
 
   /** Bulk writers take turns, one to a turn of the event loop, so that other requests get theirs. */
-  writeBulk<T>(work: () => T): Promise<T> {
-    const result = this.#withFollowers(work, (work) => this.#bulkTurn.then(() => this.#commit(work)))
+  writeBulk<T>(work: () => T, options: WriteOptions = {}): Promise<T> {
+    const result = this.#withFollowers(work, (work) => this.#bulkTurn.then(() => this.#commit(work, options)))
     this.#bulkTurn = result.catch(() => undefined).then(() => nextTurn())
     return result
   }
 
-  /** Returns the pages that sweeps have freed to the file system. */
-  async shrink(stopping: AbortSignal): Promise<void> {
+  /** Returns the free pages to the file system, and empties the WAL. False if the WAL could not be emptied. */
+  async shrink(stopping: AbortSignal): Promise<boolean> {
     const freePages = (): number => this.#db.pragma('freelist_count', { simple: true }) as number
     // Only what is free now: a busy daemon may go on freeing pages for ever.
     for (let left = freePages(); left > 0 && freePages() > 0 && !stopping.aborted; left -= 64) {
-      await this.writeBulk(() => this.#db.exec('PRAGMA incremental_vacuum(64)'))
+      await this.writeBulk(() => this.#db.exec('PRAGMA incremental_vacuum(64)'), { makesRoom: true })
     }
-    await this.#checkpointer.truncate()
+    const wasEmptied = await this.#checkpointer.truncate()
+    this.room.refill()
+    return wasEmptied
   }
 
   async close(): Promise<void> {
@@ -104,6 +106,7 @@ export class Writer {
     this.#refusal ??= new XmsgError('unavailable', 'the daemon is stopping')
     await this.#checkpointer.close()
     await this.wal.close()
+    this.room.close()
   }
 
   async #withFollowers<T>(work: () => T, commit: (work: () => T) => Promise<T>): Promise<T> {
@@ -117,19 +120,22 @@ export class Writer {
     return value
   }
 
-  async #commit<T>(work: () => T, mayRetry = true): Promise<T> {
-    while (this.#checkpointer.hold) await this.#checkpointer.hold
-    if (this.#refusal) throw this.#refusal
-    try {
-      const value = this.#atomically(() => this.#withinRoom(work))
-      this.#checkpointer.afterCommit()
-      return value
-    } catch (error) {
-      this.#noticeSyncFailure(error)
-      if (!mayRetry || !isDiskFull(error)) throw error
-      // The WAL may be what fills the disk.
-      await this.#checkpointer.truncate()
-      return this.#commit(work, false)
+  async #commit<T>(work: () => T, { makesRoom }: WriteOptions): Promise<T> {
+    for (let attempt = 1; ; attempt++) {
+      while (this.#checkpointer.hold) await this.#checkpointer.hold
+      if (this.#refusal) throw this.#refusal
+      try {
+        const value = this.#atomically(makesRoom ? work : () => this.room.guard(work))
+        this.#checkpointer.afterCommit()
+        return value
+      } catch (error) {
+        this.#noticeSyncFailure(error)
+        if (!isDiskFull(error)) throw error
+        // The WAL may be what fills the disk. Only if it is not is the reserve given up.
+        const released = attempt > 1 && makesRoom && this.room.release()
+        if (attempt > 1 && !released) throw error
+        if (released !== 'a piece') await this.#checkpointer.truncate()
+      }
     }
   }
 
@@ -146,7 +152,9 @@ export class Writer {
       }
     }
     try {
-      return await this.#commit(() => jobs.map(attempt))
+      return await this.#commit(() => jobs.map(attempt), {
+        makesRoom: jobs.length === 1 && jobs[0]!.makesRoom,
+      })
     } catch (error) {
       if (jobs.length === 1) return jobs.map((job) => () => job.reject(error))
       const answers = []

@@ -74,7 +74,7 @@ export class Tokens {
   }
 
   async revoke({ name }: Party, id: string): Promise<void> {
-    const found = await this.core.writer.write(() => this.core.tokens.remove(name, id))
+    const found = await this.core.writer.write(() => this.core.tokens.remove(name, id), { makesRoom: true })
     if (!found) throw new XmsgError('not_found', 'this address has no token with that id')
     const use = this.#inUse.get(id)
     if (use) this.#end(use, 'it was revoked')

@@ -59,7 +59,9 @@ export class Mailbox {
 
   /** False when the session has nothing queued under that id. */
   async acknowledge(session: string, id: string): Promise<boolean> {
-    const found = await this.core.writer.write(() => this.core.items.acknowledge(session, id))
+    const found = await this.core.writer.write(() => this.core.items.acknowledge(session, id), {
+      makesRoom: true,
+    })
     if (this.#sessions.get(session)?.offered.delete(id)) this.offers.delete(id)
     return found
   }

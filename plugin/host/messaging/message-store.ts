@@ -6,6 +6,7 @@ import { type Party, principalOf } from '../parties.js'
 import type { RequestTiming } from '../requests.js'
 import type { Outcome, StoredItem } from '../store/items.js'
 import type { FieldValues, ItemFields } from './item-fields.js'
+import { checkTextQuota } from './text-quota.js'
 import { contractItemOf, crossingOf } from './wire-forms.js'
 import type { Waiters } from './waiters.js'
 
@@ -121,6 +122,7 @@ export class MessageStore {
     }
     const item = { ...head, extras: this.fields.commit(values, contractItemOf(head, this.core.node)) }
     items.insert(item)
+    checkTextQuota(this.core, id)
     return item
   }
 }

@@ -1,5 +1,6 @@
 import { XmsgError } from '../../wire/errors.js'
 import { check } from '../../wire/validate.js'
+import type { CallingProcess } from '../identity/processes.js'
 import type { HostParts } from '../parts.js'
 import { MAX_SUBAGENTS_PER_SESSION } from '../limits.js'
 import { DEFAULT_POLL_SECONDS, type Mailbox } from '../messaging/mailbox.js'
@@ -30,6 +31,7 @@ class Harness implements Protocol {
   constructor(
     private readonly parts: HostParts,
     private readonly harness: string,
+    private readonly process: CallingProcess,
     private readonly connection: Pacing,
     private readonly unmark: () => void,
   ) {
@@ -114,6 +116,7 @@ class Harness implements Protocol {
       harness: this.harness,
       label: session,
       reclaim,
+      process: this.process,
     })
     this.#held.set(session, { session, party, subagents: new Set() })
     this.#mailbox.add(party.name)
@@ -161,6 +164,6 @@ export function openHarness({ parts, process, connection }: Newcomer, frame: Jso
   const { harness } = check('HarnessHello', frame)
   return {
     welcome: { ...OK, node: parts.core.node },
-    protocol: new Harness(parts, harness, connection, parts.processes.addHarness(process)),
+    protocol: new Harness(parts, harness, process, connection, parts.processes.addHarness(process)),
   }
 }

@@ -11,7 +11,13 @@ export async function openOneSession(newcomer: Newcomer, hello: JsonObject): Pro
   const { harness, sessionName: label, reclaim, shared, credential = false } = check('SessionHello', hello)
   let secret = ''
   const join = async (): Promise<Party> => {
-    const joined = await directory.joinInstance({ harness, label, reclaim, shared })
+    const joined = await directory.joinInstance({
+      harness,
+      label,
+      reclaim,
+      shared,
+      process: newcomer.process,
+    })
     secret = joined.secret
     return joined.party
   }
