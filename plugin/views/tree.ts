@@ -74,6 +74,10 @@ export interface Node {
   recognised?(): Promise<Node>
   /** A document's headings or bookmarks, in order. */
   headings?(): Promise<Heading[]>
+  /** What an overview says of a text with a structure, such as JSON or a patch. */
+  survey?(request?: TextRequest): Promise<Survey>
+  /** An image at its full size, upright: four bytes to a pixel (RGBA), row by row. */
+  pixels?(): Promise<Kept<{ width: number; height: number; isLossy: boolean }>>
   /** A sheet's cells, with their true values. */
   rows?(): Promise<Rows>
   /** Its tables, ready for SQL. A node whose children have `rows` needs none. */
@@ -117,6 +121,21 @@ export interface Heading {
   /** Where it stands: a page, or a line of the node's text. Both count from 1. */
   page?: number
   line?: number
+}
+
+/** A list under a title. Each entry begins with the place that reads on, such as `12:` for a line. */
+export interface Section {
+  title: string
+  entries: string[]
+  /** How many there are, if not all are given. */
+  total?: number
+}
+
+export interface Survey {
+  /** The most telling first. None if the text turned out not to have the structure. */
+  sections: Section[]
+  /** Sentences for the model. */
+  notes?: string[]
 }
 
 export type Cell =

@@ -41,6 +41,8 @@ export interface Run extends LinePlace {
   /** Whether a carriage return hides a part of a line. */
   isRedrawn(): boolean
   show(number: number, width: number): string
+  /** Its lines, each with its line feed if it has one. Of a line that came in pieces, only the piece to show. */
+  inUtf8(): Buffer
 }
 
 function shortLines(place: LinePlace, bytes: Buffer, encoding: Encoding, finder?: LineFinder): Run {
@@ -57,6 +59,7 @@ function shortLines(place: LinePlace, bytes: Buffer, encoding: Encoding, finder?
     hasFaults: () =>
       isUtf8 ? bytes.includes(0) || !isValidUtf8(bytes) : encoding.faultsIn(rough, bytes) > 0,
     isRedrawn: () => rough.includes('\r') && /[^\r\n]\r+[^\r\n]/.test(rough),
+    inUtf8: () => (isUtf8 ? bytes : Buffer.from(rough)),
     show(number, width) {
       const all = (lines ??= exact().split('\n'))
       const index = number - place.number
@@ -115,6 +118,10 @@ class LongLine implements Run {
 
   isRedrawn(): boolean {
     return this.stateOffset > this.offset
+  }
+
+  inUtf8(): Buffer {
+    return Buffer.from(this.kept!.text)
   }
 
   show(_number: number, width: number): string {
