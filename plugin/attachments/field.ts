@@ -7,6 +7,7 @@ import type { Context } from './context.js'
 import { namingOf } from './writing/intake.js'
 import { checkSize } from './writing/quotas.js'
 import { expectFiles, checkCrossing, checkFetchable, explainRefusal } from './remote/admission.js'
+import { limitsOfPeer } from './remote/peer-limits.js'
 import { waitToForward } from './remote/waiting.js'
 import { refOf } from './store/stored-file.js'
 
@@ -33,6 +34,12 @@ export function attachmentsField(context: Context): ItemField<Ref[]> {
   return {
     name: 'attachments',
 
+    async foresee(kind, { peer }) {
+      if (!peer) return {}
+      checkFetchable(context, kind, peer)
+      return limitsOfPeer(context, peer.node)
+    },
+
     normalise(given) {
       if (Array.isArray(given) && given.length > maxAttachmentsPerMessage) {
         throw new XmsgError(
@@ -56,7 +63,7 @@ export function attachmentsField(context: Context): ItemField<Ref[]> {
 
     commit(refs, item) {
       if (item.peer?.direction === 'from') return expectFiles(context, item, item.peer.node, refs)
-      if (item.peer) checkFetchable(context, item, item.peer)
+      if (item.peer) checkFetchable(context, item.kind, item.peer)
       // Authorises again: a host may let a sweep or a revoke run between admit and commit.
       const files = authorise(context, item.sender, refs)
       for (const file of files) if (file.state === 'stored') context.readTimes.noteForward(file, item.sender)
@@ -64,6 +71,8 @@ export function attachmentsField(context: Context): ItemField<Ref[]> {
     },
 
     describe: (refs) => ({ envelopeLines: refs.map(envelopeLine), value: refs }),
+
+    leaving: (item) => checkFetchable(context, item.kind, item.peer!),
 
     removed: (item) => context.store.files.removeOfItem(item.id),
 

@@ -16,6 +16,7 @@ import { type AttachmentsOptions, type PluginSettings, settingsFrom } from './op
 import { ReadTimes } from './reading/read-times.js'
 import { Fetcher } from './remote/fetcher.js'
 import { peerRoutes } from './remote/peer-routes.js'
+import { confirmRevoke } from './remote/revoking.js'
 import { attachmentProgress } from './remote/waiting.js'
 import { httpRoutes } from './routes.js'
 import { RunningDownloads } from './reading/running-downloads.js'
@@ -83,6 +84,7 @@ function mount(host: Host, settings: PluginSettings): Registration {
       fetcher.peersChanged()
       downloads.cutForbidden()
     },
+    heldCallAnswered: (item, call) => confirmRevoke(context, item, call),
     busy: () => fetcher.busy,
     async sweep() {
       uploads.forgetExpired()

@@ -30,8 +30,10 @@ export function httpRoutes(context: Context): Route[] {
     return { json: await revokeAttachment(context, caller, checkQuery('RevokeRequest', params)) }
   }
   const status: Route['handle'] = ({ caller, params, query }) => {
-    check('NoFields', { ...query })
-    return { json: messageStatus(context, caller, checkQuery('DeliveryStatusRequest', params)) }
+    if ('message_id' in query) throw new XmsgError('bad_request', 'unknown field message_id')
+    return {
+      json: messageStatus(context, caller, checkQuery('DeliveryStatusRequest', { ...query, ...params })),
+    }
   }
   const progress: Route['handle'] = ({ caller, params, query }) => {
     check('NoFields', { ...query })

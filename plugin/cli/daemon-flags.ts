@@ -12,7 +12,7 @@ export function flag<T>(flags: string, description: string, parse?: (text: strin
   return parse ? option.argParser(parse) : option
 }
 
-function address(text: string): ListenAddress {
+export function listenAddress(text: string): ListenAddress {
   const [, bracketed, plain, port] = /^(?:\[(.*)\]|([^:]*)):(\d+)$/.exec(text) ?? []
   const host = bracketed ?? plain ?? ''
   if (isIP(host) === 0 || Number(port) > 65_535)
@@ -83,7 +83,11 @@ export function serveFlags(): Option[] {
     flag('--agent-sock <path>', 'default: $XDG_RUNTIME_DIR/xmsg/agent.sock'),
     flag('--register-sock <path>', 'default: $XDG_RUNTIME_DIR/xmsg/register.sock'),
     flag('--http-sock <path>', 'default: $XDG_RUNTIME_DIR/xmsg/http.sock'),
-    flag('--listen <ip:port>', 'also serve HTTP on TCP, to holders of tokens and anonymous callers', address),
+    flag(
+      '--listen <ip:port>',
+      'also serve HTTP on TCP, to holders of tokens and anonymous callers',
+      listenAddress,
+    ),
     flag('--no-anonymous', 'refuse callers on TCP who have no token'),
     dbPathFlag(),
     flag('--max-body <size>', 'the longest text (default: 64KiB)', byteSize(1, CEILINGS.maxBodyBytes)),
@@ -117,7 +121,7 @@ export function serveFlags(): Option[] {
     flag('--fed-cert <file>', "this node's certificate, in PEM"),
     flag('--fed-key <file>', 'its private key'),
     flag('--peers-file <file>', 'the peers, with their addresses and pins'),
-    flag('--fed-listen <ip:port>', 'where peers reach this node', address),
+    flag('--fed-listen <ip:port>', 'where peers reach this node', listenAddress),
     flag('--log-level <level>', 'of the log on stderr')
       .choices(['trace', 'debug', 'info', 'warn', 'error', 'fatal', 'silent'])
       .default('info'),

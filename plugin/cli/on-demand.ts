@@ -26,9 +26,9 @@ function giveWayRequest(database: string): string {
   return `${JSON.stringify({ action: 'give_way', database })}\n`
 }
 
-/** Stops the host once it has had no connection or fetch for that long. */
+/** Stops the host once it has had no connection, fetch or held mail for that long, unless peers may dial it. */
 export async function stopWhenIdle(host: RunningHost, idleSeconds: number, log: Logger): Promise<void> {
-  for (let left = idleSeconds; left > 0; left = idleSeconds - host.idleSeconds())
+  for (let left = idleSeconds; left > 0; left = idleSeconds - (host.peerListen ? 0 : host.idleSeconds()))
     await sleep(Math.min(left, MAX_SLEEP_SECONDS) * 1000, undefined, { ref: false })
   log.info({ idleSeconds }, 'stopping, since nobody uses this daemon')
   await host.stop()

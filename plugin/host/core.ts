@@ -3,17 +3,20 @@ import type { Writer } from './database/writer.js'
 import type { OwnerCheck } from './identity/owner.js'
 import type { Load } from './load/index.js'
 import type { HostSettings } from './options.js'
+import type { InvitationTable } from './store/invitations.js'
 import type { ItemTable } from './store/items.js'
 import type { KeyTable } from './store/keys.js'
+import type { OutboxTable } from './store/outbox.js'
+import type { KnownPeerTable } from './store/peers.js'
 import type { SessionTable } from './store/sessions.js'
 import type { TokenTable } from './store/tokens.js'
 import type { UsageTable } from './store/usage.js'
 
 /** What every part of the host stands on. */
 export interface Core {
-  /** This node's name, and its user's. */
-  node: string
-  user: string
+  /** This node's name, and its user's. Its first pairing changes both. */
+  readonly node: string
+  readonly user: string
   settings: HostSettings
   now: () => number
   log: Logger
@@ -26,6 +29,9 @@ export interface Core {
   keys: KeyTable
   tokens: TokenTable
   usage: UsageTable
+  outbox: OutboxTable
+  knownPeers: KnownPeerTable
+  invitations: InvitationTable
   checkOwner: OwnerCheck
   /** The daemon's own files and folders, which must never be sent. */
   protectedPaths: readonly string[]

@@ -1,11 +1,10 @@
-import { CONTRACT_VERSION, type Host } from '../contract.js'
+import { CONTRACT_VERSION, type Host, type Peers } from '../contract.js'
 import type { Core } from './core.js'
 import type { OpenDatabase } from './database/open.js'
 import { contractItemOf } from './messaging/wire-forms.js'
-import type { PeerTable } from './peers/table.js'
 
 /** The host's side of the contract: what a plugin is given when it is mounted. */
-export function lend(core: Core, { db }: OpenDatabase, peers: PeerTable): Host {
+export function lend(core: Core, { db }: OpenDatabase, peers: Peers): Host {
   const { maxBodyBytes, replyTtlSeconds, idempotencyTtlSeconds } = core.settings
   return {
     contract: CONTRACT_VERSION,
@@ -14,7 +13,7 @@ export function lend(core: Core, { db }: OpenDatabase, peers: PeerTable): Host {
     limits: { maxBodyBytes, replyTtlSeconds, idempotencyTtlSeconds },
     protectedPaths: core.protectedPaths,
     methods: ['GET', 'POST', 'PUT', 'PATCH', 'DELETE'],
-    peers: peers.lend(),
+    peers,
     stopping: core.stopping,
     now: core.now,
     item(id) {

@@ -4,6 +4,7 @@ const MIB = 2 ** 20
 
 export const MAX_WAIT_SECONDS = 60
 export const MAX_QUEUED_PER_SESSION = 100
+export const MAX_HELD_PER_PEER = 5000
 export const MAX_TOKENS_PER_ADDRESS = 100
 export const MAX_LIVE_SESSIONS = 10_000
 /** For one process. */

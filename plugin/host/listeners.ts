@@ -12,7 +12,6 @@ import type { CallingProcess } from './identity/processes.js'
 import { ConnectionGate, type ListenerKind } from './load/connection-gate.js'
 import type { ListenAddress } from './options.js'
 import type { HostParts } from './parts.js'
-import type { Federation } from './peers/config.js'
 import { agentProtocol } from './sockets/agent.js'
 import { errorLine, FrameConnection } from './sockets/connection.js'
 import type { Protocol } from './sockets/protocol.js'
@@ -69,7 +68,7 @@ export class Listeners {
   async openTcp(address: ListenAddress, { anonymous }: { anonymous: boolean }): Promise<ListenAddress> {
     const { parts } = this
     const handler = httpHandler(parts.core, localEndpoints(parts), identifyOnTcp(parts, { anonymous }))
-    const bound = await this.#listenOnTcp(this.#adoptHttp(createHttpServer(handler), 'tcp'), address)
+    const bound = await this.listenOnTcp(this.#adoptHttp(createHttpServer(handler), 'tcp'), address)
     if (anonymous && !isLoopback(bound.host)) {
       parts.core.log.warn(
         { listen: bound.host },
@@ -79,14 +78,8 @@ export class Listeners {
     return { host: address.host, port: bound.port }
   }
 
-  async openToPeers(federation: Federation, address: ListenAddress): Promise<ListenAddress> {
-    // Loaded only here, since TLS costs memory that most daemons have no use for.
-    const { peerServer } = await import('./peers/server.js')
-    const { port } = await this.#listenOnTcp(
-      this.#adoptHttp(peerServer(this.parts, federation), 'peers'),
-      address,
-    )
-    return { host: address.host, port }
+  adoptPeerServer(server: HttpServer): void {
+    this.#adoptHttp(server, 'peers')
   }
 
   /** Stops listening, lets requests under way finish for a few seconds, then cuts the rest. */
@@ -159,7 +152,7 @@ export class Listeners {
     return server
   }
 
-  async #listenOnTcp(server: Server, address: ListenAddress): Promise<ListenAddress> {
+  async listenOnTcp(server: Server, address: ListenAddress): Promise<ListenAddress> {
     await once(server.listen({ ...address, backlog: BACKLOG }), 'listening').catch((error: unknown) => {
       throw new XmsgError('unavailable', messageOf(error), { cause: error })
     })

@@ -1,4 +1,4 @@
-import type { PeerRoute, Registration, Route } from '../contract.js'
+import type { Registration, Route } from '../contract.js'
 import type { Core } from './core.js'
 import { Directory } from './directory.js'
 import { Credentials } from './identity/credentials.js'
@@ -30,7 +30,7 @@ export interface HostParts {
   operations: readonly Operation[]
   /** The operations that frames can name, by action. */
   actions: ReadonlyMap<string, Operation>
-  plugins: { routes: Route[]; peerRoutes: PeerRoute[]; helloFields: Record<string, unknown> }
+  plugins: { routes: Route[]; helloFields: Record<string, unknown> }
   openMailbox(options: { repeats: boolean }): Mailbox
 }
 
@@ -45,7 +45,16 @@ export function assemble(
   const directory = new Directory(core)
   const fields = new ItemFields(registrations.flatMap(({ field }) => field ?? []))
   const messages = new MessageStore(core, directory, fields, waiters)
-  const network = new PeerNetwork(core, peers, fields)
+  const network = new PeerNetwork({
+    core,
+    table: peers,
+    directory,
+    fields,
+    messages,
+    pluginRoutes: registrations.flatMap(({ peerRoutes = [] }) => peerRoutes),
+    heldCallAnswered: (itemId, call) =>
+      registrations.forEach((plugin) => plugin.heldCallAnswered?.(itemId, call)),
+  })
   const operations = operationsOf(registrations)
   const openMailbox: HostParts['openMailbox'] = ({ repeats }) => new Mailbox(core, waiters, offers, repeats)
   return {
@@ -58,7 +67,7 @@ export function assemble(
     fields,
     messages,
     network,
-    messenger: new Messenger(core, fields, messages, network),
+    messenger: new Messenger(core, fields, messages, network.courier),
     services: new Map(Object.entries(services)),
     operations,
     actions: new Map(
@@ -66,7 +75,6 @@ export function assemble(
     ),
     plugins: {
       routes: registrations.flatMap(({ routes = [] }) => routes),
-      peerRoutes: registrations.flatMap(({ peerRoutes = [] }) => peerRoutes),
       helloFields: Object.fromEntries(
         registrations.flatMap(({ helloFields = {} }) => Object.entries(helloFields)),
       ),

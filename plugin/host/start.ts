@@ -1,5 +1,4 @@
 import { setMaxListeners } from 'node:events'
-import { hostname, userInfo } from 'node:os'
 import { dirname, join, resolve } from 'node:path'
 import { CONTRACT_VERSION, type Plugin, type Registration } from '../contract.js'
 import { messageOf, XmsgError } from '../wire/errors.js'
@@ -26,11 +25,15 @@ import { Listeners } from './listeners.js'
 import { createLoad } from './load/index.js'
 import { createLog } from './log.js'
 import { CEILINGS, DEFAULTS, type HostOptions, type ListenAddress } from './options.js'
-import { loadFederation } from './peers/config.js'
+import { lendPeers } from './peers/network.js'
+import { loadFederation, nodeFilesOf, OwnNode } from './peers/own-node.js'
 import { PeerTable } from './peers/table.js'
 import { checkSocketPath } from './sockets/socket-files.js'
+import { InvitationTable } from './store/invitations.js'
 import { ItemTable } from './store/items.js'
 import { KeyTable } from './store/keys.js'
+import { OutboxTable } from './store/outbox.js'
+import { KnownPeerTable } from './store/peers.js'
 import { SessionTable } from './store/sessions.js'
 import { TokenTable } from './store/tokens.js'
 import { UsageTable } from './store/usage.js'
@@ -46,7 +49,7 @@ export interface RunningHost {
   sweep(): Promise<void>
   /** Reads the peers file again. A bad one is logged and changes nothing, and the answer is then false. */
   reloadPeers(): boolean
-  /** How long it has had no connection, and no plugin has been busy when asked. 0 while it has either. */
+  /** How long it has had no connection, and no held mail or busy plugin when asked. 0 while it has any. */
   idleSeconds(): number
   /** Drains for up to 5 s, checkpoints the WAL and closes the database. */
   stop(): Promise<void>
@@ -63,8 +66,11 @@ function checkContract({ name, contract }: Plugin): void {
 }
 
 function protectedPathsOf(dbPath: string, keyFile: string | undefined): string[] {
+  const { folder, key } = nodeFilesOf(dbPath)
   return [
     ...['', '-wal', '-shm'].map((suffix) => dbPath + suffix),
+    folder,
+    key,
     ...[IDENTITIES_FOLDER, SESSIONS_FOLDER].map((folder) => join(defaultStateDir(), folder)),
     ...(keyFile === undefined ? [] : [resolve(keyFile)]),
   ]
@@ -74,7 +80,7 @@ function protectedPathsOf(dbPath: string, keyFile: string | undefined): string[]
 export async function startHost(options: HostOptions = {}): Promise<RunningHost> {
   const { plugins = [], anonymous = true, log = createLog('info'), clock = () => Date.now() / 1000 } = options
   const settings = settle(DEFAULTS, options, CEILINGS)
-  const federation = options.federation && loadFederation(options.federation)
+  const givenKey = options.federation && loadFederation(options.federation)
   const given = socketPaths(options.sockets)
   const sockets = {
     agent: resolve(given.agent),
@@ -120,10 +126,14 @@ export async function startHost(options: HostOptions = {}): Promise<RunningHost>
     closers.push(() => writer.close())
 
     const sql = statements(database.db)
-    const user = federation?.node ?? userInfo().username
+    const own = new OwnNode(database.path, { key: givenKey, peersFile: options.federation?.peersFile })
     const core: Core = {
-      node: federation?.node ?? `${user}.${hostname().split('.')[0]}`,
-      user,
+      get node() {
+        return own.name
+      },
+      get user() {
+        return own.user
+      },
       settings,
       now: () => Math.floor(clock()),
       log,
@@ -135,16 +145,21 @@ export async function startHost(options: HostOptions = {}): Promise<RunningHost>
       keys: new KeyTable(sql),
       tokens: new TokenTable(sql),
       usage: new UsageTable(sql),
+      outbox: new OutboxTable(sql),
+      knownPeers: new KnownPeerTable(sql),
+      invitations: new InvitationTable(sql),
       checkOwner: await openOwnerCheck(secretPath, log),
       protectedPaths: [...protectedPathsOf(database.path, options.federation?.keyFile), secretPath],
       stopping: stopping.signal,
     }
 
     const registrations: Registration[] = []
-    const peers = new PeerTable(federation)
-    peers.on('changed', () => registrations.forEach((registration) => registration.peersChanged?.()))
+    const peers = new PeerTable(core, own)
+    const peersChanged = (): void => registrations.forEach((registration) => registration.peersChanged?.())
+    peers.on('changed', peersChanged).on('linked', peersChanged)
+    const lentPeers = lendPeers(peers, () => parts.network)
     for (const plugin of plugins) {
-      const registration = plugin.mount(lend(core, database, peers))
+      const registration = plugin.mount(lend(core, database, lentPeers))
       registrations.push(registration)
       closers.push(() => registration.close?.())
     }
@@ -152,29 +167,33 @@ export async function startHost(options: HostOptions = {}): Promise<RunningHost>
     const sweeper = new Sweeper(parts, registrations)
     const listeners = new Listeners(parts, fail)
     closers.push(
-      () => peers.close(),
+      () => parts.network.close(),
       () => parts.tokens.close(),
       () => Promise.all([sweeper.stop(), listeners.close()]),
     )
 
     const listen = options.listen && (await listeners.openTcp(options.listen, { anonymous }))
-    const peerAddress = options.federation?.listen
-    const peerListen = federation && peerAddress && (await listeners.openToPeers(federation, peerAddress))
+    await parts.network.start(listeners, options.federation?.listen)
     await listeners.openSockets(sockets)
     sweeper.start()
     log.info({ node: core.node, database: database.path }, 'listening')
     let lastBusy = -Infinity
     const idleSeconds = (): number => {
-      if (registrations.some((registration) => registration.busy?.())) lastBusy = performance.now()
+      if (parts.network.holdsMail || registrations.some((registration) => registration.busy?.()))
+        lastBusy = performance.now()
       return Math.min(listeners.idleSeconds, Math.floor(performance.now() - lastBusy) / 1000)
     }
     return {
-      node: core.node,
+      get node() {
+        return core.node
+      },
       sockets,
       listen,
-      peerListen,
+      get peerListen() {
+        return parts.network.listeners.addresses[0]
+      },
       sweep: () => sweeper.sweep(),
-      reloadPeers: () => peers.reload(log),
+      reloadPeers: () => peers.reload(),
       idleSeconds,
       stop,
       stopped,

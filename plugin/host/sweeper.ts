@@ -38,6 +38,7 @@ export class Sweeper {
     const time = now()
     const steps = [
       ...this.registrations.map((registration) => () => registration.sweep?.()),
+      () => this.parts.network.sweep(time),
       () => this.#purge(time),
       () => writer.shrink(stopping),
     ]
@@ -52,11 +53,15 @@ export class Sweeper {
   }
 
   async #purge(time: number): Promise<void> {
-    const { writer, items, keys, sessions, tokens, settings, stopping } = this.parts.core
+    const { writer, items, keys, sessions, tokens, invitations, settings, stopping } = this.parts.core
     await writer.writeBulk(() => this.parts.directory.touchLive(), { makesRoom: true })
     const expiry = { seenBy: time - settings.replyTtlSeconds - 1, now: time }
     const batch = (): number =>
-      items.purge(time) + keys.purge(time) + tokens.purge(time) + sessions.purge(expiry)
+      items.purge(time) +
+      keys.purge(time) +
+      tokens.purge(time) +
+      invitations.purge(time) +
+      sessions.purge(expiry)
     while (!stopping.aborted && (await writer.writeBulk(batch, { makesRoom: true })) > 0);
   }
 }

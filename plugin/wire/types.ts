@@ -127,6 +127,7 @@ export interface Wire {
   PeerReplyAnswer: PeerReplyAnswer
   PeerReplyRecords: PeerReplyRecords
   PeerFileQuery: PeerFileQuery
+  PeerLimits: PeerLimits
   PeerSessionsQuery: PeerSessionsQuery
   PeerSession: PeerSession
   ListedPeerSession: ListedPeerSession
@@ -457,6 +458,14 @@ export interface PeerReplyAnswer {
 export interface PeerFileQuery {
   offset?: number
   length?: number
+}
+/**
+ * The answer of GET /fed/v2/attachments/limits.
+ */
+export interface PeerLimits {
+  max_attachment_bytes: number
+  max_attachments_per_message: number
+  [k: string]: unknown
 }
 /**
  * Any query is taken, and none changes the answer.
@@ -1103,6 +1112,10 @@ export interface CheckSendRequest {
  */
 export interface SendCheck {
   address: string
+  /**
+   * Why the peer would refuse any file.
+   */
+  files_refused?: string
   max_attachment_bytes?: number
   max_attachments_per_message?: number
   [k: string]: unknown

@@ -25,6 +25,11 @@ function detailsOf(
   }
 }
 
+function outcomeOf({ host }: Context, caller: Principal, file: ListedFile): string | undefined {
+  const item = host.item(file.item)
+  return item?.sender.id === caller.id ? (item.outcome ?? 'unknown') : undefined
+}
+
 export function listAttachments(
   context: Context,
   caller: Principal,
@@ -48,6 +53,7 @@ export function listAttachments(
       attachment: refOf(file),
       expires_at: file.expires_at,
       ...(request.details && detailsOf(context, caller, file)),
+      ...(request.outcomes && { outcome: outcomeOf(context, caller, file) }),
     })),
     cursor: files.length > limit ? String(files[limit - 1]!.id) : undefined,
   }

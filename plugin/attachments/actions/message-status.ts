@@ -9,9 +9,10 @@ import { refOf } from '../store/stored-file.js'
 export function messageStatus(
   context: Context,
   caller: Principal | undefined,
-  { message_id: id }: DeliveryStatusRequest,
+  { message_id: id, details }: DeliveryStatusRequest,
 ): DeliveryStatus {
   const { item } = ownItem(context, caller, id, 'see its status')
+  const tellsOfPeer = details && item.peer?.direction === 'to'
   return {
     outcome: item.outcome ?? 'unknown',
     attachments: filesOfItem(context, id).map((file) => ({
@@ -19,6 +20,8 @@ export function messageStatus(
       attachment: refOf(file),
       read_at: context.readTimes.of(file),
       revoked_at: file.state === 'revoked' ? file.revoked_at : undefined,
+      ...(tellsOfPeer &&
+        file.state === 'revoked' && { peer: file.peer_said === 'dropped' ? 'dropped' : 'unconfirmed' }),
     })),
   }
 }

@@ -5,31 +5,38 @@ import type { Ref } from '../../wire/types.js'
 import type { Context } from '../context.js'
 import { checkStoreRoom } from '../writing/quotas.js'
 import { NO_CONTENT } from '../store/arriving.js'
-import { allowsFiles, FILES, wordLacking } from './permission.js'
+import { absenceOf, allowsFiles, FILES, lackOf, wordLacking } from './permission.js'
 
 /** For one node. Each costs a little memory, however small it is. */
 const MAX_ARRIVING_FILES = 1000
 const XMSG_MAX_FILES = 8
 
-function notAllowed({ host }: Context, { direction, node }: Crossing, word: string): XmsgError {
-  const nickname = host.peers?.find(node)?.nickname ?? node
-  // The sender reads this, also when the node that refuses is not its own.
-  const cause = !host.peers
-    ? 'this daemon cannot pass files between nodes'
-    : direction === 'to'
-      ? `the peers file here lacks "${word}" in the allow of ${nickname}`
-      : `the receiving node's peers file lacks "${word}" in the allow of the sending node`
+function notCrossing(cause: string): XmsgError {
   return new XmsgError('unavailable', `files do not cross, because ${cause}; send the text alone`)
+}
+
+function notAllowed({ host }: Context, { direction, node }: Crossing, word: string): XmsgError {
+  if (!host.peers) return notCrossing('this daemon cannot pass files between nodes')
+  // The sender reads this, also when the node that refuses is not its own.
+  if (direction === 'from')
+    return notCrossing(`the receiving node's peers file lacks "${word}" in the allow of the sending node`)
+  const absence = absenceOf(host, node)
+  return absence ? new XmsgError('unavailable', absence) : notCrossing(lackOf(host, node, word))
 }
 
 export function checkCrossing(context: Context, crossing: Crossing): void {
   if (!allowsFiles(context.host, crossing.node)) throw notAllowed(context, crossing, FILES)
 }
 
-/** Refuses an item whose files the peer would be told of, and then not be allowed to fetch. */
-export function checkFetchable(context: Context, item: Item, crossing: Crossing): void {
-  const word = wordLacking(context.host.peers?.find(crossing.node), item)
+/** Refuses an item whose files the peer would be told of, and then not be allowed or able to fetch. */
+export function checkFetchable(context: Context, kind: Item['kind'], crossing: Crossing): void {
+  const peer = context.host.peers?.find(crossing.node)
+  const word = wordLacking(peer, { kind })
   if (word) throw notAllowed(context, crossing, word)
+  if (peer?.reachesUs !== false) return
+  throw notCrossing(
+    `${peer.nickname} could never fetch them: this node does not listen for peers (--fed-listen), and has no link to it ("dial" in the peers file, which older nodes do not take)`,
+  )
 }
 
 function checkPeerRoom(context: Context, node: string, refs: readonly Ref[]): void {
@@ -55,6 +62,13 @@ function checkPeerRoom(context: Context, node: string, refs: readonly Ref[]): vo
 /** Inside the write that stores a peer's item. Its Refs are only claims, so none is matched to bytes that are here. */
 export function expectFiles(context: Context, item: Item, node: string, refs: readonly Ref[]): void {
   const { host, store, fetcher } = context
+  if (host.peers?.find(node)?.reachable === false) {
+    // Its link may be about to come up, so an outbox should try again.
+    throw new XmsgError(
+      'service_unavailable',
+      'the receiving node could not fetch the files: it has no address for the sending node, and no link from it ("dial" in the peers file)',
+    )
+  }
   checkPeerRoom(context, node, refs)
   const ids = store.files.bind(
     item,

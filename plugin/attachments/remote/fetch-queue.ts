@@ -4,7 +4,7 @@ import type { Storage } from '../context.js'
 import type { ArrivingFile } from '../store/arriving.js'
 import { Origin } from './origin.js'
 import { PartialFile } from './partial-file.js'
-import { allowsFiles, FILES } from './permission.js'
+import { absenceOf, allowsFiles, FILES, lackOf } from './permission.js'
 
 /** Fetches at once from one node. The extra two are for small files and files that a reader is waiting for. */
 const SLOTS = 2
@@ -127,11 +127,10 @@ export class FetchQueue {
   }
 
   #forbidden(): XmsgError | undefined {
-    if (allowsFiles(this.storage.host, this.node)) return undefined
-    return new XmsgError(
-      'unavailable',
-      `the file has not arrived, and is not fetched while the peers file here lacks "${FILES}" in the allow of ${this.node}`,
-    )
+    const { host } = this.storage
+    if (allowsFiles(host, this.node)) return undefined
+    const cause = absenceOf(host, this.node) ?? lackOf(host, this.node, FILES)
+    return new XmsgError('unavailable', `the file has not arrived, and is not being fetched: ${cause}`)
   }
 
   /** Whether nobody waits for this file, and someone does for another that is being fetched. */

@@ -4,13 +4,15 @@ import type { Item, PeerRoute, PeerRouteRequest, RouteResponse } from '../../con
 import { XmsgError } from '../../wire/errors.js'
 import { TokenBucket } from '../../wire/token-bucket.js'
 import { checkQuery } from '../../wire/validate.js'
-import type { PeerFileQuery } from '../../wire/types.js'
+import type { PeerFileQuery, PeerLimits } from '../../wire/types.js'
 import { checkLive } from '../reading/access.js'
 import { download } from '../reading/download.js'
 import { afterTakingBack, takeBack } from '../removing/take-back.js'
 import type { Context } from '../context.js'
 import { filesOfItem, type SentFile } from '../reading/item-files.js'
 import type { ItemFile } from '../store/files.js'
+import { checkCrossing } from './admission.js'
+import { LIMITS_PATH } from './peer-limits.js'
 import { wordLacking } from './permission.js'
 
 const PATH = '/fed/v2/attachments/:item/:index'
@@ -116,6 +118,17 @@ async function drop(
   return { status: 204 }
 }
 
+function limits(context: Context, { peer }: PeerRouteRequest, allowance: Allowance): RouteResponse {
+  allowance.takeRequest()
+  checkCrossing(context, { direction: 'from', node: peer.node })
+  const { maxAttachmentBytes, maxAttachmentsPerMessage } = context.settings
+  const json: PeerLimits = {
+    max_attachment_bytes: maxAttachmentBytes,
+    max_attachments_per_message: maxAttachmentsPerMessage,
+  }
+  return { json }
+}
+
 export function peerRoutes(context: Context): PeerRoute[] {
   const allowances = new Map<string, Allowance>()
   const allowanceOf = ({ peer }: PeerRouteRequest): Allowance => {
@@ -124,6 +137,7 @@ export function peerRoutes(context: Context): PeerRoute[] {
   }
   const routes: PeerRoute[] = [
     { method: 'GET', path: PATH, handle: (request) => serve(context, request, allowanceOf(request)) },
+    { method: 'GET', path: LIMITS_PATH, handle: (request) => limits(context, request, allowanceOf(request)) },
     { method: 'DELETE', path: PATH, handle: (request) => drop(context, request, allowanceOf(request)) },
   ]
   return routes.filter(({ method }) => method === 'GET' || context.host.methods?.includes(method))

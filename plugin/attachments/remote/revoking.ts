@@ -1,3 +1,4 @@
+import type { HeldCall } from '../../contract.js'
 import type { PeerRevocation } from '../../wire/types.js'
 import type { Context } from '../context.js'
 import type { RevokedFile } from '../store/revoked.js'
@@ -5,7 +6,10 @@ import { peerPathOf } from './origin.js'
 
 const TIMEOUT_MS = 5000
 
-/** Asks the node that the files went to, once, to drop its copies. A real xmsg has no such route. */
+/**
+ * Asks the node that the files went to to drop its copies. What it does not confirm now is asked again later, if it
+ * has an outbox. A real xmsg has no such route.
+ */
 export async function revokeOnPeer(
   { host, store }: Context,
   node: string,
@@ -15,12 +19,12 @@ export async function revokeOnPeer(
   const timer = setTimeout(() => controller.abort(), TIMEOUT_MS)
   const dropped = async (file: RevokedFile): Promise<boolean> => {
     if (file.peer_said === 'dropped') return true
-    const answer = await host.peers?.call(node, {
-      method: 'DELETE',
-      path: peerPathOf(file),
-      signal: controller.signal,
-    })
-    if (answer?.status !== 204) return false
+    const call = { method: 'DELETE', path: peerPathOf(file) } as const
+    const answer = await host.peers?.call(node, { ...call, signal: controller.signal }).catch(() => undefined)
+    if (answer?.status !== 204) {
+      await host.peers?.hold?.(file.item, call)
+      return false
+    }
     // If this is lost, a repeated revoke only asks the peer again.
     await host.writeBulk(() => store.revoked.noteDropped(file)).catch(() => undefined)
     return true
@@ -29,4 +33,10 @@ export async function revokeOnPeer(
   clearTimeout(timer)
   controller.abort()
   return answers.every(Boolean) ? 'dropped' : 'unconfirmed'
+}
+
+/** Inside a write: the peer has taken a revoke that was held for it. */
+export function confirmRevoke({ store }: Context, item: string, { path }: HeldCall): void {
+  const file = store.revoked.ofItem(item).find((file) => peerPathOf(file) === path)
+  if (file) store.revoked.noteDropped(file)
 }

@@ -4,6 +4,7 @@ import type { Quotas } from '../../attachments/options.js'
 import type { Logger } from '../../contract.js'
 import type { FederationOptions, ListenAddress } from '../../host/options.js'
 import type { HostOptions, RunningHost } from '../../host/index.js'
+import { formatAddress } from '../../host/peers/addresses.js'
 import { defaultDbPath, defaultStateDir, namesSockets } from '../../platform/locations.js'
 import { messageOf, XmsgError } from '../../wire/errors.js'
 import { flag, serveFlags } from '../daemon-flags.js'
@@ -53,10 +54,6 @@ function federationOf(
   if (fedCert || fedKey || peersFile || fedListen)
     command.error('error: peers need both --fed-cert and --fed-key')
   return undefined
-}
-
-function formatAddress({ host, port }: ListenAddress): string {
-  return `${host.includes(':') ? `[${host}]` : host}:${port}`
 }
 
 /** Starts the host, in place of a daemon that was started on demand if need be, and lets clients find it. */

@@ -36,6 +36,23 @@ export class ItemFields {
     return { request: check(name, own), given }
   }
 
+  /** The plugins' fields of a peer's record. */
+  pick(record: Readonly<FieldValues>): FieldValues {
+    return Object.fromEntries(this.#present(record).map(({ name }) => [name, record[name]]))
+  }
+
+  areAbsent(given: FieldValues): boolean {
+    return this.#present(given).length === 0
+  }
+
+  /** For `check_send`, where a field is true if the send would have it. Gives what the plugins add to the answer. */
+  async foresee(asked: FieldValues, kind: Item['kind'], admission: Admission): Promise<object> {
+    const facts = {}
+    for (const field of this.fields)
+      if (asked[field.name]) Object.assign(facts, await field.foresee?.(kind, admission))
+    return facts
+  }
+
   normalise(given: FieldValues): FieldValues {
     const values: FieldValues = {}
     for (const field of this.#present(given)) values[field.name] = field.normalise(given[field.name])
@@ -69,6 +86,10 @@ export class ItemFields {
       field.describe(values[field.name], item).value,
     ])
     return JSON.stringify(Object.fromEntries(described)) === JSON.stringify(stored.fields)
+  }
+
+  leaving(stored: Extras, item: Item): void {
+    for (const field of this.#present(stored.fields)) field.leaving?.(item)
   }
 
   settled(stored: Extras, item: Item): void {

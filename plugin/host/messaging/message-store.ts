@@ -1,3 +1,5 @@
+import { randomInt } from 'node:crypto'
+import { ulid } from 'ulid'
 import { XmsgError } from '../../wire/errors.js'
 import type { Core } from '../core.js'
 import type { Directory } from '../directory.js'
@@ -15,6 +17,14 @@ export interface Draft {
   sender: Party
   text: string
   values: FieldValues
+}
+
+/** The sender of the daemon's own notices. No service can register under its name. */
+const DAEMON: Party = { kind: 'service', name: 'xmsg' }
+
+/** Left to itself, `ulid` asks the system for randomness once for each character; `randomInt` keeps some ready. */
+export function newId(): string {
+  return ulid(undefined, () => randomInt(32) / 32)
 }
 
 /** Stores and finds items, whether a local caller or a peer made them. `put…` runs inside a write. */
@@ -43,10 +53,14 @@ export class MessageStore {
   }
 
   /** `name` is resolved here, unless `node` names the peer that is to do so. */
+  recipientOf(name: string, node: string | undefined): Party {
+    return node === undefined ? this.directory.resolve(name) : { kind: 'instance', name, node }
+  }
+
   putMessage(draft: Draft, name: string, node?: string): StoredItem {
     this.#admit(draft, node)
-    if (node !== undefined) return this.#put(draft, { kind: 'instance', name, node }, 'pending')
-    const recipient = this.directory.resolve(name)
+    const recipient = this.recipientOf(name, node)
+    if (node !== undefined) return this.#put(draft, recipient, 'pending')
     const cap = this.#reachedCap(recipient)
     if (cap)
       throw new XmsgError('service_unavailable', `the recipient's queue is full: ${cap} are unacknowledged`)
@@ -56,6 +70,15 @@ export class MessageStore {
   putReply(draft: Draft, original: StoredItem, recipient: Party): StoredItem {
     this.#admit(draft, recipient.node)
     return this.#put(draft, recipient, this.#pushOutcome(recipient), original)
+  }
+
+  /** Tells an item's sender about it, even if its queue is full. An anonymous one has none, and gets a reply. */
+  putNotice(about: StoredItem, text: string): StoredItem {
+    const draft = { id: newId(), sender: DAEMON, text, values: {} }
+    const { sender } = about
+    return sender.kind === 'anonymous'
+      ? this.#put(draft, sender, null, about)
+      : this.#put(draft, sender, 'queued')
   }
 
   /** Wakes whoever waits for an item that is now on disk. */

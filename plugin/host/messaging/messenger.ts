@@ -1,21 +1,29 @@
-import { hash, randomInt } from 'node:crypto'
-import { ulid } from 'ulid'
+import { hash } from 'node:crypto'
 import { XmsgError } from '../../wire/errors.js'
 import { checkKey } from '../../wire/validate.js'
-import type { ReplyRecord, ReplyRequest, SendRequest, SendResult } from '../../wire/types.js'
+import type {
+  CheckSendRequest,
+  ReplyRecord,
+  ReplyRequest,
+  SendCheck,
+  SendRequest,
+  SendResult,
+} from '../../wire/types.js'
 import { logSent } from '../activity-log.js'
 import type { Core } from '../core.js'
-import { anonymous, type Party, principalOf, sameParty } from '../parties.js'
+import { addressOf, anonymous, type Party, principalOf, sameParty } from '../parties.js'
 import type { StoredItem } from '../store/items.js'
 import type { KeyName } from '../store/keys.js'
 import type { FieldValues, ItemFields } from './item-fields.js'
-import type { Draft, MessageStore } from './message-store.js'
-import { contractItemOf, replyRecordOf, sendResultOf } from './wire-forms.js'
+import { type Draft, type MessageStore, newId } from './message-store.js'
+import { contractItemOf, crossingOf, replyRecordOf, sendResultOf } from './wire-forms.js'
 
 /** What takes items to other nodes. */
 export interface Courier {
   /** The real name of the peer that `node` names; undefined for this node. */
   resolveNode(node: string | undefined): string | undefined
+  /** Inside the write that stores an item. Gives it as it then stands: held, if its peer has an outbox. */
+  accept(item: StoredItem): StoredItem
   /**
    * Passes an item on unless its peer has it already, and gives it as it then stands. `withdraw` comes with the
    * first try alone, and runs inside a write if the peer refuses that.
@@ -31,11 +39,6 @@ interface Submission {
   text: string
   given: FieldValues
   key: string | undefined
-}
-
-/** Left to itself, `ulid` asks the system for randomness once for each character; `randomInt` keeps some ready. */
-function newId(): string {
-  return ulid(undefined, () => randomInt(32) / 32)
 }
 
 export function parseAddress(to: string): { name: string; node?: string } {
@@ -76,15 +79,39 @@ export class Messenger {
     given: FieldValues,
   ): Promise<ReplyRecord> {
     this.messages.checkText(text)
-    const original = this.messages.find(id)
-    const fromRecipient = sameParty(sender, original.recipient)
-    if (!fromRecipient && !sameParty(sender, original.sender)) {
-      throw new XmsgError('denied', 'only the sender and the recipient of a message may reply to it')
-    }
+    const { original, recipient } = this.#answering(sender, id)
     const reply = await this.#submit({ scope: 'reply', sender, target: id, text, given, key }, (draft) =>
-      this.messages.putReply(draft, original, fromRecipient ? original.sender : original.recipient),
+      this.messages.putReply(draft, original, recipient),
     )
     return replyRecordOf(reply)
+  }
+
+  /** Throws what a send or reply would throw before any peer is asked, and stores nothing. */
+  async check(
+    sender: Party,
+    { to, message_id: id }: CheckSendRequest,
+    asked: FieldValues,
+  ): Promise<SendCheck> {
+    if ((to === undefined) === (id === undefined))
+      throw new XmsgError('bad_request', 'give either to or message_id')
+    const recipient = to === undefined ? this.#answering(sender, id!).recipient : this.#addressee(to)
+    const admission = { sender: principalOf(sender), peer: crossingOf(sender, recipient.node) }
+    const facts = await this.fields.foresee(asked, to === undefined ? 'reply' : 'message', admission)
+    // A reply's node may have left the peers file.
+    this.courier.resolveNode(recipient.node)
+    return { ...facts, address: addressOf(recipient, this.core.node) }
+  }
+
+  #addressee(to: string): Party {
+    const { name, node } = parseAddress(to)
+    return this.messages.recipientOf(name, this.courier.resolveNode(node))
+  }
+
+  #answering(sender: Party, id: string): { original: StoredItem; recipient: Party } {
+    const original = this.messages.find(id)
+    if (sameParty(sender, original.recipient)) return { original, recipient: original.sender }
+    if (sameParty(sender, original.sender)) return { original, recipient: original.recipient }
+    throw new XmsgError('denied', 'only the sender and the recipient of a message may reply to it')
   }
 
   /** Stores an item once for each key, and passes it on if it is for a peer. */
@@ -106,7 +133,7 @@ export class Messenger {
         throw new XmsgError('conflict', 'this idempotency_key was already used for a different request')
       }
       if (known) return { item: items.get(known.item.id) ?? { ...known.item, text }, replayed: true }
-      const item = put({ id: newId(), sender, text, values })
+      const item = this.courier.accept(put({ id: newId(), sender, text, values }))
       if (name) keys.save(name, { fingerprint, item }, now() + settings.idempotencyTtlSeconds)
       return { item, replayed: false }
     })

@@ -16,21 +16,31 @@ export function envelopeOf({ id, inReplyTo, sender, extras, text }: StoredItem, 
 }
 
 export function sendResultOf(message: StoredItem, node: string): SendResult {
-  const outcome = message.outcome as SendResult['outcome']
+  const { outcome: stored } = message
+  // The wire's answers have no words for what the outbox does.
+  const outcome =
+    stored === 'held' ? 'queued' : stored === 'failed' ? 'pending' : (stored as SendResult['outcome'])
   return { message_id: message.id, address: addressOf(message.recipient, node), outcome }
 }
 
 export function replyRecordOf(reply: StoredItem): ReplyRecord {
+  const { outcome: stored } = reply
+  const pushOutcome =
+    stored === 'held'
+      ? 'pending'
+      : stored === 'failed'
+        ? 'push_failed'
+        : (stored as ReplyRecord['pushOutcome'])
   // A plugin's field is reached through the reply's own id, so that is given even when nothing was pushed.
   const hasId =
-    reply.outcome === 'pushed' || reply.outcome === 'pending' || Object.keys(reply.extras.fields).length > 0
+    pushOutcome === 'pushed' || pushOutcome === 'pending' || Object.keys(reply.extras.fields).length > 0
   return {
     seq: reply.replySeq!,
     messageId: reply.inReplyTo!,
     createdAt: reply.createdAt,
     replierSessionId: reply.sender.name,
     text: reply.text,
-    pushOutcome: reply.outcome as ReplyRecord['pushOutcome'],
+    pushOutcome,
     pushedMessageId: hasId ? reply.id : null,
     ...reply.extras.fields,
   }
@@ -42,9 +52,16 @@ export function crossingOf(sender: Party, recipientNode: string | undefined): Cr
   return recipientNode === undefined ? undefined : { direction: 'to', node: recipientNode }
 }
 
-/** A reply's push outcome stays `pushed` for ever, so whether it has been acknowledged is told by its queue. */
-function progressOf({ outcome, queue, recipient }: Omit<StoredItem, 'extras'>): Item['outcome'] {
-  if (outcome !== 'pushed') return outcome
+/**
+ * How far an item has come, for everyone who asks. A reply's push outcome stays `pushed` for ever, so whether it has
+ * been acknowledged is told by its queue. An acknowledgement on another node is never heard of here.
+ */
+export function outcomeOf({
+  outcome,
+  queue,
+  recipient,
+}: Pick<StoredItem, 'outcome' | 'queue' | 'recipient'>): string {
+  if (outcome !== 'pushed') return outcome ?? 'stored'
   return queue === null && recipient.node === undefined ? 'delivered' : 'queued'
 }
 
@@ -55,7 +72,7 @@ export function contractItemOf(item: Omit<StoredItem, 'extras'>, node: string): 
     sender: principalOf(item.sender),
     recipient: principalOf(item.recipient),
     expiresAt: item.expiresAt,
-    outcome: progressOf(item),
+    outcome: outcomeOf(item),
     senderName: fromNameOf(item.sender, node),
     recipientName: fromNameOf(item.recipient, node),
     peer: crossingOf(item.sender, item.recipient.node),

@@ -45,8 +45,8 @@ export async function list({ core, directory, network }: HostParts, call: Call):
     throw new XmsgError('bad_request', 'within needs status "inactive"')
   const { within = 86_400, details = false } = query
 
-  const only = network.resolveNode(query.node)
-  const peers = network.peers.filter((peer) => query.node === undefined || peer.name === only)
+  const only = network.table.resolve(query.node)
+  const peers = network.table.all.filter((peer) => query.node === undefined || peer.name === only)
   const listings = await Promise.all(peers.map((peer) => askPeer(peer, details)))
   await call.turn()
   if (only === undefined) {

@@ -1,7 +1,7 @@
 // Sending, replying, and reading what was replied.
 import { XmsgError } from '../../wire/errors.js'
-import type { MessageStatus, ReplyRecord, SendResult } from '../../wire/types.js'
-import { replyRecordOf } from '../messaging/wire-forms.js'
+import type { MessageStatus, ReplyRecord, SendCheck, SendResult } from '../../wire/types.js'
+import { outcomeOf, replyRecordOf } from '../messaging/wire-forms.js'
 import { addressOf, fromNameOf } from '../parties.js'
 import type { HostParts } from '../parts.js'
 import type { Call } from './operation.js'
@@ -20,8 +20,18 @@ export async function reply({ fields, messenger }: HostParts, call: Call): Promi
   return { reply: await messenger.reply(call.caller(), request, given) }
 }
 
-export async function replies({ messages }: HostParts, call: Call): Promise<{ replies: ReplyRecord[] }> {
+export function checkSend({ fields, messenger }: HostParts, call: Call): Promise<SendCheck> {
+  const checked = call.check('CheckSendRequest')
+  const { request, given } = fields.parse('CheckSendRequest', checked, ['to', 'message_id'])
+  return messenger.check(call.caller(), request, given)
+}
+
+export async function replies(
+  { messages, network }: HostParts,
+  call: Call,
+): Promise<{ replies: ReplyRecord[] }> {
   const request = call.check('RepliesRequest')
+  await network.pullReplies(messages.find(request.message_id))
   return { replies: (await messages.replies(request.message_id, request, call)).map(replyRecordOf) }
 }
 
@@ -30,14 +40,13 @@ export async function describeMessage({ core, messages }: HostParts, call: Call)
   const found = await messages.replies(id, {}, call)
   const item = messages.find(id)
   await core.writer.synced()
-  const pushed = item.queue === null ? 'delivered' : 'queued'
   return {
     id,
     createdAt: item.createdAt,
     sessionId: item.recipient.name,
     fromName: fromNameOf(item.sender, core.node),
     bytes: Buffer.byteLength(item.text),
-    outcome: item.outcome === 'pushed' ? pushed : (item.outcome ?? 'stored'),
+    outcome: outcomeOf(item),
     threadId: item.threadId,
     replies: found.map(replyRecordOf),
   }

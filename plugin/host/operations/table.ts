@@ -6,8 +6,9 @@ import { forOwner } from './for-owner.js'
 import { acknowledge, nextDelivery, self, watch } from './inbox.js'
 import { daemonInfo } from './info.js'
 import { list } from './list.js'
-import { describeMessage, replies, reply, send, subagentInbox } from './messages.js'
+import { checkSend, describeMessage, replies, reply, send, subagentInbox } from './messages.js'
 import type { Operation } from './operation.js'
+import { invitePeer, joinPeer, listPeers, removePeer } from './peers.js'
 import { createToken, listAllTokens, listTokens, revokeAnyToken, revokeToken } from './tokens.js'
 
 const OWN_OPERATIONS: readonly Operation[] = [
@@ -27,6 +28,7 @@ const OWN_OPERATIONS: readonly Operation[] = [
     run: replies,
   },
   { route: { method: 'GET', path: '/v1/messages/:message_id' }, run: describeMessage },
+  { action: 'check_send', route: { method: 'GET', path: '/v1/check-send' }, run: checkSend },
   { action: 'list', route: { method: 'GET', path: '/v1/recipients' }, run: list },
   { action: 'inbox', run: subagentInbox },
   { route: { method: 'GET', path: '/v1/self' }, run: self },
@@ -38,6 +40,10 @@ const OWN_OPERATIONS: readonly Operation[] = [
   { action: 'revoke_token', run: revokeToken },
   forOwner('list_all_tokens', listAllTokens),
   forOwner('revoke_any_token', revokeAnyToken),
+  forOwner('invite_peer', invitePeer),
+  forOwner('join_peer', joinPeer),
+  forOwner('list_peers', listPeers),
+  forOwner('remove_peer', removePeer),
   { action: 'daemon_info', route: { method: 'GET', path: '/v1/info' }, run: daemonInfo },
   { route: { method: 'GET', path: '/healthz' }, run: () => ({ status: 'ok' }) },
 ]

@@ -1,85 +1,146 @@
+import { once } from 'node:events'
 import { setTimeout as sleep } from 'node:timers/promises'
-import type { Core } from '../core.js'
-import type { ItemFields } from '../messaging/item-fields.js'
-import type { Courier } from '../messaging/messenger.js'
-import { contractItemOf } from '../messaging/wire-forms.js'
-import { cleanLabel, originOf } from '../parties.js'
+import type { HeldCall, Peers } from '../../contract.js'
+import { messageOf } from '../../wire/errors.js'
+import type { JoinedPeer, JoinPeerRequest, PeerStatus } from '../../wire/types.js'
+import type { ListenAddress } from '../options.js'
 import type { StoredItem } from '../store/items.js'
-import { PeerRefusal } from './answers.js'
-import type { Peer } from './peer.js'
+import { Arrivals } from './arrivals.js'
+import { CONNECT_TIMEOUT_MS } from './connections.js'
+import { PeerCourier } from './courier.js'
+import { PeerListeners, type ServerKeeper } from './listeners.js'
+import { Outbox } from './outbox.js'
+import { Pairing } from './pairing.js'
+import type { RouteParts } from './routes.js'
+import type { PeerServers } from './server.js'
+import { storedStatus } from './status.js'
 import type { PeerTable } from './table.js'
 
-const IN_FLIGHT_WAIT_MS = 2000
-const UUID = /^[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12}/i
+/** How long a caller's `replies` waits for a peer that is asked for more. */
+const PULL_WAIT_MS = 2000
 
-/** Passes stored items on to the peers that they are for. */
-export class PeerNetwork implements Courier {
-  readonly #inFlight = new Map<string, Promise<StoredItem>>()
+export interface NetworkParts extends Omit<RouteParts, 'arrivals'> {
+  heldCallAnswered: (itemId: string, call: HeldCall) => void
+}
 
-  constructor(
-    private readonly core: Core,
-    readonly table: PeerTable,
-    private readonly fields: ItemFields,
-  ) {}
+/** What plugins are lent. They are mounted before the network is made, so that is asked for only when it is used. */
+export function lendPeers(table: PeerTable, network: () => PeerNetwork): Peers {
+  return {
+    find: (node) => {
+      const peer = table.all.find(({ name }) => name === node)
+      return peer && table.describe(peer)
+    },
+    absence: (node) => table.absence(node),
+    call: async (node, call) => table.named(node).call(call),
+    hold: (itemId, call) => network().outbox.holdCall(itemId, call),
+  }
+}
 
-  get peers(): readonly Peer[] {
-    return this.table.all
+/** All that the host does with other nodes, and its start and end. */
+export class PeerNetwork {
+  readonly table: PeerTable
+  readonly outbox: Outbox
+  readonly courier: PeerCourier
+  /** These two are there once it has started. */
+  listeners!: PeerListeners
+  pairing!: Pairing
+  readonly #arrivals: Arrivals
+  #servers: Promise<PeerServers> | undefined
+
+  constructor(private readonly parts: NetworkParts) {
+    const { core, table, fields, messages } = parts
+    this.table = table
+    this.outbox = new Outbox(core, table, parts, parts.heldCallAnswered)
+    this.courier = new PeerCourier(core, table, fields, this.outbox)
+    this.#arrivals = new Arrivals(core, fields, messages)
   }
 
-  /** The real name of the peer that `node` names; undefined for this node. */
-  resolveNode(node: string | undefined): string | undefined {
-    return node === undefined || node === this.core.node ? undefined : this.table.named(node).name
+  get holdsMail(): boolean {
+    return this.parts.core.outbox.nodes().length > 0
   }
 
-  async deliver(item: StoredItem, withdraw?: () => void): Promise<StoredItem> {
-    const earlier = this.#inFlight.get(item.id)
-    if (earlier)
-      return Promise.race([earlier, sleep<StoredItem>(IN_FLIGHT_WAIT_MS, { ...item, outcome: 'pending' })])
-    if (item.outcome !== 'pending' && item.outcome !== 'push_failed') return item
-    const attempt = this.#transmit(item)
-      .catch(async (error: unknown) => {
-        // Unless this was the first try and the peer refused it, the peer may hold the item: its id must stay for the retry.
-        await this.core.writer.write(() => {
-          if (withdraw && error instanceof PeerRefusal) withdraw()
-          else if (item.inReplyTo !== null) this.core.items.settle(item.id, 'push_failed', item.recipient)
-        })
-        throw error instanceof PeerRefusal ? this.fields.explain(item.extras.fields, error) : error
-      })
-      .finally(() => this.#inFlight.delete(item.id))
-    this.#inFlight.set(item.id, attempt)
-    return attempt
+  /** Listens, dials, and goes on with what is held. `listen` is --fed-listen. */
+  async start(keeper: ServerKeeper, listen: ListenAddress | undefined): Promise<void> {
+    const { core, table } = this.parts
+    const servers = (): Promise<PeerServers> => (this.#servers ??= this.#makeServers(keeper))
+    this.listeners = new PeerListeners(core, table, keeper, servers)
+    this.pairing = new Pairing(core, table, this.listeners, this.outbox)
+    table.on('changed', () => void this.#peersChanged(servers))
+    table.on('linked', ({ name }) => this.outbox.resume(name))
+    core.stopping.addEventListener('abort', () => table.all.forEach(({ channel }) => channel.unlink()))
+    if (listen && table.own.key) await this.listeners.open(listen, table.own.key)
+    await this.listeners.openKept()
+    await this.#peersChanged(servers)
   }
 
-  async #transmit(item: StoredItem): Promise<StoredItem> {
-    const { id, inReplyTo, text } = item
-    const peer = this.table.named(item.recipient.node)
-    const origin = originOf(item.sender, this.core.node)
-    const common = { ...item.extras.fields, v: 2, id, created_at: item.createdAt } as const
-    const settled = { ...item }
-    if (inReplyTo === null) {
-      const to = { ref: item.recipient.name }
-      const { outcome, sessionId } = await peer.sendMessage({
-        ...common,
-        origin,
-        to,
-        body: text,
-        thread_id: id,
-      })
-      settled.outcome = outcome
-      settled.recipient = {
-        kind: UUID.test(sessionId) ? 'instance' : 'service',
-        name: sessionId,
-        // The peer's answer has no label. If the name that we sent is not the id that it answered, it was a label.
-        label: to.ref === sessionId ? item.recipient.label : cleanLabel(to.ref),
-        node: peer.name,
+  /** As `pairing.join`, but it waits for the link, so that the other node can call as soon as this returns. */
+  async join(request: JoinPeerRequest): Promise<JoinedPeer> {
+    const joined = await this.pairing.join(request)
+    const signal = AbortSignal.timeout(CONNECT_TIMEOUT_MS)
+    while (!signal.aborted && !this.table.find(joined.node)?.channel.isLinked)
+      await once(this.table, 'linked', { signal }).catch(() => undefined)
+    return joined
+  }
+
+  /** Each peer's state and held mail. A peer without a link is asked, which may take 5 s. */
+  statuses(): Promise<PeerStatus[]> {
+    return Promise.all(
+      this.table.all.map(async (peer) => {
+        const detail = await peer.whyDown()
+        const state = detail === undefined ? 'up' : 'down'
+        return {
+          ...storedStatus(this.parts.core, peer.config),
+          state,
+          last_seen: peer.lastSeen ?? null,
+          detail,
+        }
+      }),
+    )
+  }
+
+  /** Asks an item's peer for replies that it could not push. A peer with a link is ours, and pushes them later. */
+  async pullReplies({ id, recipient }: StoredItem): Promise<void> {
+    const peer = this.table.find(recipient.node)
+    if (!peer?.config.allow.includes('reply') || peer.config.address === undefined || peer.channel.dials)
+      return
+    await Promise.race([this.#arrivals.pull(peer, id), sleep(PULL_WAIT_MS, undefined, { ref: false })])
+  }
+
+  async sweep(time: number): Promise<void> {
+    await this.listeners.openKept()
+    await this.table.remember()
+    await this.outbox.sweep(time)
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.table.all.map(({ channel }) => channel.close()))
+    await this.outbox.close()
+    await this.table.remember()
+  }
+
+  async #peersChanged(servers: () => Promise<PeerServers>): Promise<void> {
+    const { core, table } = this.parts
+    // A daemon that was started without its --fed-* flags has not lost its peers, and keeps their mail.
+    if (!table.own.key) return
+    try {
+      if (table.all.some(({ config }) => config.dial)) {
+        const made = await servers()
+        if (core.stopping.aborted) return
+        for (const peer of table.all) peer.channel.keepLinked((socket) => made.serveReversed(peer, socket))
       }
-    } else {
-      settled.outcome = await peer.sendReply({ ...common, in_reply_to: inReplyTo, replier: origin, text })
+      await Promise.all([table.remember(), this.outbox.peersChanged()])
+    } catch (error) {
+      core.log.warn({ cause: messageOf(error) }, 'could not act on a change of the peers')
     }
-    await this.core.writer.write(() => {
-      this.core.items.settle(id, settled.outcome, settled.recipient)
-      this.fields.settled(item.extras, contractItemOf(settled, this.core.node))
-    })
-    return settled
+  }
+
+  async #makeServers(keeper: ServerKeeper): Promise<PeerServers> {
+    // Loaded only here, since a TLS server costs memory that most daemons have no use for.
+    const { PeerServers } = await import('./server.js')
+    const servers = new PeerServers({ ...this.parts, arrivals: this.#arrivals }, (pin, secret) =>
+      this.pairing.admit(pin, secret),
+    )
+    keeper.adoptPeerServer(servers.reversed)
+    return servers
   }
 }

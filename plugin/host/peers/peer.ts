@@ -1,8 +1,16 @@
-import type { Pool } from 'undici'
+import pLimit from 'p-limit'
 import type { PeerAnswer, PeerCall } from '../../contract.js'
 import { messageOf, systemCode, XmsgError } from '../../wire/errors.js'
 import { TokenBucket } from '../../wire/token-bucket.js'
-import type { PeerMessage, PeerReply, PeerSession, ReplyRecord, SendResult } from '../../wire/types.js'
+import type {
+  PeerMessage,
+  PeerReply,
+  PeerReplyRecords,
+  PeerSession,
+  ReplyRecord,
+  SendResult,
+} from '../../wire/types.js'
+import type { Core } from '../core.js'
 import {
   checkAnswer,
   errorOf,
@@ -15,77 +23,125 @@ import {
   sessionsOf,
   unexpected,
 } from './answers.js'
-import type { PeerConfig, TlsIdentity } from './config.js'
-import { pinnedPool } from './pinned-pool.js'
+import { Channel, POOLS, SILENCE_MS } from './channel.js'
+import type { TlsIdentity } from './own-node.js'
+import type { PeerConfig } from './peers-file.js'
 
 /** For the whole of one of the host's own requests. */
-const TIMEOUT_MS = 5000
-/** A plugin's call may take any time, so long as the peer is never silent for this long. */
-const SILENCE_MS = 20_000
+export const TIMEOUT_MS = 5000
 /** A peer takes only 60 messages a minute, so more than this at once could not succeed. */
 const MAX_IN_FLIGHT = 64
-const MAX_PLUGIN_CONNECTIONS = 32
 
-export class PeerTimeout extends XmsgError {}
+/** Headers of our own. A released node and xmsg ignore them, whereas they would refuse a new field. */
+export const HEADERS = {
+  /** The item comes from an outbox, which tries again for so many seconds. */
+  retriesFor: 'x-xmsg-retries-for',
+  /** The asker takes a list of sessions of any length. */
+  wholeList: 'x-xmsg-whole-list',
+} as const
+
+/** No answer came at all. */
+export class PeerDown extends XmsgError {}
+export class PeerTimeout extends PeerDown {}
+
+interface Question {
+  path: string
+  json?: object
+  headers?: Record<string, string>
+  maxBytes: number
+}
 
 /** The client for one peer. Only a `PeerRefusal` means that the peer has certainly not acted on a request. */
 export class Peer {
   readonly name: string
-  /** Plugins have connections of their own, so that a message never waits behind a long transfer. */
-  readonly #pools: { own?: Promise<Pool>; plugins?: Promise<Pool> } = {}
+  readonly channel: Channel
+  /** Epoch seconds. */
+  lastSeen: number | undefined
+  readonly #turns = pLimit(POOLS.host.connections)
+  #lastOutage: PeerDown | undefined
   #inFlight = 0
-  /** xmsg counts lists and messages against one rate of 60 a minute. Lists may use half of it. */
-  readonly #listings = new TokenBucket(10, 1 / 3)
+  /** xmsg counts questions and messages against one rate of 60 a minute, so questions may use only a part of it. */
+  readonly #questions = { sessions: new TokenBucket(10, 1 / 3), replies: new TokenBucket(10, 1 / 6) }
   #lastListing: Promise<PeerSession[]> | undefined
 
   constructor(
     public config: PeerConfig,
-    private readonly tls: TlsIdentity,
+    tls: TlsIdentity,
+    private readonly core: Pick<Core, 'log' | 'now'>,
+    onLink: () => void,
   ) {
     this.name = config.name
+    const linked = (): void => {
+      this.#lastListing = undefined
+      onLink()
+    }
+    this.channel = new Channel(() => this.config, {
+      tls,
+      log: core.log,
+      linked,
+      heard: () => this.noteSeen(),
+    })
   }
 
   get #who(): string {
-    return `the peer ${this.config.nickname} (${this.config.origin.host})`
+    const { nickname, address } = this.config
+    return address === undefined ? `the peer ${nickname}` : `the peer ${nickname} (${address})`
   }
 
-  async sendMessage(message: PeerMessage): Promise<{ sessionId: string; outcome: SendResult['outcome'] }> {
-    const answer = await this.#post('/fed/v2/messages', message)
+  noteSeen(): void {
+    this.lastSeen = this.core.now()
+  }
+
+  async sendMessage(
+    message: PeerMessage,
+    retriesFor?: number,
+  ): Promise<{ sessionId: string; outcome: SendResult['outcome'] }> {
+    const answer = await this.#post('/fed/v2/messages', message, retriesFor)
     const { sessionId, outcome } = checkAnswer(this.#who, 'PeerMessageAnswer', answer)
     return { sessionId, outcome: outcome === 'accepted' ? 'queued' : nearest(outcome) }
   }
 
-  async sendReply(reply: PeerReply): Promise<ReplyRecord['pushOutcome']> {
-    const answer = await this.#post('/fed/v2/replies', reply)
+  async sendReply(reply: PeerReply, retriesFor?: number): Promise<ReplyRecord['pushOutcome']> {
+    const answer = await this.#post('/fed/v2/replies', reply, retriesFor)
     const { push_outcome: outcome } = checkAnswer(this.#who, 'PeerReplyAnswer', answer)
     return outcome === 'accepted' ? 'pushed' : nearest(outcome)
   }
 
   /** When asked too often, it gives the peer's last answer again, which is at most 3 s old. */
   sessions(): Promise<PeerSession[]> {
-    if (!this.#listings.take() && this.#lastListing) return this.#lastListing
-    const listing = this.#ask('/fed/v2/sessions?v=2', undefined, MAX_LISTING_BYTES)
+    if (!this.#questions.sessions.take() && this.#lastListing) return this.#lastListing
+    const headers = { [HEADERS.wholeList]: '1' }
+    const listing = this.#ask({ path: '/fed/v2/sessions?v=2', headers, maxBytes: MAX_LISTING_BYTES })
     return (this.#lastListing = listing.then((answer) => sessionsOf(this.#who, answer)))
+  }
+
+  /** The replies that the peer keeps to an item of ours. Undefined when it has been asked too often. */
+  async replies(id: string): Promise<PeerReplyRecords | undefined> {
+    if (!this.#questions.replies.take()) return undefined
+    const answer = await this.#ask({ path: `/fed/v2/messages/${id}/replies`, maxBytes: MAX_LISTING_BYTES })
+    return checkAnswer(this.#who, 'PeerReplyRecords', answer)
+  }
+
+  /** Why the peer is down; undefined if it is up. A peer without a link is asked. */
+  async whyDown(): Promise<string | undefined> {
+    if (this.channel.isLinked) return undefined
+    return this.sessions().then(
+      () => undefined,
+      (error: unknown) => (error instanceof PeerDown ? error.detail : undefined),
+    )
   }
 
   /** A plugin's request. */
   async call({ method, path, headers, signal }: PeerCall): Promise<PeerAnswer> {
-    const pool = await (this.#pools.plugins ??= pinnedPool(this.config, this.tls, {
-      connections: MAX_PLUGIN_CONNECTIONS,
-      headersTimeout: SILENCE_MS,
-      bodyTimeout: SILENCE_MS,
-    }))
+    const pool = await this.channel.pool('plugins')
     const answer = await pool.request({ method, path, headers, signal }).catch((cause: unknown) => {
       throw this.#unreachable(cause)
     })
+    this.noteSeen()
     // An abort destroys the body with an error, whether or not anyone is reading it yet.
     const body = this.#bodyOf(answer.body.on('error', () => undefined))
     if (answer.statusCode < 300) return { status: answer.statusCode, headers: answer.headers, body }
     throw errorOf(this.#who, answer.statusCode, await readUpTo(body, MAX_ANSWER_BYTES))
-  }
-
-  async close(): Promise<void> {
-    await Promise.all(Object.values(this.#pools).map(async (pool) => (await pool).destroy()))
   }
 
   async *#bodyOf(body: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
@@ -100,60 +156,65 @@ export class Peer {
     }
   }
 
-  #unreachable(cause: unknown): XmsgError {
-    return new XmsgError(
+  #unreachable(cause: unknown): PeerDown {
+    return new PeerDown(
       'peer_unreachable',
       `${this.#who} can't be reached: ${messageOf(cause)}. Check that it runs, and that each peers file has the other's pin`,
       { cause },
     )
   }
 
-  async #post(path: string, item: object): Promise<unknown> {
+  async #post(path: string, json: object, retriesFor: number | undefined): Promise<unknown> {
     if (this.#inFlight >= MAX_IN_FLIGHT) {
       throw new PeerRefusal(
         'rate_limited',
         `${MAX_IN_FLIGHT} messages are already on their way to ${this.#who}; try again later`,
       )
     }
+    const headers = {
+      'content-type': 'application/json',
+      ...(retriesFor !== undefined && { [HEADERS.retriesFor]: String(retriesFor) }),
+    }
     this.#inFlight++
     try {
-      return await this.#ask(path, item, MAX_ANSWER_BYTES)
+      return await this.#ask({ path, json, headers, maxBytes: MAX_ANSWER_BYTES })
     } finally {
       this.#inFlight--
     }
   }
 
-  async #ask(path: string, json: object | undefined, maxBytes: number): Promise<unknown> {
-    const { status, bytes } = await this.#exchange(path, json, maxBytes)
+  async #ask(question: Question): Promise<unknown> {
+    const earlierOutage = this.#lastOutage
+    const { status, bytes } = await this.#turns(() => {
+      // Those that waited behind a request which timed out do not each wait as long again.
+      if (this.#lastOutage && this.#lastOutage !== earlierOutage) throw this.#lastOutage
+      return this.#exchange(question)
+    })
     if (status >= 300) {
       const error = errorOf(this.#who, status, bytes)
       // Callers know `peer_unreachable` as the one error after which the peer may have the item.
       throw error instanceof PeerRefusal ? error : new XmsgError('peer_unreachable', error.detail)
     }
-    if (!bytes) throw unexpected(this.#who, `it is longer than ${maxBytes} bytes`)
+    if (!bytes) throw unexpected(this.#who, `it is longer than ${question.maxBytes} bytes`)
     const answer = parseAnswer(bytes)
     if (answer === undefined) throw unexpected(this.#who, 'it is not JSON, or holds too many values')
     return answer
   }
 
-  async #exchange(
-    path: string,
-    json: object | undefined,
-    maxBytes: number,
-  ): Promise<{ status: number; bytes?: Buffer }> {
-    const pool = await (this.#pools.own ??= pinnedPool(this.config, this.tls))
+  async #exchange({ path, json, headers, maxBytes }: Question): Promise<{ status: number; bytes?: Buffer }> {
+    const pool = await this.channel.pool('host')
     const signal = AbortSignal.timeout(TIMEOUT_MS)
     try {
-      const { statusCode: status, body } = await pool.request({
-        path,
-        signal,
-        method: json ? 'POST' : 'GET',
-        ...(json && { body: JSON.stringify(json), headers: { 'content-type': 'application/json' } }),
-      })
+      const request = { path, signal, headers, method: json ? 'POST' : 'GET', body: JSON.stringify(json) }
+      const { statusCode: status, body } = await pool.request(request)
+      this.noteSeen()
       return { status, bytes: await readUpTo(body, status < 300 ? maxBytes : MAX_ANSWER_BYTES) }
     } catch (cause) {
       if (!signal.aborted) throw this.#unreachable(cause)
-      throw new PeerTimeout('peer_unreachable', `${this.#who} did not answer within ${TIMEOUT_MS / 1000} s`)
+      throw (this.#lastOutage = new PeerTimeout(
+        'peer_unreachable',
+        `${this.#who} did not answer within ${TIMEOUT_MS / 1000} s`,
+      ))
     }
   }
 }

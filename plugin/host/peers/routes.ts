@@ -2,109 +2,86 @@ import type { PeerRoute, RouteRequest } from '../../contract.js'
 import { XmsgError } from '../../wire/errors.js'
 import { maxLineBytes } from '../../wire/lines.js'
 import { checkQuery } from '../../wire/validate.js'
-import type { Origin } from '../../wire/types.js'
-import { logSent } from '../activity-log.js'
+import type { Origin, PeerRights, PeerSession } from '../../wire/types.js'
 import type { Core } from '../core.js'
-import type { HostParts } from '../parts.js'
+import type { Directory } from '../directory.js'
 import type { Endpoint, HttpCall } from '../http/server.js'
-import type { FieldValues } from '../messaging/item-fields.js'
+import type { ItemFields } from '../messaging/item-fields.js'
 import { parseAddress } from '../messaging/messenger.js'
-import type { Draft } from '../messaging/message-store.js'
-import { contractItemOf, replyRecordOf } from '../messaging/wire-forms.js'
-import { fromNameOf, originOf, type Party, principalOf, remoteParty, sameParty } from '../parties.js'
-import type { StoredItem } from '../store/items.js'
-import type { PeerConfig, Permission } from './config.js'
+import type { MessageStore } from '../messaging/message-store.js'
+import { replyRecordOf } from '../messaging/wire-forms.js'
+import { fromNameOf, originOf, principalOf, remoteParty } from '../parties.js'
+import type { Arrival, Arrivals } from './arrivals.js'
+import { HEADERS, type Peer } from './peer.js'
 import { perMinute, type Rate } from './rates.js'
-import { peerNodeOf } from './table.js'
+import type { PeerTable } from './table.js'
 
-type IncomingCall = HttpCall<PeerConfig>
+/** xmsg takes a node whose list of sessions is longer than this to be down. */
+const XMSG_MAX_LIST_BYTES = 72_272
 
-interface Arrival {
-  id: string
-  inReplyTo: string | null
-  origin: Origin
-  text: string
-  given: FieldValues
+type IncomingCall = HttpCall<Peer>
+
+export interface RouteParts {
+  core: Core
+  table: PeerTable
+  directory: Directory
+  fields: ItemFields
+  messages: MessageStore
+  arrivals: Arrivals
+  pluginRoutes: readonly PeerRoute[]
 }
 
-function permit({ caller }: IncomingCall, permission: Permission, rate: Rate): void {
+function permit({ caller }: IncomingCall, permission: PeerRights[number], rate: Rate): void {
   rate(caller.name)
-  if (!caller.allow.includes(permission)) {
+  if (!caller.config.allow.includes(permission)) {
     throw new XmsgError('denied', `the peers file there does not allow this node to ${permission}`)
   }
 }
 
-/** The local party of `original`, if `replier` is its other one. */
-function answeredParty({ sender, recipient, outcome }: StoredItem, replier: Party): Party {
-  if (sameParty(replier, sender)) return recipient
-  // If the peer's answer to our send was lost, we have only the name that we sent, and not the id that it resolved to.
-  const unresolved = outcome === 'pending' && recipient.node === replier.node
-  if (sameParty(replier, recipient) || unresolved) return sender
-  throw new XmsgError('denied', 'only the other party of a message may reply to it')
+/** The first sessions, as many as fit a JSON array of `maxBytes`. */
+function fitting(sessions: PeerSession[], maxBytes: number): PeerSession[] {
+  let bytes = 1
+  return sessions.filter((session) => (bytes += Buffer.byteLength(JSON.stringify(session)) + 1) <= maxBytes)
 }
 
-function pluginEndpoint({ load }: Core, route: PeerRoute): Endpoint<PeerConfig> {
+function pluginEndpoint({ core, table }: RouteParts, route: PeerRoute): Endpoint<Peer> {
   return {
     method: route.method,
     path: route.path,
     handle: async (call) => {
-      await call.takeSlot(load.transfers.peers)
+      await call.takeSlot(core.load.transfers.peers)
       const { request, params, query, caller } = call
       return route.handle({
         method: request.method as RouteRequest['method'],
         params,
         query,
         headers: request.headers,
-        peer: peerNodeOf(caller),
+        peer: table.describe(caller),
       })
     },
   }
 }
 
 /** The /fed/v2 routes, for authenticated peers. */
-export function peerEndpoints({
-  core,
-  directory,
-  fields,
-  messages,
-  plugins,
-}: HostParts): Endpoint<PeerConfig>[] {
+export function peerEndpoints(parts: RouteParts): Endpoint<Peer>[] {
+  const { core, directory, fields, messages, arrivals } = parts
   const itemRate = perMinute('a peer', 60, 'messages and replies')
   const senderRate = perMinute('a sender on a peer', 20, 'messages and replies')
   const questionRate = perMinute('a peer', 60, 'requests for sessions and replies')
   const maxJsonBytes = maxLineBytes(core.settings.maxBodyBytes)
 
-  /** Stores a peer's item once: a repeated id is answered from the record. */
-  async function receive(
-    peer: PeerConfig,
-    arrival: Arrival,
-    put: (draft: Draft) => StoredItem,
-  ): Promise<StoredItem> {
-    const { id, inReplyTo, text } = arrival
-    const sender = remoteParty(arrival.origin, peer.name)
+  function sourceOf(
+    { caller, request }: IncomingCall,
+    origin: Origin,
+  ): Pick<Arrival, 'sender' | 'retriesFor'> {
+    const sender = remoteParty(origin, caller.name)
     senderRate(principalOf(sender).id)
-    messages.checkText(text)
-    const values = fields.normalise(arrival.given)
-    let isNew = false
-    const item = await core.writer.write(() => {
-      const known = core.items.get(id)
-      isNew = !known
-      if (!known) return put({ id, sender, text, values })
-      const same =
-        sameParty(known.sender, sender) &&
-        known.inReplyTo === inReplyTo &&
-        known.text === text &&
-        fields.match(values, contractItemOf(known, core.node), known.extras)
-      if (!same) throw new XmsgError('conflict', 'this id already names another item')
-      return known
-    })
-    if (isNew) logSent(core.log, item)
-    messages.announce(item)
-    return item
+    const seconds = String(request.headers[HEADERS.retriesFor])
+    return { sender, retriesFor: /^\d+$/.test(seconds) ? Number(seconds) : undefined }
   }
 
   return [
-    ...plugins.peerRoutes.map((route) => pluginEndpoint(core, route)),
+    ...parts.pluginRoutes.map((route) => pluginEndpoint(parts, route)),
     {
       method: 'POST',
       path: '/fed/v2/messages',
@@ -116,22 +93,11 @@ export function peerEndpoints({
         const { name, node } = parseAddress(request.to.ref)
         if (node !== undefined)
           throw new XmsgError('bad_request', 'to.ref must not name a node: nothing is relayed')
-        const { sender, recipient, outcome } = await receive(
-          call.caller,
-          { id, inReplyTo: null, origin, text, given },
-          (draft) => messages.putMessage(draft, name),
-        )
+        const arrival = { ...sourceOf(call, origin), id, text, given }
+        const { sender, recipient, outcome } = await arrivals.message(arrival, name)
         const fromName = fromNameOf(sender, core.node)
-        return {
-          status: 202,
-          json: {
-            sessionId: recipient.name,
-            fromName,
-            bytes: Buffer.byteLength(text),
-            messageId: id,
-            outcome,
-          },
-        }
+        const bytes = Buffer.byteLength(text)
+        return { status: 202, json: { sessionId: recipient.name, fromName, bytes, messageId: id, outcome } }
       },
     },
     {
@@ -141,14 +107,10 @@ export function peerEndpoints({
         permit(call, 'reply', itemRate)
         const own = ['v', 'id', 'in_reply_to', 'replier', 'text', 'created_at'] as const
         const { request, given } = fields.parse('PeerReply', await call.json(maxJsonBytes), own)
-        const { id, in_reply_to: inReplyTo, replier: origin, text } = request
-        const reply = await receive(call.caller, { id, inReplyTo, origin, text, given }, (draft) => {
-          if (draft.sender.kind === 'anonymous')
-            throw new XmsgError('denied', 'an anonymous caller cannot reply')
-          const original = messages.find(inReplyTo)
-          return messages.putReply(draft, original, answeredParty(original, draft.sender))
-        })
-        return { json: { push_outcome: reply.outcome, message_id: id } }
+        const { id, in_reply_to: inReplyTo, replier, text, created_at: createdAt } = request
+        const arrival = { ...sourceOf(call, replier), id, inReplyTo, text, given, createdAt }
+        const { outcome } = await arrivals.pushedReply(arrival)
+        return { json: { push_outcome: outcome, message_id: id } }
       },
     },
     {
@@ -162,8 +124,10 @@ export function peerEndpoints({
           throw new XmsgError('denied', 'only the peer that sent a message may read its replies')
         }
         const replies = await messages.replies(id, query, call)
+        // What the outbox has, or has given up, leaves in no other way.
+        const shown = replies.filter(({ outcome }) => outcome !== 'held' && outcome !== 'failed')
         return {
-          json: replies.map((reply) => ({
+          json: shown.map((reply) => ({
             ...replyRecordOf(reply),
             replier: originOf(reply.sender, core.node),
           })),
@@ -175,9 +139,10 @@ export function peerEndpoints({
       path: '/fed/v2/sessions',
       async handle(call) {
         permit(call, 'list', questionRate)
-        checkQuery('PeerSessionsQuery', call.query)
         await call.turn()
-        return { json: [...directory.live(), ...directory.inactive(core.settings.replyTtlSeconds)] }
+        const sessions = [...directory.live().reverse(), ...directory.inactive(core.settings.replyTtlSeconds)]
+        const takesAll = call.request.headers[HEADERS.wholeList] !== undefined
+        return { json: takesAll ? sessions : fitting(sessions, XMSG_MAX_LIST_BYTES) }
       },
     },
   ]

@@ -9,8 +9,8 @@ export interface Extras {
   fields: Record<string, unknown>
 }
 
-/** A message's outcome, or a reply's push outcome. */
-export type Outcome = SendResult['outcome'] | ReplyRecord['pushOutcome']
+/** A message's outcome, or a reply's push outcome. Either is `held` in the outbox, and `failed` once that gives it up. */
+export type Outcome = SendResult['outcome'] | ReplyRecord['pushOutcome'] | 'held' | 'failed'
 
 export interface StoredItem {
   id: string
@@ -67,6 +67,10 @@ export class ItemTable {
     return replies
   }
 
+  *allRepliesTo(id: string): Generator<StoredItem> {
+    for (const row of this.sql<Row>(`${SELECT} WHERE in_reply_to = ?`).iterate(id)) yield parse(row)
+  }
+
   nextReplySeq(id: string): number {
     return this.sql<number>('SELECT coalesce(max(reply_seq), 0) + 1 FROM host_items WHERE in_reply_to = ?')
       .pluck()
@@ -104,7 +108,7 @@ export class ItemTable {
     })
   }
 
-  /** Records what a peer answered. */
+  /** Records what has become of an item for a peer. */
   settle(id: string, outcome: Outcome, recipient: Party): void {
     this.sql('UPDATE host_items SET outcome = ?, recipient = ? WHERE id = ?').run(
       outcome,
@@ -127,8 +131,10 @@ export class ItemTable {
     this.sql('DELETE FROM host_items WHERE id = ?').run(id)
   }
 
-  /** Removes a batch of expired items; returns how many. */
+  /** Removes a batch of expired items; returns how many. A held one stays until its sender has been told. */
   purge(now: number): number {
-    return this.sql('DELETE FROM host_items WHERE expires_at <= ? LIMIT 64').run(now).changes
+    return this.sql(`DELETE FROM host_items WHERE expires_at <= ? AND outcome IS NOT 'held' LIMIT 64`).run(
+      now,
+    ).changes
   }
 }

@@ -1,0 +1,20 @@
+import type { ReplyRecord, SendResult } from '../wire/types.js'
+import type { Client } from './types.js'
+
+export const HELD_NOTE =
+  'It is held here, since the other node cannot take it now. It goes by itself later, so do not send it again. ' +
+  'If it never does, you get a notice.'
+
+/** Whether what was just sent waits in the outbox. The wire's own answer does not say. */
+export async function isHeld(client: Client, sent: SendResult | ReplyRecord): Promise<boolean> {
+  const messageId = 'message_id' in sent ? sent.message_id : sent.pushedMessageId
+  const ownNode = client.identity.address.split('@')[1]
+  const mayBeHeld =
+    'message_id' in sent
+      ? sent.outcome === 'queued' && sent.address.split('@')[1] !== ownNode
+      : sent.pushOutcome === 'pending'
+  if (!mayBeHeld || messageId === null) return false
+  // The message has been taken, so a daemon that stops just now must not fail the call.
+  const status = await client.status({ messageId }).catch(() => undefined)
+  return status?.outcome === 'held'
+}
