@@ -1,11 +1,11 @@
 import { createHash } from 'node:crypto'
 import { Readable } from 'node:stream'
 import { XmsgError } from '../wire/errors.js'
+import { readFromAnyByte } from '../wire/paging.js'
 import { MAX_CHARACTER_BYTES } from '../wire/utf8.js'
 import type { Range, Ref } from '../wire/types.js'
 import type { Arrivals, FileFields } from './arrivals.js'
 import type { Channel } from './channel.js'
-import { hasCode } from './errors.js'
 import { filePath } from './routes.js'
 import type { Download, FileAddress } from './types.js'
 
@@ -34,17 +34,6 @@ export async function readPage(
 
 function bytesOf(page: Range): Buffer {
   return Buffer.from(page.data, page.encoding)
-}
-
-/** A page's bytes from `position` on. A text page starts at a character, up to three bytes earlier. */
-async function pageFrom(reader: Reader, file: FileAddress, position: number): Promise<Buffer> {
-  for (let back = 0; ; back++) {
-    try {
-      return bytesOf(await readPage(reader, file, { offset: position - back })).subarray(back)
-    } catch (error) {
-      if (!hasCode(error, 'bad_request') || back === Math.min(position, MAX_CHARACTER_BYTES - 1)) throw error
-    }
-  }
 }
 
 /** As many of the bytes from `position` on as one HTTP response brings. */
@@ -95,7 +84,7 @@ async function* bytesFrom(
       for await (const chunk of streamFrom(reader, file, position)) yield counted(chunk)
       if (position === size) return
     }
-    const chunk = await pageFrom(reader, file, position)
+    const chunk = await readFromAnyByte(position, (offset) => readPage(reader, file, { offset }))
     if (chunk.length === 0) throw new XmsgError('integrity', `the daemon holds only part of ${name}`)
     yield counted(chunk)
   }

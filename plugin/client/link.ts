@@ -7,24 +7,45 @@ import { countdown, pause } from './waiting.js'
 const RECONNECT_MS = 1000
 const MAX_REMEMBERED_PLACES = 10_000
 
+interface LinkedFiles extends Pick<Client, 'readAttachment' | 'download' | 'status'> {
+  /** The daemon's list, and after it the files that it does not list but that this link has seen. */
+  listAttachments(query: {
+    cursor?: string
+    limit?: number
+  }): Promise<{ attachments: { message_id: string; attachment: { sha256: string } }[]; cursor?: string }>
+}
+
 /** A client that is connected when it is needed, and again after the daemon has gone away. */
 export class DaemonLink {
   private current: Promise<Client> | undefined
   private retry: NodeJS.Timeout | undefined
   private isClosed = false
   private wasEnclosed = false
-  private readonly places = new Map<string, FileAddress>()
+  private readonly places = new Map<string, { messageId: string; index: number }>()
 
   constructor(private readonly options: () => Promise<ConnectOptions>) {}
 
   /** For a session: the files of the caller's messages. */
-  readonly files: Pick<Client, 'readAttachment' | 'download'> = {
+  readonly files: LinkedFiles = {
     readAttachment: async (file) => {
       const range = await this.atKnownPlace(file, (client, located) => client.readAttachment(located))
       if ('messageId' in file) this.rememberPlace(range.attachment, file.messageId, file.index)
       return range
     },
     download: (file) => this.atKnownPlace(file, (client, located) => client.download(located)),
+    status: async (query) => (await this.client()).status(query),
+    listAttachments: async (query) => {
+      const client = await this.client()
+      const { attachments = [], cursor } = (await client.offers('listing'))
+        ? await client.listAttachments(query)
+        : {}
+      const seen = cursor === undefined ? [...this.places] : []
+      const unlisted = seen.map(([sha256, { messageId }]) => ({
+        message_id: messageId,
+        attachment: { sha256 },
+      }))
+      return { attachments: [...attachments, ...unlisted], cursor }
+    },
   }
 
   client(): Promise<Client> {

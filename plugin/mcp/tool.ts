@@ -32,7 +32,7 @@ interface Definition<Args> {
   run: (args: Args, agent: Agent, call: Call) => Promise<ContentBlock[]>
 }
 
-const AS_AGENT = { type: 'string', description: 'Leave this out.' }
+const AS_AGENT = { type: 'string' }
 
 export const READS_ONLY = { readOnlyHint: true, openWorldHint: false }
 

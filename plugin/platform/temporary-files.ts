@@ -4,7 +4,7 @@ import { constants } from 'node:fs'
 import { type FileHandle, open, readdir, rm } from 'node:fs/promises'
 import { join } from 'node:path'
 import { ifMissing } from '../wire/errors.js'
-import { tryLock } from './lock.js'
+import { tryLockIfPossible } from './lock.js'
 
 const TEMPORARY_NAME = /^\.xmsg-[0-9a-f-]{36}\.part$/
 
@@ -18,15 +18,6 @@ export interface FinishedFile extends TemporaryFile {
   sha256: string
 }
 
-/** Undefined where the file system has no locks, as some network folders have none. */
-function lock({ fd }: FileHandle): boolean | undefined {
-  try {
-    return tryLock(fd)
-  } catch {
-    return undefined
-  }
-}
-
 /** Removes the temporary files that killed processes left in a folder. */
 export async function clearTemporaryFiles(folder: string): Promise<void> {
   for (const name of (await readdir(folder).catch(ifMissing)) ?? []) {
@@ -34,7 +25,7 @@ export async function clearTemporaryFiles(folder: string): Promise<void> {
     const path = join(folder, name)
     const handle = await open(path, constants.O_RDONLY | constants.O_NONBLOCK).catch(ifMissing)
     try {
-      if (handle && lock(handle)) await rm(path, { force: true })
+      if (handle && tryLockIfPossible(handle.fd)) await rm(path, { force: true })
     } finally {
       await handle?.close()
     }
@@ -46,7 +37,7 @@ async function createLocked(folder: string, mode: number): Promise<{ path: strin
     const path = join(folder, `.xmsg-${randomUUID()}.part`)
     const handle = await open(path, 'wx', mode)
     // Until it is locked, another process may take it for a leftover.
-    if (lock(handle) !== false && (await handle.stat()).nlink > 0) return { path, handle }
+    if (tryLockIfPossible(handle.fd) !== false && (await handle.stat()).nlink > 0) return { path, handle }
     await handle.close()
   }
 }

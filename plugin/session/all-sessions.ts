@@ -18,6 +18,17 @@ export function sessionsDir(stateDir = defaultStateDir()): string {
   return resolve(stateDir, SESSIONS_FOLDER)
 }
 
+/** Beside the sessions' own folders. No session id begins with a dot. */
+export function conversionsDir(stateDir?: string): string {
+  return join(sessionsDir(stateDir), '.converted')
+}
+
+/** Removes the copies and texts that any session has made of these files. */
+export async function forgetConversions(ids: string[], stateDir?: string): Promise<void> {
+  const { foldersOf, removeFolders } = await import('../views/cache/folders.js')
+  for (const id of ids) await removeFolders(await foldersOf(conversionsDir(stateDir), id))
+}
+
 /** Looking at a session does not count as using it. */
 export async function storedSessions(stateDir?: string): Promise<StoredSession[]> {
   const root = sessionsDir(stateDir)

@@ -39,15 +39,21 @@ export function checkSessionId(value: unknown): string {
   )
 }
 
-/** The hash that an id names. */
-export function parseId(value: unknown): string {
-  const id = typeof value === 'string' ? value.replace(/^attachment:/, '') : ''
-  if (SHA256.test(id)) return id
+function parseDigits(value: unknown, fewest: number): string {
+  const digits = typeof value === 'string' ? value.replace(/^attachment:/, '') : ''
+  if (digits.length >= fewest && /^[0-9a-f]{1,64}$/.test(digits)) return digits
+  const wanted = fewest === 64 ? 'all 64' : `${fewest} to 64 of its first`
   throw new XmsgError(
     'bad_request',
-    `${quoted(value)} is not a file's id: give all 64 lower-case hex digits, with or without attachment:, as a listing has them`,
+    `${quoted(value)} is not a file's id: give ${wanted} lower-case hex digits, with or without attachment:, as a listing has them`,
   )
 }
+
+/** The hash that an id names. */
+export const parseId = (value: unknown): string => parseDigits(value, 64)
+
+/** An id, or enough of its first digits to stand for it. */
+export const parseIdPrefix = (value: unknown): string => parseDigits(value, 12)
 
 export function parseNaming(givenName: unknown, mediaType?: unknown): Naming {
   const name = normaliseName(checkText('name', givenName))

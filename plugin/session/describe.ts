@@ -1,7 +1,7 @@
 import { toXmsgError, XmsgError } from '../wire/errors.js'
 import { normaliseName } from '../wire/names.js'
 import { checkText } from '../wire/arguments.js'
-import { parseId } from './arguments.js'
+import { parseIdPrefix } from './arguments.js'
 import type { Description, FileRecord, Session } from './types.js'
 
 type Entry = Description['attachments'][number]
@@ -36,7 +36,7 @@ export async function describe(
   const attachments = await Promise.all(
     ids.map(async (given): Promise<Entry> => {
       const entry = typeof given === 'string' ? { id: given } : given
-      const id = parseId(entry?.id)
+      const id = parseIdPrefix(entry?.id)
       const renamed = entry.name !== undefined && { name: normaliseName(checkText('name', entry.name)) }
       try {
         return { ...(await find(id)), ...renamed }

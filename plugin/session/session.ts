@@ -1,15 +1,16 @@
 import { join, resolve } from 'node:path'
 import type { OutgoingFile } from '../outgoing/file.js'
 import { defaultStateDir } from '../platform/locations.js'
-import { Conversions } from '../views/conversions.js'
+import { Conversions } from '../views/cache/conversions.js'
 import type { Question } from '../views/question.js'
 import { QUESTIONS } from '../views/questions/index.js'
 import { checkText } from '../wire/arguments.js'
 import { toXmsgError, XmsgError } from '../wire/errors.js'
 import { normaliseName } from '../wire/names.js'
+import type { Revocation } from '../wire/types.js'
 import { Adding } from './adding.js'
-import { sessionsDir } from './all-sessions.js'
-import { checkSessionId, parseId, parseLimits } from './arguments.js'
+import { conversionsDir, forgetConversions, sessionsDir } from './all-sessions.js'
+import { checkSessionId, parseLimits } from './arguments.js'
 import { describe } from './describe.js'
 import { SessionFolder } from './folder.js'
 import { parseGrant, publish } from './ipfs.js'
@@ -21,12 +22,9 @@ import type * as api from './types.js'
 import { SessionUploads } from './uploads.js'
 import type { CallSettings, Viewing } from './viewing.js'
 
-/** Beside the sessions' own folders. No session id begins with a dot. */
-const CONVERSIONS_FOLDER = '.converted'
-
 /** A session as the rest of this package sees it. */
 export interface OpenSession extends api.Session {
-  source(file: api.FileLocator): Promise<Source>
+  source(file: api.SearchLocator): Promise<Source>
   ask(
     question: Question<object>,
     file: api.SearchLocator,
@@ -34,6 +32,8 @@ export interface OpenSession extends api.Session {
     call?: CallSettings,
   ): Promise<api.SearchResult>
   viewing(): Promise<Viewing>
+  /** Removes the copies and texts that any session has made of these files. */
+  forgetRevoked(revocation: Revocation): Promise<void>
   /** Adds a path that the caller has opened under a guard of its own. */
   addOpened(opened: OutgoingFile): Promise<api.AddedFile>
   /** Keeps a long message's text as a file, outside `maxFiles`. The oldest such files make room for it. */
@@ -74,22 +74,19 @@ export const createSession = coded(async (options: api.SessionOptions): Promise<
   const sessions = sessionsDir(stateDir)
   const folder = new SessionFolder(join(sessions, sessionId), limits.maxFiles)
   const longTexts = new LongTexts(folder, limits)
-  const conversions = new Conversions(join(sessions, CONVERSIONS_FOLDER), sessionId)
+  const conversions = new Conversions(conversionsDir(stateDir), sessionId)
   const memory = new Memory(memoryDirOf(options), options.workspaceMount)
   const uploads = new SessionUploads(folder, memory, limits)
-  const sources = new Sources([folder, longTexts.folder], client, (id) => conversions.forget(id))
+  const sources = new Sources([folder, longTexts.folder], client, conversions)
   const adding = new Adding(folder, uploads, limits, { stateDir })
 
   /** The views are loaded only when a file is looked into. */
   async function viewing(): Promise<Viewing> {
     const { Viewing } = await import('./viewing.js')
-    return new Viewing(source, conversions, limits, acceptsImages)
+    return new Viewing(sources, conversions, limits, acceptsImages)
   }
 
-  async function source(file: api.FileLocator): Promise<Source> {
-    const [found] = await Promise.all([sources.find(file), folder.markUsed()])
-    return found
-  }
+  const source = (file: api.SearchLocator): Promise<Source> => sources.find(file)
 
   async function withContent<T>(
     given: api.WriteOptions,
@@ -133,7 +130,7 @@ export const createSession = coded(async (options: api.SessionOptions): Promise<
   }
 
   async function remove(given: string): Promise<void> {
-    const id = parseId(given)
+    const id = await sources.wholeId(given)
     const isLongText = !(await folder.find(id)) && (await longTexts.folder.find(id))
     await (isLongText ? longTexts.folder : folder).remove(id)
     await conversions.forget(id)
@@ -163,6 +160,11 @@ export const createSession = coded(async (options: api.SessionOptions): Promise<
     describe: coded((ids) => describe(ids, limits.maxPerMessage, async (id) => (await source(id)).record)),
     ask,
     viewing,
+    forgetRevoked: ({ attachments }) =>
+      forgetConversions(
+        attachments.map(({ attachment }) => attachment.sha256),
+        stateDir,
+      ),
     ...(Object.fromEntries(methods) as api.Questions),
     write: coded(write) as api.Session['write'],
     keep: coded(async (file) => adding.keep(await source(file))),

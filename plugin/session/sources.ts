@@ -3,26 +3,22 @@ import { createHash } from 'node:crypto'
 import { stat } from 'node:fs/promises'
 import type { FileAddress } from '../client/types.js'
 import { fileBytes } from '../views/bytes.js'
+import type { Conversions } from '../views/cache/conversions.js'
 import type { Bytes } from '../views/tree.js'
 import { checkCount, checkText } from '../wire/arguments.js'
-import { ifMissing, systemCode, toXmsgError, XmsgError } from '../wire/errors.js'
+import { ifMissing, toXmsgError, XmsgError } from '../wire/errors.js'
 import { hashOf } from '../wire/hash.js'
-import { bytesToRead } from '../wire/paging.js'
-import { MAX_CHARACTER_BYTES } from '../wire/utf8.js'
-import { parseId, parseNaming } from './arguments.js'
+import { parseIdPrefix, SHA256 } from './arguments.js'
 import type { SessionFolder } from './folder.js'
-import type { FileLocator, FileRecord, SessionOptions } from './types.js'
-
-type Client = NonNullable<SessionOptions['client']>
-
-/** The look-up of a message's file brings this much of it, which is enough to tell its format. */
-const FIRST_BYTES = 4200
-const MAX_REMEMBERED_PLACES = 1000
+import { hasEnded, type MessageFile, ReceivedFiles } from './received.js'
+import type { FileRecord, SearchLocator, SessionClient } from './types.js'
 
 export interface Source extends Bytes {
   record: FileRecord
   /** True for a message's file, which the daemon holds. */
   received: boolean
+  /** How a message's file was found. */
+  address?: FileAddress
   /** Where a session's file lies. */
   path?: string
   /** Without `start`, it fails with `integrity`, instead of ending, when the bytes do not match the id. */
@@ -69,84 +65,82 @@ function storedSource(path: string, record: FileRecord): Source {
   }
 }
 
-async function receivedSource(client: Client, address: FileAddress): Promise<Source> {
-  const first = await client.readAttachment({ ...address, length: FIRST_BYTES })
-  const firstBytes = Buffer.from(first.data, first.encoding)
-  const { sha256, size, name, media_type } = first.attachment
-  const { mediaType, ...named } = parseNaming(name, media_type)
-
-  /** At most `length` bytes. The daemon gives UTF-8 in whole characters, so a range may have to start earlier. */
-  async function bytesAt(offset: number, length: number): Promise<Buffer> {
-    if (offset < firstBytes.length) return firstBytes.subarray(offset, offset + length)
-    for (let back = 0; ; back++) {
-      try {
-        const range = await client.readAttachment({
-          ...address,
-          offset: offset - back,
-          length: bytesToRead(back + length),
-        })
-        return Buffer.from(range.data, range.encoding).subarray(back, back + length)
-      } catch (error) {
-        const mayBeInside = back < Math.min(offset, MAX_CHARACTER_BYTES - 1)
-        if (!mayBeInside || systemCode(error) !== 'bad_request') throw error
-      }
-    }
-  }
-
-  return {
-    record: { id: parseId(sha256), ...named, size, mediaType, createdAt: Math.floor(Date.now() / 1000) },
-    size,
-    received: true,
-    async slice(offset, length) {
-      const end = Math.min(offset + length, size)
-      const parts: Buffer[] = []
-      // One answer holds at most the daemon's max-body, which may be less than a page.
-      for (let at = offset; at < end;) {
-        const part = await bytesAt(at, end - at)
-        if (part.length === 0) throw new XmsgError('integrity', `the daemon holds only part of "${name}"`)
-        parts.push(part)
-        at += part.length
-      }
-      return Buffer.concat(parts)
-    },
-    async *chunks(start) {
-      if (start !== undefined && start < firstBytes.length) yield firstBytes.subarray(start)
-      const rest = start === undefined ? 0 : Math.max(start, firstBytes.length)
-      if (start === undefined || rest < size)
-        yield* (await client.download({ ...address, start: rest })).body as AsyncIterable<Buffer>
-    },
-    checkOwnCopy: () => Promise.resolve(),
-  }
+/** The name under which the cache knows a place in a message. */
+export function placeOf(address?: FileAddress): string | undefined {
+  return address && 'messageId' in address ? `file ${address.index} of ${address.messageId}` : undefined
 }
 
+/** What was kept of a file goes as soon as a look-up finds that it has expired, or was removed or revoked. */
 export class Sources {
-  /** Which file was at a place in a message, for when that place no longer answers. */
-  private readonly idsByPlace = new Map<string, string>()
+  private readonly received?: ReceivedFiles
 
-  /** `onEnded` hears of a file that turns out to have expired, or to be removed or revoked. */
+  /** The first folder is the session's own. */
   constructor(
     private readonly folders: SessionFolder[],
-    private readonly client: Client | undefined,
-    private readonly onEnded: (id: string) => Promise<void>,
-  ) {}
-
-  find(file: FileLocator): Promise<Source> {
-    return typeof file === 'object' && file !== null ? this.atPlace(file) : this.byId(parseId(file))
+    client: SessionClient | undefined,
+    private readonly conversions: Conversions,
+  ) {
+    this.received = client && new ReceivedFiles(client)
   }
 
-  private async atPlace({ messageId, index }: Exclude<FileLocator, string>): Promise<Source> {
-    const address = { messageId: checkText('messageId', messageId), index: checkCount('index', index) }
-    if (!this.client) {
-      throw new XmsgError('unavailable', "a message's files need a session that was opened with a client")
+  async find(file: SearchLocator): Promise<Source> {
+    const finding =
+      typeof file === 'object' && file !== null
+        ? this.inMessage(file)
+        : this.wholeId(file).then((id) => this.byId(id))
+    return (await Promise.all([finding, this.folders[0]!.markUsed()]))[0]
+  }
+
+  /** The id that begins with these digits, among the files that the caller may read. */
+  async wholeId(given: unknown): Promise<string> {
+    const prefix = parseIdPrefix(given)
+    if (SHA256.test(prefix)) return prefix
+    const records = (await Promise.all(this.folders.map((folder) => folder.list()))).flat()
+    const own = records.map(({ id }) => id).filter((id) => id.startsWith(prefix))
+    const others = await this.received?.idsWith(prefix).catch((error: unknown) => {
+      // A session's own files need no daemon.
+      if (own.length === 0) throw error
+    })
+    const ids = [...new Set([...own, ...(others ?? [])])]
+    if (ids.length === 1) return ids[0]!
+    if (ids.length > 1)
+      throw new XmsgError(
+        'ambiguous',
+        `${prefix} begins more than one id; give one of ${ids.slice(0, 5).join(', ')}`,
+      )
+    throw new XmsgError('not_found', `no file that you can read has an id that begins ${prefix}`)
+  }
+
+  async *filesOf(messageId: string): AsyncGenerator<MessageFile, void> {
+    for await (const file of this.messages().of(messageId)) {
+      if (file.isRevoked) await this.forget({ messageId, index: file.index }, file.id)
+      yield file
     }
-    const place = `${index} ${messageId}`
-    const source = await receivedSource(this.client, address).catch((error: unknown) =>
-      this.fail(error, this.idsByPlace.get(place)),
-    )
-    this.idsByPlace.set(place, source.record.id)
-    if (this.idsByPlace.size > MAX_REMEMBERED_PLACES)
-      this.idsByPlace.delete(this.idsByPlace.keys().next().value!)
-    return source
+  }
+
+  /** Throws if a message's file has ended since it was found. */
+  async checkStillThere({ address, record }: Source): Promise<void> {
+    if (!address) return
+    await this.at(address, record.id).catch((error: unknown) => {
+      if (hasEnded(error)) throw error
+    })
+  }
+
+  private messages(): ReceivedFiles {
+    if (this.received) return this.received
+    throw new XmsgError('unavailable', "a message's files need a session that was opened with a client")
+  }
+
+  private async inMessage(file: Exclude<SearchLocator, string>): Promise<Source> {
+    const messageId = checkText('messageId', file.messageId)
+    if ((file.index ?? undefined) !== undefined)
+      return this.at({ messageId, index: checkCount('index', file.index) })
+    const first = await this.at({ messageId, index: 0 })
+    for await (const { index } of this.filesOf(messageId)) {
+      if (index > 0)
+        throw new XmsgError('bad_request', 'the message has several files; give the index of one, from 0')
+    }
+    return first
   }
 
   /** An id is looked up in the session's folders, then among the files of the caller's messages. */
@@ -156,19 +150,30 @@ export class Sources {
       if (record) return storedSource(folder.bytesPath(id), record)
     }
     const absent = `this session has no file ${id}`
-    if (!this.client) return this.fail(new XmsgError('not_found', absent), id)
-    return receivedSource(this.client, { sha256: id }).catch((error: unknown) => {
+    if (!this.received) {
+      await this.conversions.forget(id)
+      throw new XmsgError('not_found', absent)
+    }
+    return this.at({ sha256: id }, id).catch((error: unknown) => {
       const { code, detail } = toXmsgError(error)
       const whole =
         code === 'not_found'
           ? `${absent}, and no message of yours carries it`
           : `${detail} (${absent} of its own)`
-      return this.fail(new XmsgError(code, whole, { cause: error }), id)
+      throw new XmsgError(code, whole, { cause: error })
     })
   }
 
-  private async fail(error: unknown, id?: string): Promise<never> {
-    if (id !== undefined && ['gone', 'not_found'].includes(toXmsgError(error).code)) await this.onEnded(id)
-    throw error
+  private async at(address: FileAddress, id?: string): Promise<Source> {
+    try {
+      return await this.messages().find(address)
+    } catch (error) {
+      if (hasEnded(error)) await this.forget(address, id)
+      throw error
+    }
+  }
+
+  private forget(address: FileAddress, id?: string): Promise<void> {
+    return id === undefined ? this.conversions.forgetPlace(placeOf(address)!) : this.conversions.forget(id)
   }
 }

@@ -1,4 +1,5 @@
 import type { Client } from '../client/types.js'
+import type { Ref } from '../wire/types.js'
 import type { Question } from '../views/question.js'
 import type { QUESTIONS } from '../views/questions/index.js'
 import type { ReadOptions } from '../views/questions/read/index.js'
@@ -35,6 +36,15 @@ export interface PublishGrant {
   timeoutSeconds?: number
 }
 
+/** What a session needs of a client. Without `listAttachments`, a message's file needs its whole id. */
+export interface SessionClient
+  extends Pick<Client, 'readAttachment' | 'download'>, Partial<Pick<Client, 'status'>> {
+  listAttachments?(query: {
+    cursor?: string
+    limit?: number
+  }): Promise<{ attachments: { message_id: string; attachment: Pick<Ref, 'sha256'> }[]; cursor?: string }>
+}
+
 export interface SessionOptions {
   sessionId: string
   stateDir?: string
@@ -45,7 +55,7 @@ export interface SessionOptions {
   /** Without it, nothing is ever published. */
   publish?: PublishGrant
   /** Lets ids name the files of the caller's messages too. */
-  client?: Pick<Client, 'readAttachment' | 'download'>
+  client?: SessionClient
   limits?: Partial<SessionLimits>
 }
 
@@ -55,14 +65,14 @@ export interface FileRecord {
   name: string
   size: number
   mediaType: string
-  /** Epoch seconds. For a message's file that was not kept: when it was looked up. */
+  /** Epoch seconds. For a message's file that was not kept: the message's time. */
   createdAt: number
 }
 
-/** An id, with or without `attachment:`, or a file's place in a message. */
+/** An id or at least its first 12 digits, with or without `attachment:`, or a file's place in a message. */
 export type FileLocator = string | { messageId: string; index: number }
 
-/** A file, or without `index` all of a message's files. */
+/** A file. Without `index`: a message's only file, or all of them for a question that can cover several. */
 export type SearchLocator = string | { messageId: string; index?: number }
 
 export type AddInput = { mediaType?: string } & (
@@ -100,11 +110,18 @@ export interface SearchResult {
   durable: Omit<Durable, 'attachment'> & { attachment?: FileRecord; messageId?: string }
 }
 
+export interface CallOptions {
+  /** Cancels the call, and stops any parser that works for it. */
+  signal?: AbortSignal
+}
+
 type MethodOf<Declared> =
   Declared extends Question<infer Options, infer Extra>
     ? (
         file: SearchLocator,
-        ...options: object extends Options ? [options?: Options] : [options: Options]
+        ...options: object extends Options
+          ? [options?: Options, call?: CallOptions]
+          : [options: Options, call?: CallOptions]
       ) => Promise<SearchResult & { durable: Partial<Extra> }>
     : never
 
@@ -112,7 +129,7 @@ type MethodOf<Declared> =
 export type Questions = {
   [Name in Exclude<keyof typeof QUESTIONS, 'read'>]: MethodOf<(typeof QUESTIONS)[Name]>
 } & {
-  read(file: SearchLocator, options?: ReadOptions): Promise<ReadResult>
+  read(file: SearchLocator, options?: ReadOptions, call?: CallOptions): Promise<ReadResult>
 }
 
 export interface WriteOptions {

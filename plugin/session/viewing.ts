@@ -1,6 +1,7 @@
 // Hands a session's files to a question, and makes a result of its answer.
 import { createHash } from 'node:crypto'
-import type { Conversions } from '../views/conversions.js'
+import { stat } from 'node:fs/promises'
+import type { Conversions, Lease } from '../views/cache/conversions.js'
 import { FileInView } from '../views/file.js'
 import { findPlace } from '../views/places.js'
 import type { NumberedFile, Question, Subject } from '../views/question.js'
@@ -9,16 +10,16 @@ import { Unreadable, type ViewedFile } from '../views/tree.js'
 import type { View, ViewLimits } from '../views/types.js'
 import { checkText, quoted } from '../wire/arguments.js'
 import { systemCode, toXmsgError, XmsgError } from '../wire/errors.js'
-import type { Source } from './sources.js'
+import { placeOf, type Source, type Sources } from './sources.js'
 import type * as api from './types.js'
 
 /** What one call may set apart from the session's options. */
-export type CallSettings = Partial<ViewLimits> & { signal?: AbortSignal }
+export type CallSettings = Partial<ViewLimits> & api.CallOptions
 
-/** A daemon that answered every index would otherwise keep a search going. */
-const MAX_FILES_OF_MESSAGE = 1000
 /** How a file fails that is still on its way from another node. */
 const NOT_YET = ['unavailable', 'peer_unreachable']
+/** A larger file of the session's is hashed again only once it has changed on disk. */
+const ALWAYS_HASHED_BYTES = 1024 ** 2
 
 /** It leads to a folder of this file's own, so that two files of one name do not collide. */
 function saveCall(id: string, member?: string): string {
@@ -41,75 +42,111 @@ function ifRemovedMeanwhile(error: unknown): never {
   )
 }
 
-function isWholeMessage(file: api.SearchLocator): file is { messageId: string } {
-  return typeof file === 'object' && file !== null && (file.index ?? undefined) === undefined
+/** The files that one call has opened. What is kept of them stays on disk until the call ends. */
+class OpenFiles {
+  private readonly opened: { source: Source; lease: Lease; newStamp?: string }[] = []
+
+  constructor(
+    private readonly sources: Sources,
+    private readonly conversions: Conversions,
+    readonly signal: AbortSignal = new AbortController().signal,
+  ) {}
+
+  async open(source: Source): Promise<ViewedFile> {
+    const lease = this.conversions.lease(source.record.id, this.signal)
+    const stats =
+      source.path &&
+      source.size > ALWAYS_HASHED_BYTES &&
+      (await stat(source.path, { bigint: true }).catch(() => undefined))
+    const stamp = stats ? `${stats.ino} ${stats.size} ${stats.ctimeNs}` : undefined
+    const isChecked = stamp !== undefined && lease.recall(['hashed']) === stamp
+    if (!isChecked) await source.checkOwnCopy()
+    this.opened.push({ source, lease, newStamp: isChecked ? undefined : stamp })
+    return new FileInView(source.record.name, source, { lease, expandedBytes: 0 })
+  }
+
+  async rememberHashes(): Promise<void> {
+    for (const { lease, newStamp } of this.opened) if (newStamp) await lease.remember(['hashed'], newStamp)
+  }
+
+  /** A file that was revoked while it was being converted fails the call, and its conversion goes. */
+  async close(): Promise<void> {
+    for (const { source, lease } of this.opened)
+      await this.conversions.release(lease, placeOf(source.address))
+    const converted = this.opened.filter(({ lease }) => lease.hasConverted)
+    await Promise.all(converted.map(({ source }) => this.sources.checkStillThere(source)))
+  }
 }
 
 /** Every call looks its file up anew, so nothing is served of one that has expired, or was removed or revoked. */
 export class Viewing {
   constructor(
-    private readonly source: (file: api.FileLocator) => Promise<Source>,
+    private readonly sources: Sources,
     private readonly conversions: Conversions,
     private readonly limits: api.SessionLimits,
     private readonly acceptsImages: boolean,
   ) {}
 
-  async ask(
+  ask(
     question: Question<object>,
     file: api.SearchLocator,
     options: object = {},
     call: CallSettings = {},
   ): Promise<api.SearchResult> {
-    const signal = call.signal ?? new AbortController().signal
-    const messageId =
-      typeof file === 'object' && file !== null ? checkText('messageId', file.messageId) : undefined
-    let attachment: api.FileRecord | undefined
-    const subject: Subject = {
-      file: async () => {
-        const source = await this.source(file as api.FileLocator)
-        attachment = source.record
-        return this.inView(source, signal)
-      },
-      other: async (idOrIndex) => {
-        if (typeof idOrIndex === 'string') return this.inView(await this.source(idOrIndex), signal)
-        if (messageId === undefined)
-          throw new XmsgError(
-            'bad_request',
-            "an index names a file only beside a message's id; give that file's id",
-          )
-        return this.inView(await this.source({ messageId, index: idOrIndex }), signal)
-      },
-      allFiles: isWholeMessage(file) ? this.filesOf(file.messageId, signal) : undefined,
-    }
-    const { limits, acceptsImages } = this
-    const settings: ViewSettings = {
-      maxBytes: call.maxBytes ?? limits.maxResultBytes,
-      maxLines: call.maxLines ?? limits.maxResultLines,
-      maxImageBytes: call.maxImageBytes ?? limits.maxImageBytes,
-      maxImageFileBytes: limits.maxFileBytes,
-      acceptsImages,
-      signal,
-      saveCall: (member) =>
-        attachment ? saveCall(attachment.id, member) : 'write_attachment, with message_id and index',
-    }
-    const view = await question.answer(subject, options, settings).catch(ifRemovedMeanwhile)
-    return resultOf(attachment ? { attachment } : { messageId }, view)
+    const place = typeof file === 'object' && file !== null ? file : undefined
+    const messageId = place && checkText('messageId', place.messageId)
+    return this.withFiles(call.signal, async (files) => {
+      let attachment: api.FileRecord | undefined
+      const subject: Subject = {
+        file: async () => {
+          const source = await this.sources.find(file)
+          attachment = source.record
+          return files.open(source)
+        },
+        other: async (idOrIndex) => {
+          if (typeof idOrIndex === 'string') return files.open(await this.sources.find(idOrIndex))
+          if (messageId === undefined)
+            throw new XmsgError(
+              'bad_request',
+              "an index names a file only beside a message's id; give that file's id",
+            )
+          return files.open(await this.sources.find({ messageId, index: idOrIndex }))
+        },
+        allFiles:
+          messageId !== undefined && (place?.index ?? undefined) === undefined
+            ? this.filesOf(messageId, files)
+            : undefined,
+      }
+      const { limits, acceptsImages } = this
+      const settings: ViewSettings = {
+        maxBytes: call.maxBytes ?? limits.maxResultBytes,
+        maxLines: call.maxLines ?? limits.maxResultLines,
+        maxImageBytes: call.maxImageBytes ?? limits.maxImageBytes,
+        maxImageFileBytes: limits.maxFileBytes,
+        acceptsImages,
+        signal: files.signal,
+        saveCall: (member) =>
+          attachment ? saveCall(attachment.id, member) : 'write_attachment, with message_id and index',
+      }
+      const view = await question.answer(subject, options, settings)
+      // A file that can't be shown is not paged through.
+      if (view.view !== 'summary') await files.rememberHashes()
+      return resultOf(attachment ? { attachment } : { messageId }, view)
+    })
   }
 
   /** Lends `use` a file's tree. What it finds there stays on disk until it is done. */
-  async withFile<T>(
-    source: Source,
-    use: (file: ViewedFile) => Promise<T>,
-    signal: AbortSignal = new AbortController().signal,
-  ): Promise<T> {
-    return use(await this.inView(source, signal)).catch(ifRemovedMeanwhile)
+  withFile<T>(source: Source, use: (file: ViewedFile) => Promise<T>, signal?: AbortSignal): Promise<T> {
+    return this.withFiles(signal, async (files) => use(await files.open(source)))
   }
 
-  /** Lends `use` an archive's member. */
+  /** Lends `use` one member of a file. */
   withMember<T>(source: Source, member: string, use: (file: ViewedFile) => Promise<T>): Promise<T> {
     return this.withFile(source, async (whole) => {
       try {
-        return await use((await findPlace(whole, checkText('member', member))).file)
+        const { file, isGroup } = await findPlace(whole, checkText('member', member))
+        if (isGroup) throw new Unreadable('It is a folder or a glob, and not one file.')
+        return await use(file)
       } catch (error) {
         if (!(error instanceof Unreadable)) throw error
         throw new XmsgError(
@@ -120,35 +157,36 @@ export class Viewing {
     })
   }
 
-  private async inView(source: Source, signal: AbortSignal): Promise<ViewedFile> {
-    await source.checkOwnCopy()
-    const { id, name } = source.record
-    return new FileInView(name, source, [id], { conversions: this.conversions, signal })
+  private async withFiles<T>(
+    signal: AbortSignal | undefined,
+    use: (files: OpenFiles) => Promise<T>,
+  ): Promise<T> {
+    const files = new OpenFiles(this.sources, this.conversions, signal)
+    try {
+      return await use(files).catch(ifRemovedMeanwhile)
+    } finally {
+      await files.close()
+    }
   }
 
-  /** Asks for one index after another, which also works with a daemon that can't list files. */
-  private async *filesOf(messageId: string, signal: AbortSignal): AsyncGenerator<NumberedFile, void> {
-    let revoked: XmsgError | undefined
+  private async *filesOf(messageId: string, files: OpenFiles): AsyncGenerator<NumberedFile, void> {
     let found = false
-    for (let index = 0; index < MAX_FILES_OF_MESSAGE; index++) {
-      const source = await this.source({ messageId, index }).catch(toXmsgError)
-      if (!(source instanceof XmsgError)) {
-        found = true
-        yield { index, file: await this.inView(source, signal) }
-      } else if (source.code === 'gone' && source.detail.includes('revoked')) {
-        revoked = source
+    for await (const { index, isRevoked } of this.sources.filesOf(messageId)) {
+      if (isRevoked) {
         yield { index, file: 'It was revoked.' }
-      } else if (source.code === 'integrity') {
-        found = true
-        yield { index, file: 'It is damaged; ask for it again.' }
-      } else if (source.code === 'not_found') {
-        if (found) return
-        throw revoked ?? source
-      } else if (found && NOT_YET.includes(source.code)) {
+        continue
+      }
+      const source = await this.sources.find({ messageId, index }).catch(toXmsgError)
+      if (!(source instanceof XmsgError)) yield { index, file: await files.open(source) }
+      else if (source.code === 'integrity') yield { index, file: 'It is damaged; ask for it again.' }
+      else if (found && NOT_YET.includes(source.code)) {
         // Each later file could take as long to wait for.
         yield { index, file: `${source.detail}. Nor was any later file.` }
         return
       } else throw source
+      found = true
     }
+    // The daemon's refusal says why there is none.
+    if (!found) await this.sources.find({ messageId, index: 0 })
   }
 }

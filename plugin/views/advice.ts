@@ -35,10 +35,18 @@ export function scannedPages(scans: string[] = [], acceptsImages: boolean): stri
   return `Pages without text, such as scans: ${someOf(scans, 80)}.${call}`
 }
 
+export const OFFER_RENDERED = 'This is its source; rendered: true gives the document that it stands for.'
+
 /** The calls that go further into a file of this kind, when it is read as a whole. */
-export function nextCalls(node: Node, isLong: boolean, acceptsImages: boolean): string | undefined {
+export function nextCalls(
+  node: Node,
+  isLong: boolean,
+  acceptsImages: boolean,
+  prefix = '',
+): string | undefined {
   if (node.kind === 'archive') {
-    return "Each line is a member's size and path. Read one with member: PATH, or look through them all with search_attachment."
+    const top = isLong ? ` For its folders alone, read member "${prefix || '/'}".` : ''
+    return `Each line is a member's size and path. Read one with member: ${prefix}PATH, or look through them all with search_attachment.${top}`
   }
   if (node.holds === 'sheet') {
     return 'Read one sheet with sheet: NAME, where lines: "5-9" gives rows 5 to 9, or find a row with search_attachment.'

@@ -1,8 +1,18 @@
-import { createReadStream } from 'node:fs'
+import { closeSync, createReadStream, openSync, readSync } from 'node:fs'
 import { open } from 'node:fs/promises'
 import type { Bytes } from './tree.js'
 
 export const CHUNK_BYTES = 64 * 1024
+
+/** For so few bytes, the thread pool would take ten times as long as the read. */
+function readAtOnce(path: string, wanted: Buffer, position: number): Buffer {
+  const fd = openSync(path, 'r')
+  try {
+    return wanted.subarray(0, readSync(fd, wanted, 0, wanted.length, position))
+  } finally {
+    closeSync(fd)
+  }
+}
 
 /** A file on disk, or the `size` bytes of it from `from` on. */
 export function fileBytes(path: string, size: number, from = 0): Bytes {
@@ -10,13 +20,20 @@ export function fileBytes(path: string, size: number, from = 0): Bytes {
     size,
     async slice(offset, length) {
       const wanted = Buffer.alloc(Math.max(0, Math.min(length, size - offset)))
+      if (wanted.length <= CHUNK_BYTES) return readAtOnce(path, wanted, from + offset)
       const handle = await open(path)
       const read = handle.read(wanted, 0, wanted.length, from + offset)
       return wanted.subarray(0, (await read.finally(() => handle.close())).bytesRead)
     },
     async *chunks(start = 0) {
       if (start >= size) return
-      yield* createReadStream(path, { start: from + start, end: from + size - 1, highWaterMark: CHUNK_BYTES })
+      if (size - start <= CHUNK_BYTES) yield readAtOnce(path, Buffer.alloc(size - start), from + start)
+      else
+        yield* createReadStream(path, {
+          start: from + start,
+          end: from + size - 1,
+          highWaterMark: CHUNK_BYTES,
+        })
     },
   }
 }

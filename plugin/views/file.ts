@@ -1,6 +1,6 @@
 import { writeFile } from 'node:fs/promises'
 import { fileBytes } from './bytes.js'
-import { type Conversions, COPY, type Steps } from './conversions.js'
+import type { Lease, Steps } from './cache/conversions.js'
 import { FORMATS } from './formats/index.js'
 import {
   type Bytes,
@@ -18,8 +18,8 @@ const HEAD_BYTES = 4100
 
 /** What a file shares with all the files inside it. */
 interface Call {
-  conversions: Conversions
-  signal: AbortSignal
+  lease: Lease
+  expandedBytes: number
 }
 
 export class FileInView implements ViewedFile {
@@ -30,11 +30,13 @@ export class FileInView implements ViewedFile {
   constructor(
     readonly name: string,
     private readonly bytes: Bytes & { path?: string },
-    private readonly steps: Steps,
     private readonly call: Call,
+    private readonly steps: Steps = [],
+    /** How far a file in this one may expand: what those around it have left of the bound. */
+    private readonly room = MAX_EXPANDED_BYTES,
   ) {
     this.size = bytes.size
-    this.signal = call.signal
+    this.signal = call.lease.signal
   }
 
   slice(offset: number, length: number): Promise<Buffer> {
@@ -64,22 +66,41 @@ export class FileInView implements ViewedFile {
       throw new Unreadable('It is larger than 1 GiB, the limit for its format.')
     return (
       this.bytes.path ??
-      (await this.keep(COPY, (path, signal) => writeFile(path, this.chunks(), { signal }))).path
+      (await this.keep('copy', (path, signal) => writeFile(path, this.chunks(), { signal }))).path
     )
   }
 
   keep<Details>(step: string, convert: Convert<Details>): Promise<Kept<Details>> {
-    return this.call.conversions.once([...this.steps, step], convert)
+    return this.call.lease.once([...this.steps, step], convert)
   }
 
-  inner(step: string, name: string, bytes: Bytes & { path?: string }): ViewedFile {
-    return new FileInView(name, bytes, [...this.steps, step], this.call)
+  recall<Value>(key: string): Value | undefined {
+    return this.call.lease.recall([...this.steps, key])
+  }
+
+  remember(key: string, value: unknown): Promise<void> {
+    return this.call.lease.remember([...this.steps, key], value)
+  }
+
+  inner(step: string, name: string, bytes: Bytes): ViewedFile {
+    return new FileInView(name, bytes, this.call, [...this.steps, step], this.room)
   }
 
   async expand(step: string, name: string, expand: Expand): Promise<{ file: ViewedFile; notes: string[] }> {
-    const { path, size, details } = await this.keep(step, (path, signal) =>
-      expand(path, MAX_EXPANDED_BYTES, signal),
+    const { call, room } = this
+    if (call.expandedBytes >= MAX_EXPANDED_BYTES)
+      throw new Unreadable(
+        'The files before it expand to 1 GiB, the limit for one call; name it with member.',
+      )
+    const { path, size, details } = await this.keep(step, (path, signal) => expand(path, room, signal))
+    call.expandedBytes += size
+    const file = new FileInView(
+      name,
+      { ...fileBytes(path, size), path },
+      call,
+      [...this.steps, step],
+      room - size,
     )
-    return { file: this.inner(step, name, { ...fileBytes(path, size), path }), notes: details ?? [] }
+    return { file, notes: details ?? [] }
   }
 }

@@ -12,6 +12,8 @@ export interface PlaceRequest {
   page?: Span
   sheet?: string
   encoding?: Encoding
+  rendered?: true
+  ocr?: true
 }
 
 export function ifGiven<T>(value: unknown, parse: (value: unknown) => T): T | undefined {
@@ -35,12 +37,14 @@ export function parseSwitch(option: string, value: unknown): true | undefined {
   return value ? true : undefined
 }
 
-export function parsePlace({ member, page, sheet, encoding }: PlaceOptions): PlaceRequest {
+export function parsePlace({ member, page, sheet, encoding, rendered, ocr }: PlaceOptions): PlaceRequest {
   return {
     page: ifGiven(page, (value) => parseSpan('page', value)),
     sheet: ifGiven(sheet, (value) => checkText('sheet', value)),
     member: ifGiven(member, (value) => checkText('member', value)),
     encoding: ifGiven(encoding, (value) => parseEncoding(checkText('encoding', value))),
+    rendered: parseSwitch('rendered', rendered),
+    ocr: parseSwitch('ocr', ocr),
   }
 }
 

@@ -48,10 +48,15 @@ export interface Question<Options, Extra = object> {
 export const MEMBER: Option = {
   type: 'string',
   value: 'path',
-  description: 'The path of one file inside a zip or tar.',
+  description: 'A file inside it (a.zip/b.log), a folder/ or a glob.',
 }
 export const ENCODING: Option = {
   type: 'string',
   value: 'name',
   description: 'For text that is not UTF-8, such as windows-1252 or shift_jis.',
 }
+export const RENDERED: Option = {
+  type: 'boolean',
+  description: 'A notebook, .eml or HTML as a document, not as source.',
+}
+export const OCR: Option = { type: 'boolean', description: 'The text in images and scans.' }

@@ -1,6 +1,6 @@
 // What the results of all questions have in common.
 import type { PlaceRequest } from './options.js'
-import { findPlace, type Place } from './places.js'
+import { findPlace, inForm, type Place } from './places.js'
 import type { Room } from './text/page.js'
 import { type Node, Unreadable, type ViewedFile } from './tree.js'
 import type { Facts, View, ViewLimits } from './types.js'
@@ -58,23 +58,26 @@ export interface Opened extends Place {
 /** Opens the place that a request names for `answer`, and adds its facts. What is unreadable gives a summary. */
 export async function viewAt<Answer extends View>(
   whole: ViewedFile,
-  { member }: PlaceRequest,
+  request: PlaceRequest,
   settings: ViewSettings,
   answer: (opened: Opened) => Promise<Answer>,
 ): Promise<Answer | View> {
+  const { member } = request
   let place: Place | undefined
   let format: string | undefined
   let facts: Partial<Facts> = member === undefined ? {} : { member }
   let given: Answer | View
   try {
     place = await findPlace(whole, member)
-    const node = await place.open()
+    const plain = await place.open()
+    format = plain.name
+    const node = await inForm(plain, request)
     format = node.name
     facts = { ...(await factsOf(node, settings)), ...facts }
     given = await answer({ ...place, node, facts })
   } catch (error) {
     if (!(error instanceof Unreadable)) throw error
-    given = summaryOf(error, settings, place && member)
+    given = summaryOf(error, settings, place && !place.isGroup ? member : undefined)
   }
   // Bytes of no known format are tried as text, but are not called that when it fails.
   const isKnown = format !== undefined && !(given.view === 'summary' && format === 'text')

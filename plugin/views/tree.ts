@@ -17,7 +17,7 @@ export interface Kept<Details> {
   details: Details
 }
 
-/** Writes to `path`, and returns what can be kept as JSON. `signal` aborts once no call waits for it. */
+/** Writes to `path`, and returns what can be kept as JSON. `signal` aborts when its call is cancelled. */
 export type Convert<Details> = (path: string, signal: AbortSignal) => Promise<Details>
 
 /** Writes at most `maxBytes` to `path`, or throws `expandsTooFar()`. It may return sentences for the model. */
@@ -35,6 +35,9 @@ export interface ViewedFile extends Bytes {
   localPath(): Promise<string>
   /** Converts once for each `step`, such as `pdf`. Later calls and other processes get the same, until the file ends. */
   keep<Details>(step: string, convert: Convert<Details>): Promise<Kept<Details>>
+  /** A small fact that an earlier call left with `remember`. It may be gone at any time. */
+  recall<Value>(key: string): Value | undefined
+  remember(key: string, value: unknown): Promise<void>
   /** A file inside this one, whose bytes are at hand. */
   inner(step: string, name: string, bytes: Bytes): ViewedFile
   /** A file inside this one that has to be unpacked. It is kept, and counts against the call's bound on expansion. */
@@ -186,12 +189,18 @@ export interface Member {
   /** On one line, as it is listed and asked for. */
   path: string
   size: number
+  /** Its permission bits, where the archive has them. */
+  mode?: number
 }
 
 export interface Members {
   /** In the order in which they are stored. */
   byPath: ReadonlyMap<string, Member>
   open(member: Member): Promise<ViewedFile>
+  /** The paths of the folders that have an entry of their own, as empty ones must. Each ends in `/`. */
+  folders?: string[]
+  /** The paths of symlinks, sparse files and devices, which are no members. */
+  specials?: string[]
 }
 
 export type Region = [x: number, y: number, width: number, height: number]

@@ -2,13 +2,17 @@ export type ContentBlock = { type: 'text'; text: string } | { type: 'image'; dat
 
 /** The options that name a place in a file, and how to decode it. */
 export interface PlaceOptions {
-  /** The path of a file inside this one, to which the other options then apply. */
+  /** A file inside this one, to which the other options then apply, or a folder or glob of such files. */
   member?: string
   /** A page or slide, a range of them such as `"3-5"`, or a part of a long image. From 1. */
   page?: string | number
   sheet?: string
   /** Of text that is neither UTF-8 nor marked by a byte order mark, such as `windows-1252`. */
   encoding?: string
+  /** Gives a notebook, a mail or HTML as the document that it stands for, and not as its source. */
+  rendered?: boolean
+  /** Gives the text in an image or a scanned page too. It needs tesseract. */
+  ocr?: boolean
 }
 
 /** What is said of a view. It never holds content. */

@@ -1,5 +1,6 @@
 // The rules for a page of a file, which are the same for the daemon's files and a session's.
-import { XmsgError } from './errors.js'
+import { systemCode, XmsgError } from './errors.js'
+import type { Range } from './types.js'
 import { boundaryBefore, isContinuation, MAX_CHARACTER_BYTES } from './utf8.js'
 
 export function checkOffset(offset: number, size: number): void {
@@ -31,6 +32,22 @@ export function cutPage(
   let end = boundaryBefore(bytes, length) || 1
   while (isContinuation(bytes[end])) end++
   return bytes.subarray(0, end)
+}
+
+/** The bytes that `read` gives from `offset` on. A range of UTF-8 must start at a character, up to three bytes earlier. */
+export async function readFromAnyByte(
+  offset: number,
+  read: (offset: number) => Promise<Range>,
+): Promise<Buffer> {
+  for (let back = 0; ; back++) {
+    try {
+      const { data, encoding } = await read(offset - back)
+      return Buffer.from(data, encoding).subarray(back)
+    } catch (error) {
+      if (systemCode(error) !== 'bad_request' || back === Math.min(offset, MAX_CHARACTER_BYTES - 1))
+        throw error
+    }
+  }
 }
 
 /** Where a page lies in a file of `size` bytes, and where the next one starts. */

@@ -39,17 +39,14 @@ for (const [name, format, archive] of [
       text: '1:it FAILED\n',
     })
     t.equal((await read(archive, { member: 'plot.gif' })).view, 'image')
-    t.match(await read(archive, { member: 'inner.zip' }), {
-      view: 'summary',
-      reason: /inside an archive.*"member":"inner.zip"/,
-    })
+    t.match(await read(archive, { member: 'inner.zip' }), { format: 'zip', reason: 'member: inner.zip/PATH' })
 
     const found = await search(archive, 'failed')
     t.equal(
       found.text,
       '[member results/2.txt]\n1-two\n2:FAILED\n[member old.log.gz]\n1:FAILED earlier\n[member report.pdf]\n[page 2]\n1:it FAILED\n',
     )
-    t.match(found.reason, /Not searched: member report.pdf page 3: .*member plot.gif: .*member inner.zip: /)
+    t.match(found.reason, /Not searched: member report.pdf page 3: .*member plot.gif: /)
     t.equal((await search(archive, 'failed', { member: 'results/2.txt', context: 0 })).text, '2:FAILED\n')
 
     const { path } = await session.write(`~/memory/${name}/`, {

@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { gzipSync } from 'node:zlib'
 import t from 'tap'
 import { connect } from '../../dist/client/index.js'
-import { Conversions } from '../../dist/views/conversions.js'
+import { Conversions } from '../../dist/views/cache/conversions.js'
 import { Unreadable } from '../../dist/views/tree.js'
 import { XmsgError } from '../../dist/wire/errors.js'
 import { pdf, zipOf } from '../support/documents.js'
@@ -79,7 +79,10 @@ t.test('only a file that was slow to fail is not tried again at once', async (t)
       throw new Unreadable('It is damaged.')
     }
     for (let call = 0; call < 2; call++)
-      await t.rejects(conversions.once(['0'.repeat(64), `${ms}`], convert), Unreadable)
+      await t.rejects(
+        conversions.lease('0'.repeat(64), new AbortController().signal).once([`${ms}`], convert),
+        Unreadable,
+      )
     t.equal(tries, expected)
   }
 })

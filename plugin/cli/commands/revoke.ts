@@ -1,4 +1,5 @@
 import type { Command } from 'commander'
+import { forgetConversions } from '../../session/all-sessions.js'
 import type { Revocation, RevokedAttachment } from '../../wire/types.js'
 import { callerOptions, type CallerOptions, describeFile, formatTime, report, withClient } from '../caller.js'
 import { count } from '../values.js'
@@ -23,6 +24,8 @@ export function define(program: Command): void {
   callerOptions(command).action((messageId: string, index: number | undefined, options: CallerOptions) =>
     withClient(options, async (client) => {
       const revocation = await client.revoke({ messageId, index })
+      const ids = revocation.attachments.map(({ attachment }) => attachment.sha256)
+      await forgetConversions(ids, options.stateDir)
       const lines = revocation.attachments.map(line)
       if (revocation.peer) lines.push(PEER_NOTES[revocation.peer])
       await report(options, { status: 'ok', ...revocation }, lines.join('\n') || 'no files')

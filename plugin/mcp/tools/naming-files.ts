@@ -9,7 +9,7 @@ export interface Place {
   index?: number
 }
 
-export const ID = { type: 'string', description: "The file's id or sha256, in full." }
+export const ID = { type: 'string', description: "The file's id or sha256; 12 digits will do." }
 export const PLACE = {
   message_id: { type: 'string', description: 'In place of an id: the message that carries the file.' },
   index: { type: 'integer', minimum: 0, description: "The file's place in that message, from 0." },

@@ -15,8 +15,9 @@ export const revokeAttachment = defineTool<{ message_id: string; index?: number 
   required: ['message_id'],
   neverDropped: ['index'],
   annotations: { destructiveHint: true, idempotentHint: true, openWorldHint: false },
-  async run({ message_id: messageId, index }, { link }, { limits }) {
+  async run({ message_id: messageId, index }, { link, session }, { limits }) {
     const revoked = await (await link.client()).revoke({ messageId, index })
+    await session.forgetRevoked(revoked)
     const attachments = fitting(revoked.attachments, limits.maxBytes)
     const { length } = revoked.attachments
     const note =

@@ -13,5 +13,5 @@ export const tar: Format = {
   name: 'tar',
   recognises: isTarHeader,
   open: (file) =>
-    archiveNode('tar', file, async (path) => (await import('./archives/list-tar.js')).listTar(path)),
+    archiveNode('tar', file, async () => (await import('./archives/list-tar.js')).listTar(file)),
 }

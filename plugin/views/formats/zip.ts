@@ -7,9 +7,7 @@ const opened = new WeakMap<ViewedFile, Promise<Node>>()
 function open(file: ViewedFile): Promise<Node> {
   const node =
     opened.get(file) ??
-    archiveNode('zip', file, async (path) =>
-      (await import('./archives/list-zip.js')).listZip(path, file.size),
-    )
+    archiveNode('zip', file, async () => (await import('./archives/list-zip.js')).listZip(file))
   opened.set(file, node)
   return node
 }

@@ -30,26 +30,33 @@ export class HelperProcess {
   }
 
   /** Rejects only once the helper is gone, so that it can no longer write to the job's files. */
-  run(job: Job, seconds: number): Promise<Answer> {
+  run(job: Job, seconds: number, signal?: AbortSignal): Promise<Answer> {
     const child = this.#child
     let timer: NodeJS.Timeout
     let failure: Error | undefined
     let hasBegun = false
+    const stop = (cause: Error): void => {
+      failure = cause
+      child.kill('SIGKILL')
+    }
+    const cancel = (): void => stop(signal!.reason as Error)
+    signal?.addEventListener('abort', cancel)
     return new Promise<Answer>((resolve, reject) => {
-      timer = setTimeout(() => {
-        failure = new Unreadable(`Reading it takes more than ${seconds} s, the limit.`)
-        child.kill('SIGKILL')
-      }, seconds * 1000)
+      timer = setTimeout(
+        () => stop(new Unreadable(`Reading it takes more than ${seconds} s, the limit.`)),
+        seconds * 1000,
+      )
       child.ref()
       child.on('message', (answer: Answer | typeof BEGUN) => {
         if (answer === BEGUN) hasBegun = true
         else if (!failure) resolve(answer)
       })
-      child.on('exit', (code, signal) => reject(failure ?? whyItEnded(code, signal, hasBegun)))
+      child.on('exit', (code, endedBy) => reject(failure ?? whyItEnded(code, endedBy, hasBegun)))
       if (child.pid !== undefined) child.send(job)
       else child.on('error', ({ message }) => reject(cannotRun(message)))
     }).finally(() => {
       clearTimeout(timer)
+      signal?.removeEventListener('abort', cancel)
       child.removeAllListeners('message').removeAllListeners('exit').unref()
     })
   }

@@ -1,4 +1,5 @@
 // Parsers run in helper processes, where time and memory are bounded and a crash harms nothing else.
+import pLimit from 'p-limit'
 import { XmsgError } from '../../wire/errors.js'
 import { Unreadable } from '../tree.js'
 import { HelperProcess } from './helper-process.js'
@@ -20,24 +21,18 @@ export type Caller<Module> = <Name extends keyof Module & string>(
 export class Helper {
   #process?: HelperProcess
   #idleTimer?: NodeJS.Timeout
-  #lastJob: Promise<unknown> = Promise.resolve()
+  readonly #inTurn = pLimit(1)
 
   constructor(private readonly seconds = MAX_SECONDS) {}
 
   /**
    * Gives a function that calls the exports of `module` there. Arguments and results are copied as `structuredClone`
    * does. An XmsgError or a system's error rejects with an XmsgError. Any other error, a crash or a passed bound
-   * rejects with Unreadable.
+   * rejects with Unreadable. `signal` drops a job that is waiting, and kills one that is running.
    */
   callerOf<Module>(module: URL, signal?: AbortSignal): Caller<Module> {
-    return (name, ...args) => {
-      const result = this.#lastJob.then(() => this.#run({ module: module.href, name, args }, signal))
-      this.#lastJob = result.then(
-        () => {},
-        () => {},
-      )
-      return result as Promise<never>
-    }
+    return (name, ...args) =>
+      this.#inTurn(() => this.#run({ module: module.href, name, args }, signal)) as Promise<never>
   }
 
   async #run(job: Job, signal?: AbortSignal): Promise<unknown> {
@@ -45,7 +40,7 @@ export class Helper {
     clearTimeout(this.#idleTimer)
     const child = this.#process?.alive ? this.#process : new HelperProcess()
     this.#process = undefined
-    const { outcome, reusable } = await child.run(job, this.seconds)
+    const { outcome, reusable } = await child.run(job, this.seconds, signal)
     if (reusable) {
       this.#process = child
       this.#idleTimer = setTimeout(() => child.close(), IDLE_MS).unref()

@@ -1,8 +1,9 @@
 // `lines` and `tail`.
 import { XmsgError } from '../../wire/errors.js'
 import type { Text } from '../tree.js'
+import type { LineMarks } from './line-marks.js'
 import type { Room } from './page.js'
-import { type LinePlace, type Run, runsOf } from './runs.js'
+import { type Run, runsOf } from './runs.js'
 
 const MAX_WIDTH = 2000
 /** For a line's number, and the words that say it was cut. */
@@ -74,10 +75,11 @@ async function* shownLines(
   span: Span,
   room: Room,
   cautions: Cautions,
-  from?: LinePlace,
+  marks: LineMarks,
 ): AsyncGenerator<string, void> {
   let count = 0
-  for await (const run of runsOf(text, { from })) {
+  for await (const run of runsOf(text, { from: marks.before(span.first) })) {
+    marks.pass(run)
     count = run.number + run.count - 1
     if (count < span.first) continue
     cautions.add(run)
@@ -91,11 +93,11 @@ async function* shownLines(
   }
 }
 
-export async function readLines(text: Text, span: Span, room: Room): Promise<Lines> {
+export async function readLines(text: Text, span: Span, room: Room, marks: LineMarks): Promise<Lines> {
   const result = new ResultLines(room)
   const cautions = new Cautions()
   let rest: string | undefined
-  for await (const line of shownLines(text, span, room, cautions)) {
+  for await (const line of shownLines(text, span, room, cautions, marks)) {
     if (result.add(line)) continue
     rest = `${span.first + result.lines.length}-${span.last === Infinity ? '' : span.last}`
     break
@@ -104,19 +106,17 @@ export async function readLines(text: Text, span: Span, room: Room): Promise<Lin
 }
 
 /** The end matters most, so it is the earlier lines that are left out when not all have room. */
-export async function readTail(text: Text, wanted: number, room: Room): Promise<Lines> {
+export async function readTail(text: Text, wanted: number, room: Room, marks: LineMarks): Promise<Lines> {
   const most = Math.min(wanted, room.lines)
-  const places: LinePlace[] = []
   let last = 0
-  for await (const { number, offset, count } of runsOf(text)) {
-    last = number + count - 1
-    places.push({ number, offset })
-    while (places.length > 1 && places[1]!.number <= last - most + 1) places.shift()
+  for await (const run of runsOf(text, { from: marks.before(Infinity) })) {
+    marks.pass(run)
+    last = run.number + run.count - 1
   }
   const cautions = new Cautions()
   const span = { first: Math.max(1, last - most + 1), last }
   const lines: string[] = []
-  for await (const line of shownLines(text, span, room, cautions, places[0])) lines.push(line)
+  for await (const line of shownLines(text, span, room, cautions, marks)) lines.push(line)
   const result = new ResultLines(room)
   lines.reverse().every((line) => result.add(line))
   const [first, end] = [Math.max(1, last - wanted + 1), last - result.lines.length]

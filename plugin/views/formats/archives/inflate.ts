@@ -5,10 +5,14 @@ import { expandsTooFar, Unreadable } from '../../tree.js'
 
 const CHUNK_BYTES = 256 * 1024
 
-/** A parser's failure as the file's fault. Failures of the disk or the daemon stay what they are. */
+export const BYTES_AFTER_END = 'There are other bytes after its end, which are left out.'
+
+/** A parser's failure as the file's fault. A cancel, and failures of the disk or the daemon, stay what they are. */
 export function asDamage(error: unknown, what: string): unknown {
   const isOurs =
-    error instanceof Unreadable || error instanceof XmsgError || /^E[A-Z]+$/.test(systemCode(error) ?? '')
+    error instanceof Unreadable ||
+    error instanceof XmsgError ||
+    /^(E[A-Z]+|ABORT_ERR)$/.test(systemCode(error) ?? '')
   return isOurs
     ? error
     : new Unreadable(`It is ${what} that is damaged or cut off (${messageOf(error).slice(0, 120)}).`)

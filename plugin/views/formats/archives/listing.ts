@@ -1,5 +1,6 @@
 import { writeFile } from 'node:fs/promises'
-import { listedPath } from '../../member-paths.js'
+import { listingOf } from '../../member-groups.js'
+import { listedPath, withoutDotSlash } from '../../member-paths.js'
 import { expandsTooFar, MAX_EXPANDED_BYTES, type Member, Unreadable } from '../../tree.js'
 
 const MAX_PATH_CHARACTERS = 4096
@@ -24,58 +25,77 @@ export interface StoredMember extends Member {
 /** What is kept of an archive, beside the text that lists it. */
 export interface Contents {
   members: StoredMember[]
+  folders: string[]
+  specials: string[]
   notes: string[]
 }
 
 /** Gathers an archive's members, within the bounds. */
 export class Listing {
-  /** Of two members with one path, the later is the one that unpacking would leave. */
+  /** Sentences for the model. */
+  readonly notes: string[] = []
   private readonly members = new Map<string, StoredMember>()
+  /** The listed path of each name as it is stored. */
+  private readonly paths = new Map<string, string>()
+  private readonly others = { folder: [] as string[], special: [] as string[] }
   private entries = 0
-  private specials = 0
   private bytes = 0
   private pathCharacters = 0
+  private replaced = 0
+  private renamed = 0
 
-  add(member: StoredMember): void {
-    this.count()
-    this.pathCharacters += member.path.length
-    if (member.path.length > MAX_PATH_CHARACTERS || this.pathCharacters > MAX_ALL_PATHS_CHARACTERS) {
+  /** `storedName` tells apart two names that read alike, as the same word in two encodings does. */
+  add(member: StoredMember, storedName = member.path): void {
+    const wanted = this.count(member.path)
+    if (wanted.split('/').includes('..')) {
       throw new Unreadable(
-        "Its members' paths are too long: the limit is 4,096 characters each, and 16 million in all.",
-      )
-    }
-    const path = listedPath(member.path)
-    if (path.split('/').includes('..')) {
-      throw new Unreadable(
-        `It has a member ${JSON.stringify(path.slice(0, 100))}, whose path leads out of the archive, so it is not safe to unpack.`,
+        `It has a member ${JSON.stringify(wanted.slice(0, 100))}, whose path leads out of the archive, so it is not safe to unpack.`,
       )
     }
     if ((this.bytes += member.size) > MAX_EXPANDED_BYTES) throw expandsTooFar()
+    const name = withoutDotSlash(storedName)
+    let path = this.paths.get(name)
+    // Of two members with one name, the later is the one that unpacking would leave.
+    if (path !== undefined) this.replaced++
+    else for (path = wanted; this.members.has(path);) path = `${wanted} (${++this.renamed + 1})`
+    this.paths.set(name, path)
     this.members.set(path, { ...member, path })
   }
 
   /** A second name for an earlier member. */
-  addHardLink(path: string, target: string): void {
-    const member = this.members.get(listedPath(target.slice(0, MAX_PATH_CHARACTERS)))
-    if (member) this.add({ ...member, path })
-    else this.skip('special')
+  addHardLink(path: string, storedName: string, storedTarget: string): void {
+    const member = this.members.get(this.paths.get(withoutDotSlash(storedTarget)) ?? '')
+    if (member) this.add({ ...member, path }, storedName)
+    else this.addOther('special', path)
   }
 
-  skip(kind: 'folder' | 'special'): void {
-    this.count()
-    if (kind === 'special') this.specials++
+  addOther(kind: 'folder' | 'special', path: string): void {
+    const listed = this.count(kind === 'folder' && !path.endsWith('/') ? `${path}/` : path)
+    if (listed !== '') this.others[kind].push(listed)
   }
 
   async writeTo(textPath: string): Promise<Contents> {
     const members = [...this.members.values()]
-    await writeFile(textPath, members.map(({ size, path }) => `${size} ${path}\n`).join(''))
-    return {
-      members,
-      notes: this.specials > 0 ? [`Symlinks, sparse files and devices are left out (${this.specials}).`] : [],
-    }
+    const { folder: folders, special: specials } = this.others
+    await writeFile(textPath, listingOf(members))
+    const counted = Object.entries({
+      'Symlinks, sparse files and devices are left out': specials.length,
+      'Members that a later one of the same name replaces are left out': this.replaced,
+      'Members whose names read like an earlier one have a number added': this.renamed,
+    })
+    const notes = counted.filter(([, count]) => count > 0).map(([what, count]) => `${what} (${count}).`)
+    return { members, folders, specials, notes: [...this.notes, ...notes] }
   }
 
-  private count(): void {
+  /** Counts an entry against the bounds, and gives its listed path. */
+  private count(path: string): string {
     if (++this.entries > MAX_MEMBERS) throw tooManyMembers()
+    this.pathCharacters += path.length
+    if (path.length > MAX_PATH_CHARACTERS || this.pathCharacters > MAX_ALL_PATHS_CHARACTERS) {
+      throw new Unreadable(
+        "Its members' paths are too long: the limit is 4,096 characters each, and 16 million in all.",
+      )
+    }
+    return listedPath(path)
   }
 }

@@ -3,12 +3,15 @@ import { writeFile } from 'node:fs/promises'
 import { crc32, inflateRawSync } from 'node:zlib'
 import { bufferBytes, fileBytes } from '../../bytes.js'
 import { UTF_8 } from '../../text/encoding.js'
-import { type Bytes, type Node, Unreadable, type ViewedFile } from '../../tree.js'
+import { type Bytes, expandsTooFar, type Node, Unreadable, type ViewedFile } from '../../tree.js'
 import { asDamage, inflate } from './inflate.js'
 import type { Listing, StoredMember } from './listing.js'
 
 /** A member up to this size is unpacked into memory each time; a larger one to disk, once. */
 const MAX_HELD_BYTES = 1024 ** 2
+
+/** The cache keeps a long list parsed between calls, and this its index. */
+const indexes = new WeakMap<StoredMember[], Map<string, StoredMember>>()
 
 function damaged(): Unreadable {
   return new Unreadable('It is damaged: its bytes do not match the size and checksum that the archive gives.')
@@ -52,26 +55,33 @@ async function openMember(archive: ViewedFile, member: StoredMember): Promise<Vi
     const bytes = unpackedBytes(await stored.slice(0, stored.size), member)
     return archive.inner(step, member.path, bufferBytes(bytes))
   }
-  const { file } = await archive.expand(step, member.path, (path, _maxBytes, signal) =>
-    writeFile(path, unpackedChunks(stored, member), { signal }),
-  )
+  const { file } = await archive.expand(step, member.path, (path, maxBytes, signal) => {
+    if (member.size > maxBytes) throw expandsTooFar()
+    return writeFile(path, unpackedChunks(stored, member), { signal })
+  })
   return file
 }
 
 export async function archiveNode(
   name: string,
   file: ViewedFile,
-  list: (path: string) => Promise<Listing>,
+  list: () => Promise<Listing>,
 ): Promise<Node> {
-  const { path, size, details } = await file.keep(name, async (textPath) =>
-    (await list(await file.localPath())).writeTo(textPath),
-  )
-  const byPath = new Map(details.members.map((member) => [member.path, member]))
+  const { path, size, details } = await file.keep(name, async (textPath) => (await list()).writeTo(textPath))
+  const { members, folders, specials } = details
+  const byPath = indexes.get(members) ?? new Map(members.map((member) => [member.path, member]))
+  indexes.set(members, byPath)
   return {
     kind: 'archive',
     name,
     notes: details.notes,
     text: () => Promise.resolve({ bytes: fileBytes(path, size), encoding: UTF_8, start: 0 }),
-    members: () => Promise.resolve({ byPath, open: (member) => openMember(file, byPath.get(member.path)!) }),
+    members: () =>
+      Promise.resolve({
+        byPath,
+        folders,
+        specials,
+        open: (member) => openMember(file, byPath.get(member.path)!),
+      }),
   }
 }

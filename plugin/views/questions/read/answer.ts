@@ -1,13 +1,14 @@
 // A file's view: a picture, some of its text, or a summary that says why there is neither.
 import { XmsgError } from '../../../wire/errors.js'
 import { checkOffset } from '../../../wire/paging.js'
-import { cautionsOf, FAULTS, nextCalls, reasonOf, scannedPages } from '../../advice.js'
+import { cautionsOf, FAULTS, nextCalls, OFFER_RENDERED, reasonOf, scannedPages } from '../../advice.js'
 import { joinedBytes } from '../../bytes.js'
 import { checkApplies } from '../../options.js'
 import { chosenParts } from '../../places.js'
 import type { Subject } from '../../question.js'
 import { type Opened, roomIn, viewAt, type ViewSettings } from '../../results.js'
 import { UTF_8 } from '../../text/encoding.js'
+import { LineMarks } from '../../text/line-marks.js'
 import { readLines, readTail } from '../../text/lines.js'
 import { readPage, type Room } from '../../text/page.js'
 import { checkIsText, textByLines } from '../../text/plain.js'
@@ -44,25 +45,36 @@ async function pictureView(
 }
 
 /** A call that goes on must name the same place and encoding. */
-function sameOthers({ page, sheet, member, encoding }: ReadRequest): string {
-  return (page ?? sheet ?? member ?? encoding) ? ' and the same other arguments' : ''
+function sameOthers({ page, sheet, member, encoding, rendered, ocr }: ReadRequest): string {
+  return (page ?? sheet ?? member ?? encoding ?? rendered ?? ocr) ? ' and the same other arguments' : ''
 }
 
-async function linesView(text: Text, request: ReadRequest, room: Room): Promise<View> {
-  const { lines, tail } = request
-  const shown = lines ? await readLines(text, lines, room) : await readTail(text, tail!, room)
+function notesOf(node: Node, text: Text): string[] {
+  return [...(node.rendered ? [OFFER_RENDERED] : []), ...(node.notes ?? []), ...(text.notes ?? [])]
+}
+
+async function linesView(
+  { node, file }: Opened,
+  text: Text,
+  request: ReadRequest,
+  room: Room,
+): Promise<View> {
+  const { lines, tail, page, sheet, member, encoding, rendered, ocr } = request
+  const marks = new LineMarks(file, text, [page, sheet, member, encoding?.name, rendered, ocr])
+  const shown = lines ? await readLines(text, lines, room, marks) : await readTail(text, tail!, room, marks)
+  await marks.save()
   const call = `read again with lines "${shown.rest}"${sameOthers(request)}`
   const rest =
     shown.rest && (lines ? `More follows: ${call}.` : `Earlier lines had no room: ${call}, without tail.`)
   return {
     view: 'text',
-    ...reasonOf(rest, ...cautionsOf(shown.cautions)),
+    ...reasonOf(rest, ...cautionsOf(shown.cautions), ...notesOf(node, text)),
     block: { type: 'text', text: shown.text },
   }
 }
 
 async function offsetView(
-  node: Node,
+  { node, prefix, isGroup }: Opened,
   text: Text,
   request: ReadRequest,
   room: Room,
@@ -75,16 +87,16 @@ async function offsetView(
   const isLong = range.next !== undefined
   const isWhole = !request.page && request.sheet === undefined
   const atFirst = [
-    isWhole && nextCalls(node, isLong, settings.acceptsImages),
+    isWhole && nextCalls(node, isLong, settings.acceptsImages, prefix),
     scannedPages(text.scans, settings.acceptsImages),
-    ...(node.notes ?? []),
-    ...(text.notes ?? []),
+    ...notesOf(node, text),
   ]
   const reason = reasonOf(
     isLong && `More follows: read again with offset ${range.next}${sameOthers(request)}.`,
     ...(offset === 0 ? atFirst : []),
     faults > 0 && FAULTS,
-    isLong && `To process all of it with other tools, save it: ${settings.saveCall(request.member)}`,
+    isLong &&
+      `To process all of it with other tools, save it: ${settings.saveCall(isGroup ? undefined : request.member)}`,
   )
   return { view: 'text', ...range, ...reason, block: { type: 'text', text: shown } }
 }
@@ -117,13 +129,14 @@ function textOf(
 
 function emptinessOf({ kind }: Node): string {
   if (kind === 'text') return 'The file is empty.'
-  return kind === 'archive' ? 'The archive has no files.' : 'It has no text.'
+  return kind === 'archive' ? 'It has no files.' : 'It has no text.'
 }
 
 async function viewOf(opened: Opened, request: ReadRequest, settings: ViewSettings): Promise<View> {
   const { node, facts } = opened
-  const { member, length = Infinity, ...options } = request
-  checkApplies(node, options)
+  const { member, length = Infinity, rendered, ocr, encoding, ...options } = request
+  // A form that the file lacks changes nothing: it is what it shows.
+  checkApplies(node, { ...options, encoding: rendered || ocr ? undefined : encoding })
   const parts = await chosenParts(node, request)
   if (!node.text || request.picture || request.region) return pictureView(opened, request, settings)
 
@@ -137,11 +150,13 @@ async function viewOf(opened: Opened, request: ReadRequest, settings: ViewSettin
     return { ...view, ...reasonOf('This page has no text, so it comes as a picture.', view.reason) }
   }
   checkOffset(request.offset ?? 0, text.bytes.size)
-  if (!parts && text.bytes.size === text.start) throw new Unreadable(emptinessOf(node))
+  if (!parts && text.bytes.size === text.start)
+    throw new Unreadable([emptinessOf(node), ...notesOf(node, text)].join(' '))
   const view = await (request.lines || request.tail
-    ? linesView(text, request, room)
-    : offsetView(node, text, request, room, settings))
-  return text.bytes.size === 0 ? { ...view, reason: 'This sheet is empty.' } : view
+    ? linesView(opened, text, request, room)
+    : offsetView(opened, text, request, room, settings))
+  if (text.bytes.size > 0) return view
+  return { ...view, ...reasonOf('This sheet is empty.', ...notesOf(node, text)) }
 }
 
 export async function answer(subject: Subject, options: ReadOptions, settings: ViewSettings): Promise<View> {

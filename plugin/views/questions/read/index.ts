@@ -1,4 +1,4 @@
-import { ENCODING, MEMBER, type Question } from '../../question.js'
+import { ENCODING, MEMBER, OCR, type Question, RENDERED } from '../../question.js'
 import type { Region } from '../../tree.js'
 import type { PlaceOptions } from '../../types.js'
 
@@ -61,6 +61,8 @@ export const read: Question<ReadOptions> = {
         "Zooms in on [x, y, width, height], in the pixels of the original image or of a PDF page's picture.",
     },
     encoding: ENCODING,
+    rendered: RENDERED,
+    ocr: OCR,
   },
   answer: async (...given) => (await import('./answer.js')).answer(...given),
 }

@@ -4,7 +4,6 @@ import { cutToBytes } from '../../../wire/utf8.js'
 import { XmsgError } from '../../../wire/errors.js'
 import { cautionsOf, reasonOf, scannedPages, someOf } from '../../advice.js'
 import { checkApplies } from '../../options.js'
-import { memberPlace } from '../../places.js'
 import type { NumberedFile, Subject } from '../../question.js'
 import { roomIn, summaryOf, viewAt, type ViewSettings } from '../../results.js'
 import { joinLines } from '../../text/lines.js'
@@ -130,7 +129,7 @@ class Search {
     for (const member of members.byPath.values()) {
       this.tryName('member', member.path)
       await this.inOneOfSeveral([...place, `member ${member.path}`], async () =>
-        memberPlace(await members.open(member), member.path).open(),
+        (await members.open(member)).open(),
       )
     }
   }
