@@ -19,6 +19,7 @@ const FEATURES: Record<Feature, { purpose: string; action?: string }> = {
   details: { purpose: 'a list with details', action: 'daemon_info' },
   revoke: { purpose: 'revoking a file', action: 'revoke_attachment' },
   status: { purpose: "a message's status", action: 'message_status' },
+  outcomes: { purpose: 'telling what has not reached a peer', action: 'list_peers' },
   progress: { purpose: "a file's progress", action: 'attachment_progress' },
   watch: { purpose: 'watching the inbox', action: 'watch' },
   tokens: { purpose: 'a token', action: 'create_token' },

@@ -27,8 +27,11 @@ export function clientOver(channel: Channel, options: ConnectOptions = {}): Clie
   }
 
   /** Asks for details only where the daemon has them, since it would refuse the field. */
-  async function detailsField(wanted: boolean | undefined): Promise<true | undefined> {
-    return (wanted && (await capabilities.offers('details'))) || undefined
+  async function detailsField(
+    wanted: boolean | undefined,
+    feature: Feature = 'details',
+  ): Promise<true | undefined> {
+    return (wanted && (await capabilities.offers(feature))) || undefined
   }
 
   const stage: Client['stage'] = async (entries, staging = {}) =>
@@ -99,8 +102,12 @@ export function clientOver(channel: Channel, options: ConnectOptions = {}): Clie
         message_id: messageId,
         index,
       }),
-    status: ({ messageId }) =>
-      callAddition<wire.DeliveryStatusAnswer>('status', { action: 'message_status', message_id: messageId }),
+    status: async ({ messageId, details }) =>
+      callAddition<wire.DeliveryStatusAnswer>('status', {
+        action: 'message_status',
+        message_id: messageId,
+        details: await detailsField(details, 'outcomes'),
+      }),
 
     messages: (query) => inbox.messages(query),
     replies({ messageId, after, wait = 0, signal }) {
@@ -121,11 +128,12 @@ export function clientOver(channel: Channel, options: ConnectOptions = {}): Clie
     readAttachment: async (file) =>
       (await import('./download.js')).readPage({ channel, arrivals }, file, file),
     download: async (file) => (await import('./download.js')).download({ channel, arrivals }, file),
-    async listAttachments({ messageId, limit, cursor, details } = {}) {
+    async listAttachments({ messageId, limit, cursor, details, outcomes } = {}) {
       const frame = { action: 'list_attachments', message_id: messageId, limit, cursor }
       return callAddition<wire.ListAttachmentsAnswer>('listing', {
         ...frame,
         details: await detailsField(details),
+        outcomes: await detailsField(outcomes, 'outcomes'),
       })
     },
 

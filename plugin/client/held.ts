@@ -1,20 +1,29 @@
+// What commands and tools say about mail that has not reached its peer.
 import type { ReplyRecord, SendResult } from '../wire/types.js'
 import type { Client } from './types.js'
 
-export const HELD_NOTE =
+const HELD_NOTE =
   'It is held here, since the other node cannot take it now. It goes by itself later, so do not send it again. ' +
   'If it never does, you get a notice.'
 
-/** Whether what was just sent waits in the outbox. The wire's own answer does not say. */
-export async function isHeld(client: Client, sent: SendResult | ReplyRecord): Promise<boolean> {
+/** Whether an item with this outcome is not known to have reached its recipient's inbox. */
+export function isUndelivered(outcome: string | null | undefined): boolean {
+  return ['pending', 'held', 'failed', 'push_failed', 'sender_gone'].includes(outcome ?? '')
+}
+
+/** Fields for a result, if what was just sent waits in the outbox. The wire's own answer does not say. */
+export async function ifHeld(
+  client: Client,
+  sent: SendResult | ReplyRecord,
+): Promise<{ held: true; note: string } | undefined> {
   const messageId = 'message_id' in sent ? sent.message_id : sent.pushedMessageId
   const ownNode = client.identity.address.split('@')[1]
   const mayBeHeld =
     'message_id' in sent
       ? sent.outcome === 'queued' && sent.address.split('@')[1] !== ownNode
       : sent.pushOutcome === 'pending'
-  if (!mayBeHeld || messageId === null) return false
+  if (!mayBeHeld || messageId === null) return undefined
   // The message has been taken, so a daemon that stops just now must not fail the call.
   const status = await client.status({ messageId }).catch(() => undefined)
-  return status?.outcome === 'held'
+  return status?.outcome === 'held' ? { held: true, note: HELD_NOTE } : undefined
 }

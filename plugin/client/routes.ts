@@ -51,7 +51,7 @@ const ROUTES: Record<string, (fields: Fields) => RouteCall> = {
     ...get(`${messagePath(message_id)}/replies`, query),
     answerField: 'replies',
   }),
-  message_status: ({ message_id }) => get(`${messagePath(message_id)}/status`),
+  message_status: ({ message_id, ...query }) => get(`${messagePath(message_id)}/status`, query),
   attachment_limits: () => get('/v1/attachments/limits'),
   attach: ({ data, ...query }) => ({
     method: 'POST',

@@ -93,6 +93,7 @@ export type Feature =
   | 'details'
   | 'revoke'
   | 'status'
+  | 'outcomes'
   | 'progress'
   | 'watch'
   | 'tokens'
@@ -124,11 +125,11 @@ export interface Client {
   /** Takes back one file of a message, or all. Either party may. */
   revoke(file: { messageId: string; index?: number }): Promise<Revocation>
   /** How far a message has come, and whether its files were read or revoked. */
-  status(query: { messageId: string }): Promise<DeliveryStatus>
+  status(query: { messageId: string; details?: boolean }): Promise<DeliveryStatus>
   /** Whether a message from a sender who is not anonymous is queued, or comes within `wait` seconds. It takes none. */
   watch(options?: { wait?: number; signal?: AbortSignal }): Promise<boolean>
-  /** `details` is dropped for a daemon that lacks them, here and in `listAttachments`. */
-  list(query?: ListRequest): Promise<RecipientList>
+  /** `details` is dropped for a daemon that lacks them, here and elsewhere. A newer xmsg adds `total` and `truncated`. */
+  list(query?: ListRequest): Promise<RecipientList & { total?: number; truncated?: boolean }>
   /**
    * What is queued, each message once. It ends once nothing has come for `wait` seconds, or when `signal`
    * aborts. With a baseline daemon it also ends at a message that is left unacknowledged.
@@ -136,6 +137,7 @@ export interface Client {
   messages(options?: { wait?: number; signal?: AbortSignal }): AsyncIterable<Message>
   listAttachments(query?: {
     messageId?: string
+    outcomes?: boolean
     limit?: number
     cursor?: string
     details?: boolean

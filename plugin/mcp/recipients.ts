@@ -41,7 +41,8 @@ export async function adviceOnRecipient(client: Client, to: string): Promise<str
     client.list({ details: true }).catch(() => undefined),
     parkedAgents(client),
   ])
-  const ownNode = client.identity.address.split('@')[1]
+  // The daemon lists itself first. Pairing may have renamed it since this client connected.
+  const ownNode = live?.nodes[0]?.node ?? client.identity.address.split('@')[1]
   const nicknames = new Map(live?.nodes.map(({ node, nickname }) => [node, nickname]))
   const wanted = to.slice(0, MAX_NAME_LENGTH).replace(/@.*/s, '').trim().toLowerCase()
   const candidates = [...(live?.recipients ?? []), ...parked].map(({ address, label, node }) => {

@@ -1,7 +1,7 @@
 // The paths that are never sent or added to a session, whichever command, tool or library call is asked to.
 import { realpath } from 'node:fs/promises'
 import { join, resolve } from 'node:path'
-import { defaultDbPath, defaultStateDir, SESSIONS_FOLDER } from '../platform/locations.js'
+import { defaultDbPath, nodeFolderOf, defaultStateDir, SESSIONS_FOLDER } from '../platform/locations.js'
 import type { PathGuard } from '../platform/path-guard.js'
 
 const SYSTEM_FILE = /^\/(proc|sys)\//
@@ -23,7 +23,7 @@ export interface PathPolicy {
 function usualDaemonFiles(): string[] {
   const databases = [defaultDbPath(), process.env.XMSG_DB_PATH || []].flat()
   return [
-    ...databases.flatMap((path) => [path, `${path}-wal`, `${path}-shm`]),
+    ...databases.flatMap((path) => [path, `${path}-wal`, `${path}-shm`, nodeFolderOf(path)]),
     process.env.XMSG_FED_KEY || [],
   ].flat()
 }

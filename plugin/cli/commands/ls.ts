@@ -1,4 +1,5 @@
 import type { Command } from 'commander'
+import { isUndelivered } from '../../client/held.js'
 import type { Client } from '../../client/types.js'
 import type { ListedAttachment } from '../../wire/types.js'
 import { callerOptions, type CallerOptions, formatTime, report, table, withClient } from '../caller.js'
@@ -10,17 +11,27 @@ async function listAll(client: Client, messageId?: string): Promise<ListedAttach
   const files: ListedAttachment[] = []
   let cursor: string | undefined
   do {
-    const page = await client.listAttachments({ messageId, limit: PAGE, cursor, details: true })
-    files.push(...page.attachments)
+    const page = await client.listAttachments({
+      messageId,
+      limit: PAGE,
+      cursor,
+      details: true,
+      outcomes: true,
+    })
+    for (const { outcome, ...file } of page.attachments) {
+      // A file that has been read has arrived, even if its peer's answer was lost.
+      files.push(isUndelivered(outcome) && file.read_at === undefined ? { ...file, outcome } : file)
+    }
     cursor = page.cursor
   } while (cursor !== undefined)
   return files
 }
 
 /** The daemon names a party as `LABEL · ADDRESS`, or by its address alone. */
-function partyOf({ direction, other_party }: ListedAttachment): string {
+function partyOf({ direction, other_party, outcome }: ListedAttachment): string {
   if (other_party === undefined) return '-'
-  return `${direction === 'sent' ? 'to' : 'from'} ${other_party.split(' · ')[0]}`
+  const party = `${direction === 'sent' ? 'to' : 'from'} ${other_party.split(' · ')[0]}`
+  return outcome === undefined ? party : `${party} (not delivered: ${outcome})`
 }
 
 function row(file: ListedAttachment): string[] {

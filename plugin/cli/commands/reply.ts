@@ -1,4 +1,5 @@
 import type { Command } from 'commander'
+import { ifHeld } from '../../client/held.js'
 import { outgoingOptions, withContent } from '../outgoing.js'
 
 export function define(program: Command): void {
@@ -10,7 +11,12 @@ export function define(program: Command): void {
     withContent(command, paths, async (client, content) => {
       const reply = await client.reply({ messageId, ...content })
       const text = `sent ${reply.pushedMessageId ?? 'a message'} in reply to ${messageId} (${reply.pushOutcome ?? 'stored'})`
-      return { messageId: reply.pushedMessageId, fields: { reply }, text }
+      const held = await ifHeld(client, reply)
+      return {
+        messageId: reply.pushedMessageId,
+        fields: { reply, ...held },
+        text: held ? `${text}\n${held.note}` : text,
+      }
     }),
   )
 }

@@ -1,5 +1,6 @@
 import type { Command } from 'commander'
 import { hasCode } from '../../client/errors.js'
+import { ifHeld } from '../../client/held.js'
 import { XmsgError } from '../../wire/errors.js'
 import { outgoingOptions, withContent } from '../outgoing.js'
 
@@ -20,7 +21,12 @@ export function define(program: Command): void {
     withContent(command, paths, async (client, content) => {
       const sent = await client.send({ to, ...content }).catch(suggestWho)
       const text = `sent ${sent.message_id} to ${sent.address} (${sent.outcome})`
-      return { messageId: sent.message_id, fields: sent, text }
+      const held = await ifHeld(client, sent)
+      return {
+        messageId: sent.message_id,
+        fields: { ...sent, ...held },
+        text: held ? `${text}\n${held.note}` : text,
+      }
     }),
   )
 }

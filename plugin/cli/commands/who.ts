@@ -20,9 +20,20 @@ export function define(program: Command): void {
       ]
 
       const [ownId] = client.identity.address.split('@')
-      const row = ({ label, status, harness, kind, address, last_seen, queued }: Recipient): string[] => {
+      const nicknames = new Map(live.nodes.map(({ node, nickname }) => [node, nickname]))
+      const row = ({
+        label,
+        status,
+        harness,
+        kind,
+        address,
+        last_seen,
+        queued,
+        node,
+      }: Recipient): string[] => {
+        const nickname = nicknames.get(node)
         return [
-          label ?? '-',
+          nickname ? `${label ?? '-'}@${nickname}` : (label ?? '-'),
           status,
           harness ?? kind,
           address,
@@ -35,7 +46,9 @@ export function define(program: Command): void {
         ['LABEL', 'STATUS', 'KIND', 'ADDRESS', 'SEEN', 'QUEUED', ''],
         ...recipients.map(row),
       ])
-      await report(options, { status: 'ok', recipients, nodes: live.nodes }, text)
+      const truncated = live.truncated || inactive.truncated || undefined
+      await report(options, { status: 'ok', recipients, nodes: live.nodes, truncated }, text)
+      if (truncated) warn('the daemon has cut its list short, so there are more addresses than these')
       for (const { node, nickname, status, detail } of live.nodes) {
         if (status !== 'ok') warn(`the node ${nickname ?? node} is not listed (${detail ?? status})`)
       }

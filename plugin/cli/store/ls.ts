@@ -2,6 +2,7 @@ import { Readable } from 'node:stream'
 import { pipeline } from 'node:stream/promises'
 import type { Database } from 'better-sqlite3'
 import { type ListedItemFile, type ListedStaging, storedFiles } from '../../attachments/store/listing.js'
+import { isUndelivered } from '../../client/held.js'
 import type { Party } from '../../host/parties.js'
 import { systemCode } from '../../wire/errors.js'
 import type { Ref } from '../../wire/types.js'
@@ -47,8 +48,17 @@ function isCalled(party: Party | undefined, wanted: string | undefined): boolean
   return (name === party.label || name === party.name) && node === party.node
 }
 
-function entryOf(file: ListedItemFile | ListedStaging, sender: Party, recipient: Party | undefined): Entry {
-  const { state, read_at, expires_at, name, size, media_type, sha256 } = file
+function stateOf(
+  { state }: ListedItemFile | ListedStaging,
+  { recipient, outcome }: Partial<ItemParties>,
+): string {
+  if (state !== 'unread' || recipient?.node === undefined || !isUndelivered(outcome)) return state
+  return outcome === 'held' ? 'held' : 'undelivered'
+}
+
+function entryOf(file: ListedItemFile | ListedStaging, sender: Party, item: Partial<ItemParties>): Entry {
+  const { recipient } = item
+  const { read_at, expires_at, name, size, media_type, sha256 } = file
   return {
     ...(file.state !== 'unsent' && {
       message_id: file.item,
@@ -57,7 +67,7 @@ function entryOf(file: ListedItemFile | ListedStaging, sender: Party, recipient:
     }),
     from: nameOf(sender),
     to: recipient && nameOf(recipient),
-    state,
+    state: stateOf(file, item),
     read_at: read_at ?? undefined,
     expires_at,
     attachment: { name, size, media_type, sha256 },
@@ -69,13 +79,12 @@ function* entriesOf(db: Database, { from, to }: ListOptions): Generator<Entry[],
   const finder = new PartyFinder(db)
   for (const files of storedFiles(db)) {
     const entries = files.flatMap((file) => {
-      const { sender, recipient }: Partial<ItemParties> =
+      const item: Partial<ItemParties> =
         file.state !== 'unsent'
           ? (finder.ofItem(file.item) ?? {})
           : { sender: finder.ofPrincipal(file.principal) }
-      return sender && isCalled(sender, from) && isCalled(recipient, to)
-        ? entryOf(file, sender, recipient)
-        : []
+      const { sender, recipient } = item
+      return sender && isCalled(sender, from) && isCalled(recipient, to) ? entryOf(file, sender, item) : []
     })
     if (entries.length > 0) yield entries
   }

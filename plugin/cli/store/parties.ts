@@ -1,13 +1,14 @@
 // The plugin knows callers only as opaque principals. The host's tables say who they are.
 import type { Database } from 'better-sqlite3'
 import { cleanLabel, type Party } from '../../host/parties.js'
-import { ItemTable } from '../../host/store/items.js'
+import { ItemTable, type Outcome } from '../../host/store/items.js'
 import { SessionTable } from '../../host/store/sessions.js'
 import { statements } from '../../sql/statements.js'
 
 export interface ItemParties {
   sender: Party
   recipient: Party
+  outcome: Outcome
 }
 
 export class PartyFinder {

@@ -145,7 +145,7 @@ export class MessageStore {
     }
     const item = { ...head, extras: this.fields.commit(values, contractItemOf(head, this.core.node)) }
     items.insert(item)
-    checkTextQuota(this.core, id)
+    if (sender !== DAEMON) checkTextQuota(this.core, id)
     return item
   }
 }

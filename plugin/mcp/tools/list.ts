@@ -22,7 +22,8 @@ export const list = defineTool({
     const all = [...live.recipients, ...stillParked.slice(0, MAX_PARKED)]
     const nodes = fitting(live.nodes, limits.maxBytes / 2)
     const recipients = fitting(all, limits.maxBytes - jsonBytes(nodes))
-    const missing = all.length - recipients.length
+    const unlisted = live.truncated ? (live.total ?? 0) - live.recipients.length : 0
+    const missing = all.length - recipients.length + unlisted
     const note =
       missing > 0 || nodes.length < live.nodes.length
         ? `${missing} recipients and ${live.nodes.length - nodes.length} nodes did not fit. ` +

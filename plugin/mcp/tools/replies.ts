@@ -6,7 +6,7 @@ import { allowedWait, UNTRUSTED, WAIT } from './receiving.js'
 
 /** What became of the message. Only a party to it is told, and only by a daemon that keeps track. */
 async function deliveryOf(client: Client, messageId: string, maxBytes: number): Promise<object | undefined> {
-  const status = await client.status({ messageId }).catch(() => undefined)
+  const status = await client.status({ messageId, details: true }).catch(() => undefined)
   if (!status || jsonBytes(status) <= maxBytes) return status
   const withoutRefs = status.attachments.map((file) => ({ ...file, attachment: undefined }))
   return { ...status, attachments: fitting(withoutRefs, maxBytes) }

@@ -1,4 +1,5 @@
 import { hasCode } from '../../client/errors.js'
+import { ifHeld } from '../../client/held.js'
 import type { Client } from '../../client/types.js'
 import { remarksOn } from '../../outgoing/remarks.js'
 import type { StagedFile } from '../../outgoing/stage.js'
@@ -112,11 +113,12 @@ export const send = defineTool<{ to: string; text: string; attachments?: staging
         const advice = await adviceOnRecipient(client, to)
         throw advice ? new XmsgError(error.code, `${error.detail}; ${advice}`) : error
       })
-    const note = sent.outcome !== 'delivered' && (await isParked(client, sent.address)) ? PARKED : undefined
+    const held = await ifHeld(client, sent)
+    const parked = !held && sent.outcome !== 'delivered' && (await isParked(client, sent.address))
     return json({
       status: 'ok',
       ...sent,
-      note,
+      ...(parked ? { note: PARKED } : held),
       repeated: isRepeat && files.length > 0 ? REPEATED : undefined,
       ...(await remarksFor(client, files, sent.message_id, call.limits)),
     })
@@ -144,7 +146,10 @@ export const reply = defineTool<{ message_id: string; text: string; attachments?
       submit: (files, idempotencyKey) =>
         client.reply({ messageId, text, attachments: files.map(({ ref }) => ref), idempotencyKey }),
     })
-    const remarks = await remarksFor(client, files, record.pushedMessageId, call.limits)
+    const remarks = {
+      ...(await ifHeld(client, record)),
+      ...(await remarksFor(client, files, record.pushedMessageId, call.limits)),
+    }
     const echo = shortenEcho(record, call.limits.maxBytes - jsonBytes(remarks))
     return json({
       status: 'ok',
