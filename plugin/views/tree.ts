@@ -80,7 +80,7 @@ export interface Node {
   /** What an overview says of a text with a structure, such as JSON or a patch. */
   survey?(request?: TextRequest): Promise<Survey>
   /** An image at its full size, upright: four bytes to a pixel (RGBA), row by row. */
-  pixels?(): Promise<Kept<{ width: number; height: number; isLossy: boolean }>>
+  pixels?(): Promise<Kept<PixelFacts>>
   /** A sheet's cells, with their true values. */
   rows?(): Promise<Rows>
   /** Its tables, ready for SQL. A node whose children have `rows` needs none. */
@@ -137,6 +137,8 @@ export interface Section {
 export interface Survey {
   /** The most telling first. None if the text turned out not to have the structure. */
   sections: Section[]
+  /** True when its lines are a log's entries, of which the telling ones should be shown too. */
+  isLog?: boolean
   /** Sentences for the model. */
   notes?: string[]
 }
@@ -204,6 +206,15 @@ export interface Members {
 }
 
 export type Region = [x: number, y: number, width: number, height: number]
+
+export interface PixelFacts {
+  width: number
+  height: number
+  /** Whether its format may have changed them to save room, as JPEG does. */
+  isLossy: boolean
+  /** True when they are only the first of several frames. */
+  hasFrames: boolean
+}
 
 export interface PictureRequest {
   /** From 1. */

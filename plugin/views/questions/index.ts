@@ -1,8 +1,12 @@
+import { compare } from './compare/index.js'
+import { overview } from './overview/index.js'
 import { read } from './read/index.js'
 import { search } from './search/index.js'
 
 /** By the name of the library's method and of the `session` command. */
 export const QUESTIONS = {
+  overview,
   read,
   search,
+  compare,
 }

@@ -22,6 +22,7 @@ const SIGNATURES = {
 export type ImageFormat = keyof typeof SIGNATURES
 
 const SHOW = new URL('./show.js', import.meta.url)
+const PIXELS = new URL('./pixels.js', import.meta.url)
 const helper = new Helper()
 
 export const IMAGE_FORMATS: Format[] = Object.entries(SIGNATURES).map(([name, signature]) => ({
@@ -33,6 +34,11 @@ export const IMAGE_FORMATS: Format[] = Object.entries(SIGNATURES).map(([name, si
   open: (file) => ({
     kind: 'image',
     name,
+    pixels: () =>
+      file.keep('pixels', async (target, signal) => {
+        const call = helper.callerOf<typeof import('./pixels.js')>(PIXELS, signal)
+        return call('writePixels', await file.localPath(), name as ImageFormat, target)
+      }),
     async picture(request) {
       const call = helper.callerOf<typeof import('./show.js')>(SHOW, file.signal)
       return call('show', await file.localPath(), name as ImageFormat, request)

@@ -1,0 +1,96 @@
+// Fills a room with the lines of a log that weigh most, and that do not repeat each other.
+import { cutToBytes } from '../../wire/utf8.js'
+import type { Room } from '../text/page.js'
+import type { LogLine, Shape } from './digest.js'
+import { troubleAt } from './trouble.js'
+import type { Weights } from './weights.js'
+
+const MAX_CANDIDATES = 1500
+/** For the mark that says how often a shape repeats. */
+const REPEATS_BYTES = 24
+
+/** About `width` bytes of a line: its start, and the place where it names its trouble if that is further on. */
+export function shortened(line: string, width: number): string {
+  const text = line.trim()
+  if (Buffer.byteLength(text) <= width) return text
+  const third = Math.floor(width / 3)
+  const at = troubleAt(text)
+  if (at <= 2 * third) return `${cutToBytes(text, width)}…`
+  return `${cutToBytes(text, third)}…${shortened(text.slice(at), 2 * third)}`
+}
+
+const wordsOf = ({ text }: LogLine): string[] => [...new Set(text.match(/[\p{L}\p{N}]{2,}/gu))]
+
+export class Selection {
+  private readonly texts = new Map<LogLine, string>()
+  private readonly shownOfShape = new Map<Shape, number>()
+  private readonly shownWords = new Set<string>()
+  readonly used: Room = { bytes: 0, lines: 0 }
+
+  /** `markBytes` go before each line's number. */
+  constructor(
+    private readonly room: Room,
+    private readonly markBytes = 0,
+  ) {}
+
+  has(line: LogLine): boolean {
+    return this.texts.has(line)
+  }
+
+  hasShape(shape: Shape): boolean {
+    return this.shownOfShape.has(shape)
+  }
+
+  /** Takes the line if all that is taken then stays within `share` of the room. */
+  add(line: LogLine, width: number, share = 1): boolean {
+    if (this.has(line)) return true
+    const { shape } = line
+    const text = shortened(line.text, Math.min(width, Math.floor(this.room.bytes / 2)))
+    const repeats = shape.count > 1 && !this.hasShape(shape) ? REPEATS_BYTES : 0
+    const bytes = Buffer.byteLength(`${line.number}:${text}\n`) + this.markBytes + repeats
+    if (this.used.bytes + bytes > this.room.bytes * share || this.used.lines + 1 > this.room.lines * share)
+      return false
+    this.used.bytes += bytes
+    this.used.lines++
+    this.texts.set(line, text)
+    this.shownOfShape.set(shape, (this.shownOfShape.get(shape) ?? 0) + 1)
+    for (const word of wordsOf(line)) this.shownWords.add(word)
+    return true
+  }
+
+  /** Takes the best line again and again. A line is worth less for what is already shown of its shape and words. */
+  fill(weights: Weights, options: { least: number; share?: number; width(weight: number): number }): void {
+    const candidates = [...weights]
+      .filter(([line, weight]) => weight >= options.least && /[\p{L}\p{N}]/u.test(line.text))
+      .sort(([, a], [, b]) => b - a)
+      .slice(0, MAX_CANDIDATES)
+      .map(([line, weight]) => ({ line, weight, worth: weight, words: wordsOf(line) }))
+      .reverse()
+    for (let best; (best = candidates.pop());) {
+      const { line, weight, words } = best
+      const news = words.filter((word) => !this.shownWords.has(word)).length
+      const novelty = news === 0 ? 0.3 : 0.45 + 0.55 * Math.min(1, (2 * news) / words.length)
+      const worth = weight * novelty * 0.7 ** (this.shownOfShape.get(line.shape) ?? 0)
+      if (worth < options.least) continue
+      // A worth only falls, so one that still leads after it was worked out anew is the best.
+      const place = candidates.findLastIndex((other) => other.worth <= worth) + 1
+      if (place < candidates.length) candidates.splice(place, 0, { ...best, worth })
+      else this.add(line, options.width(worth), options.share)
+    }
+  }
+
+  /** In the log's order, each as `N:text`. The first of a shape says how many it has, unless all are shown. */
+  entries(): [LogLine, string][] {
+    const marked = new Set<Shape>()
+    return [...this.texts]
+      .sort(([a], [b]) => a.number - b.number)
+      .map(([line, text]) => {
+        const { shape } = line
+        const isFolded =
+          !marked.has(shape) && shape.count > this.shownOfShape.get(shape)! && /\p{L}/u.test(text)
+        marked.add(shape)
+        const end = shape.last === line.number ? `from ${shape.first}` : `to ${shape.last}`
+        return [line, `${line.number}:${text}${isFolded ? ` [×${shape.count} ${end}]` : ''}`]
+      })
+  }
+}

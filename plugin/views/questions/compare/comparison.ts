@@ -1,0 +1,85 @@
+// What the comparisons of each kind of file have in common.
+import { XmsgError } from '../../../wire/errors.js'
+import { reasonOf } from '../../advice.js'
+import type { Place } from '../../places.js'
+import type { ViewSettings } from '../../results.js'
+import type { Encoding } from '../../text/encoding.js'
+import { fitted } from '../../text/layout.js'
+import { ResultLines } from '../../text/lines.js'
+import type { Room } from '../../text/page.js'
+import { textByLines } from '../../text/plain.js'
+import { type Bytes, type Node, type Text, Unreadable } from '../../tree.js'
+import type { View } from '../../types.js'
+import type { Changes } from './index.js'
+
+const STEP_BYTES = 1024 ** 2
+const MAX_TEXT_BYTES = 256 * 1024 ** 2
+const MAX_LINES = 5_000_000
+
+export type Comparison = View & Partial<Changes>
+
+export interface Request {
+  encoding?: Encoding
+  loose?: true
+  offset: number
+  room: Room
+  settings: ViewSettings
+}
+
+/** The newer or the older of the two files. */
+export interface Version extends Place {
+  node: Node
+  isRendered?: boolean
+}
+
+/** A result is about the newer file, so a fault of the older one must say whose it is. */
+export async function inOlder<T>(work: () => Promise<T>): Promise<T> {
+  try {
+    return await work()
+  } catch (error) {
+    throw error instanceof Unreadable ? new Unreadable(`Of the older file: ${error.message}`) : error
+  }
+}
+
+/** The newer's text and the older's. */
+export async function textsOf(newer: Version, older: Version, { encoding }: Request): Promise<[Text, Text]> {
+  const textOf = async ({ node }: Version): Promise<Text> => {
+    const text = await textByLines(node, { encoding })
+    if (text.bytes.size <= MAX_TEXT_BYTES) return text
+    throw new Unreadable('Its text is longer than 256 MiB, the limit for a comparison.')
+  }
+  return [await textOf(newer), await inOlder(() => textOf(older))]
+}
+
+export async function haveSameBytes(one: Bytes, other: Bytes): Promise<boolean> {
+  if (one.size !== other.size) return false
+  for (let offset = 0; offset < one.size; offset += STEP_BYTES) {
+    const [these, those] = await Promise.all([one.slice(offset, STEP_BYTES), other.slice(offset, STEP_BYTES)])
+    if (!these.equals(those)) return false
+  }
+  return true
+}
+
+/** A page of an answer that has `total` lines. `lines` begins at the request's offset. */
+export async function pageOf(
+  lines: AsyncIterable<string> | string[],
+  total: number,
+  { offset, room }: Request,
+): Promise<View & { text: string }> {
+  if (offset >= total)
+    throw new XmsgError('bad_request', `offset is ${offset}, but the answer has ${total} lines`)
+  const shown = new ResultLines(room)
+  for await (const line of lines) if (!shown.add(line)) break
+  const next = offset + shown.lines.length
+  const more = `That was ${next} of ${total} lines: call again with offset ${next} and the same other arguments.`
+  return {
+    view: 'text',
+    offset,
+    ...(next < total && { next, ...reasonOf(more) }),
+    text: fitted(shown.lines, room),
+  }
+}
+
+export function checkLineCount(count: number): void {
+  if (count > MAX_LINES) throw new Unreadable('It has more than 5,000,000 lines, the limit for a comparison.')
+}

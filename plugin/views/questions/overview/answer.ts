@@ -1,0 +1,159 @@
+// What is in a file, or in all of a message's files.
+import { XmsgError } from '../../../wire/errors.js'
+import { FAULTS, reasonOf, scannedPages } from '../../advice.js'
+import { checkApplies, parsePlace, type PlaceRequest } from '../../options.js'
+import type { NumberedFile, Subject } from '../../question.js'
+import { type Opened, viewAt, type ViewSettings } from '../../results.js'
+import { briefRoom, type Draft, fitted, roomAfter, shareOf } from '../../text/layout.js'
+import { readPage, type Room } from '../../text/page.js'
+import { checkIsText, textByLines } from '../../text/plain.js'
+import { type Node, Unreadable, type ViewedFile } from '../../tree.js'
+import type { View } from '../../types.js'
+import { answer as read } from '../read/answer.js'
+import { archiveOverview } from './archive.js'
+import { documentOverview } from './document.js'
+import type { OverviewOptions } from './index.js'
+import { logOverview } from './log.js'
+import { hasTables, structureOverview } from './structure.js'
+
+/** With less room than this, a file among several is only named. */
+const LEAST_BYTES = 100
+
+async function wholeText(
+  node: Node,
+  { encoding }: PlaceRequest,
+  room: Room,
+  settings: ViewSettings,
+): Promise<Draft | undefined> {
+  const text = await node.text!({ encoding, upTo: { byte: room.bytes } })
+  await checkIsText(text)
+  if (text.bytes.size === text.start)
+    throw new Unreadable(node.kind === 'text' ? 'The file is empty.' : 'It has no text.')
+  if (text.bytes.size - text.start > room.bytes * text.encoding.unitBytes) return undefined
+  const page = await readPage(text, 0, room)
+  if (page.next !== undefined) return undefined
+  return {
+    lines: [page.text],
+    isWhole: true,
+    notes: [
+      'This is its whole text.',
+      scannedPages(text.scans, settings.acceptsImages),
+      page.faults > 0 && FAULTS,
+      ...(text.notes ?? []),
+    ],
+  }
+}
+
+async function draftOf(
+  opened: Opened,
+  request: PlaceRequest,
+  room: Room,
+  settings: ViewSettings,
+): Promise<Draft> {
+  const { node } = opened
+  const { encoding } = request
+  if (node.kind === 'archive') return archiveOverview(opened, room)
+  if (node.kind === 'image') return { lines: [], notes: ['It is an image: read it to see it.'] }
+  const whole = node.text && (await wholeText(node, request, room, settings))
+  if (whole) return whole
+  if (node.kind === 'document' && !hasTables(node)) return documentOverview(node, room, settings)
+  if (node.kind === 'text' && (await node.headings?.())?.length) return documentOverview(node, room, settings)
+
+  const structure = await structureOverview(node, { encoding }, room)
+  if (structure.lines.length > 0 && !structure.isLog) return structure
+  if (node.kind === 'document') return documentOverview(node, room, settings)
+  const text = await textByLines(node, { encoding })
+  const log = await logOverview(text, roomAfter(room, structure.lines), settings.signal)
+  return { lines: [...structure.lines, ...log.lines], notes: [...structure.notes, ...log.notes] }
+}
+
+function fileView(
+  file: ViewedFile,
+  request: PlaceRequest,
+  room: Room,
+  settings: ViewSettings,
+): Promise<View> {
+  return viewAt(file, request, settings, async (opened): Promise<View> => {
+    const { encoding } = request
+    checkApplies(opened.node, { encoding })
+    const node = (await opened.node.rendered?.({ encoding })) ?? opened.node
+    const { lines, notes, isWhole } = await draftOf({ ...opened, node }, request, room, settings)
+    const places = node !== opened.node && 'Its lines are those of a read with rendered: true.'
+    return {
+      view: 'text',
+      ...reasonOf(...new Set([...notes, places, ...(node.notes ?? [])])),
+      block: { type: 'text', text: isWhole ? lines.join('') : fitted(lines, room) },
+    }
+  })
+}
+
+/** A file's part of the overview of several. What a result's reason would say of it stands under its heading. */
+async function partOf(
+  { index, file }: NumberedFile,
+  request: PlaceRequest,
+  room: Room,
+  settings: ViewSettings,
+): Promise<string[]> {
+  if (typeof file === 'string') return [`[file ${index}] ${file}`]
+  const heading = `[file ${index}] ${JSON.stringify(file.name)}, ${file.size} bytes`
+  const overview = async (room: Room): Promise<string[]> => {
+    const encoding =
+      (await file.open().catch(() => undefined))?.kind === 'text' ? request.encoding : undefined
+    const { reason, block } = await fileView(file, { encoding }, room, settings)
+    const text = block?.type === 'text' ? block.text.replace(/\n$/, '') : ''
+    return [...(reason ? [`(${reason})`] : []), ...(text ? text.split('\n') : [])]
+  }
+  const own = roomAfter(room, [heading])
+  if (own.bytes < LEAST_BYTES || own.lines < 3) return [heading]
+  // How long its reason is shows only afterwards, and most are shorter than this.
+  const lines = await overview(roomAfter(own, [' '.repeat(Math.min(300, own.bytes / 2))]))
+  return [heading, ...fitted(lines, own).split('\n').slice(0, -1)]
+}
+
+/** The smallest files go first, and leave what they do not need of their share to the others. */
+async function messageView(
+  files: NumberedFile[],
+  request: PlaceRequest,
+  room: Room,
+  settings: ViewSettings,
+): Promise<View> {
+  const sizeOf = ({ file }: NumberedFile): number => (typeof file === 'string' ? 0 : file.size)
+  const parts = new Map<NumberedFile, string[]>()
+  let left = room
+  for (const numbered of files.toSorted((a, b) => sizeOf(a) - sizeOf(b))) {
+    const part = await partOf(numbered, request, shareOf(left, 1 / (files.length - parts.size)), settings)
+    parts.set(numbered, part)
+    left = roomAfter(left, part)
+  }
+  return {
+    view: 'text',
+    reason: `The message's ${files.length} files share the room. For more of one, call again with its index.`,
+    block: {
+      type: 'text',
+      text: fitted(
+        files.flatMap((numbered) => parts.get(numbered)!),
+        room,
+      ),
+    },
+  }
+}
+
+export async function answer(
+  subject: Subject,
+  options: OverviewOptions,
+  settings: ViewSettings,
+): Promise<View> {
+  const { member, encoding } = options
+  const request = parsePlace({ member, encoding })
+  const room = briefRoom(settings, options.length, [member])
+  const files: NumberedFile[] = []
+  for await (const numbered of subject.allFiles ?? []) files.push(numbered)
+  if (files.length > 1) {
+    if (request.member !== undefined)
+      throw new XmsgError('bad_request', 'member needs the index of its archive')
+    return messageView(files, request, room, settings)
+  }
+  const view = await fileView(await subject.file(), request, room, settings)
+  const isPicture = view.block?.type === 'text' && view.block.text === ''
+  return isPicture ? read(subject, { member }, settings) : view
+}
