@@ -32,7 +32,7 @@ const MAY_IMPORT = {
   'views/**': { values: ['wire', 'platform'] },
   'session/**': { values: ['views', 'outgoing', 'wire', 'platform'], types: ['client'] },
   'mcp/**': { values: ['session', 'views', 'client', 'outgoing', 'wire', 'platform'] },
-  'conformance/**': { values: [], modules: ['wire/validate', 'wire/types'] },
+  'conformance/**': { values: [], modules: ['wire/validate', 'wire/types', 'platform/certificate'] },
 }
 
 const importRules = Object.entries(MAY_IMPORT).map(([files, { values, types = [], modules = [] }]) => {

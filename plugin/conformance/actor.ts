@@ -14,12 +14,13 @@ import type { CallerProcess, CallerProcesses } from './caller-processes.js'
 import type { DaemonUnderTest } from './daemon-under-test.js'
 import { callHttp, type HttpAnswer, type HttpCall } from './http.js'
 import { Lines } from './lines.js'
+import type { PeerKind } from './peer.js'
 import { RegisteredSession, type HelloKind } from './registered-session.js'
 import { ROUTES } from './routes.js'
 import type { Fields } from './values.js'
 import { connected, LOOPBACK } from './waiting.js'
 
-type Kind = Exclude<ConformanceActorKind, 'peer' | 'file_peer'>
+type Kind = Exclude<ConformanceActorKind, PeerKind>
 type Transport = 'agent' | 'register' | 'http' | 'tcp'
 /** What an actor's calls carry to say who it is. An actor without one is known by its process, if at all. */
 type Proof = 'credential' | 'token'

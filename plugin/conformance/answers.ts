@@ -35,6 +35,7 @@ const SCHEMAS: Record<string, string> = {
   revoke_attachment: 'RevokeAnswer',
   message_status: 'DeliveryStatusAnswer',
   attachment_progress: 'AttachmentProgressAnswer',
+  check_send: 'SendCheck',
   list: 'ListAnswer',
   watch: 'WatchAnswer',
   daemon_info: 'DaemonInfo',

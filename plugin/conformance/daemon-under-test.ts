@@ -2,7 +2,8 @@
 import { mkdirSync, statSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { PeerNode } from './peer.js'
+import { makeCredentials } from './certificate.js'
+import { type PeerKind, PeerNode } from './peer.js'
 import { Program } from './program.js'
 import { fill, type Fields } from './values.js'
 import { connected, freePort, Hang, LOOPBACK, within } from './waiting.js'
@@ -19,7 +20,7 @@ export interface DaemonPlan {
   /** How many services will register. Each needs a name that the daemon knows from its start. */
   services: number
   /** The kind of peer that the runner plays, if any. */
-  peer: 'peer' | 'file_peer' | undefined
+  peer: PeerKind | undefined
   timeoutSeconds: number
 }
 
@@ -76,7 +77,7 @@ export class DaemonUnderTest {
     }
     for (const folder of [runtime, state, files]) mkdirSync(folder, { recursive: true, mode: 0o700 })
     this.port = await freePort()
-    this.peer = this.plan.peer ? new PeerNode({ allowedFiles: this.plan.peer === 'file_peer' }) : undefined
+    this.peer = this.plan.peer && new PeerNode(this.plan.peer, await makeCredentials('far.invalid'))
     const services = this.#serviceNames.map((name) => `${name}=${process.execPath}`).join(',')
     this.#env = {
       ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !NOT_INHERITED.test(name))),

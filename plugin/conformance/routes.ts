@@ -81,6 +81,7 @@ export const ROUTES: Record<string, ActionOverHttp> = {
     answer: asItIs,
   },
   attachment_progress: { call: (fields) => ({ path: `${filePath(fields)}/progress` }), answer: asItIs },
+  check_send: { call: (query) => ({ path: '/v1/check-send', query }), answer: asItIs },
   list: { call: (query) => ({ path: '/v1/recipients', query }), answer: asItIs },
   watch: { call: (query) => ({ path: '/v1/watch', query }), answer: asItIs },
   daemon_info: { call: (query) => ({ path: '/v1/info', query }), answer: asItIs },

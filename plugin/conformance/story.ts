@@ -9,7 +9,7 @@ import type { CallerProcesses } from './caller-processes.js'
 import type { Case, Cast } from './cases.js'
 import type { DaemonUnderTest } from './daemon-under-test.js'
 import { makeFile } from './files.js'
-import { peerActor } from './peer.js'
+import { isPeerKind, peerActor } from './peer.js'
 import { difference, fill, withOutcome, type Fields } from './values.js'
 import { Hang, within } from './waiting.js'
 
@@ -88,10 +88,9 @@ export class Story {
     const { daemon } = this
     this.#scope.daemon = daemon.paths
     for (const [name, kind] of Object.entries(this.cast)) {
-      const actor =
-        kind === 'peer' || kind === 'file_peer'
-          ? peerActor(daemon.peer!, this.#exchange)
-          : new LocalActor(name, kind, daemon, this.callers, this.#exchange)
+      const actor = isPeerKind(kind)
+        ? peerActor(daemon.peer!, this.#exchange)
+        : new LocalActor(name, kind, daemon, this.callers, this.#exchange)
       this.#actors.set(name, actor)
       this.#scope[name] = actor.facts
     }

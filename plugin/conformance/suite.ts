@@ -5,6 +5,7 @@ import { join } from 'node:path'
 import { CallerProcesses } from './caller-processes.js'
 import { castsOf, hasStep, type Case } from './cases.js'
 import { DaemonUnderTest, type DaemonPlan } from './daemon-under-test.js'
+import { PEER_KINDS } from './peer.js'
 import { Story, type Failure } from './story.js'
 import { Hang } from './waiting.js'
 
@@ -33,8 +34,7 @@ const count = (testCase: Case, kind: string): number =>
   castsOf(testCase)
     .flatMap((cast) => Object.values(cast))
     .filter((given) => given === kind).length
-const peerOf = (testCase: Case): DaemonPlan['peer'] =>
-  (['file_peer', 'peer'] as const).find((kind) => count(testCase, kind) > 0)
+const peerOf = (testCase: Case): DaemonPlan['peer'] => PEER_KINDS.find((kind) => count(testCase, kind) > 0)
 
 /** Cases that can share a daemon. The largest group goes first, then those that will have to wait. */
 function groupsOf(cases: Case[]): Case[][] {

@@ -10,6 +10,7 @@ export type ConformanceActorKind =
   | 'unregistered'
   | 'peer'
   | 'file_peer'
+  | 'dialling_peer'
   | 'credential'
   | 'token'
 
@@ -104,6 +105,7 @@ export interface ConformanceActorStep {
     | 'revoke_attachment'
     | 'message_status'
     | 'attachment_progress'
+    | 'check_send'
     | 'list'
     | 'watch'
     | 'daemon_info'
@@ -117,6 +119,7 @@ export interface ConformanceActorStep {
     | 'disconnect'
     | 'reconnect'
     | 'release'
+    | 'refuse'
   /**
    * The socket for this step, where the actor’s process has a choice.
    */

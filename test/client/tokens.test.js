@@ -68,7 +68,7 @@ t.test('a wrong URL or token is named, and the token is never quoted', async (t)
 })
 
 t.test('the commands work through an https proxy that has a path of its own and drops Range', async (t) => {
-  const { cert, key } = makeCredentials('localhost')
+  const { cert, key } = await makeCredentials('localhost')
   const proxy = createSecureServer({ cert, key }, (incoming, response) => {
     const { method, headers } = incoming
     delete headers.range

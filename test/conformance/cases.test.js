@@ -77,7 +77,7 @@ t.test('every pattern takes what fits and refuses what does not', async (t) => {
 })
 
 t.test('the runner’s certificate is signed by its own key', async (t) => {
-  const { cert, key } = makeCredentials('node.invalid')
+  const { cert, key } = await makeCredentials('node.invalid')
   const certificate = new X509Certificate(cert)
   t.ok(certificate.verify(certificate.publicKey))
   t.ok(certificate.checkPrivateKey(createPrivateKey(key)))

@@ -34,14 +34,14 @@ function exchange(socket, bytes, { hangUp }) {
 
 async function startDaemon(t) {
   const box = sandbox(t)
-  const peer = identity()
+  const peer = await identity()
   const port = await listen(
     t,
     createServer((socket) => socket.destroy()),
   )
   const far = { pin: peer.pin, port, allow: ['send', 'reply', 'list', 'files'] }
   const daemon = await box.serve([
-    ...peerFlags(box, identity(), { far }),
+    ...peerFlags(box, await identity(), { far }),
     ...['--listen', '--fed-listen'].flatMap((flag) => [flag, `${LOOPBACK}:0`]),
     `--svc-exe=robot=${process.execPath}`,
     `--attach-path-root=${box.dir}`,

@@ -16,8 +16,8 @@ export { listen } from './peer-link.js'
 export const TEXT_ONLY = ['send', 'reply', 'list']
 export const WITH_FILES = [...TEXT_ONLY, 'files']
 
-export function identity() {
-  const credentials = makeCredentials('node')
+export async function identity() {
+  const credentials = await makeCredentials('node')
   return { ...credentials, name: nodeNameOf(credentials.pin) }
 }
 
@@ -45,7 +45,7 @@ export function peerFlags(box, { cert, key }, peers) {
 /** A daemon process behind a link. `boot()` without arguments starts it again as it was. */
 export async function node(t, box = sandbox(t)) {
   const link = await Link.open(t)
-  const self = { ...box, ...identity(), link, port: link.port }
+  const self = { ...box, ...(await identity()), link, port: link.port }
   let flags
   self.boot = async (peers, more = []) => {
     flags ??= [...peerFlags(self, self, peers), ...more]
@@ -59,7 +59,7 @@ export async function node(t, box = sandbox(t)) {
 /** As `node`, but in this process and with the clock and sweep of `clockedHost`. `setPeers` changes its peers file. */
 export async function clockedNode(t) {
   const link = await Link.open(t)
-  const self = { ...identity(), link, port: link.port }
+  const self = { ...(await identity()), link, port: link.port }
   const box = sandbox(t)
   self.boot = async (peers, options) => {
     const [, certFile, , keyFile, , peersFile] = peerFlags(box, self, peers)

@@ -48,7 +48,7 @@ export class XmsgStandIn {
 
   /** `peer` is the `{pin, port}` of the node that it talks to. */
   static async start(t, peer) {
-    const self = Object.assign(new XmsgStandIn(), identity(), { peer })
+    const self = Object.assign(new XmsgStandIn(), await identity(), { peer })
     const options = { cert: self.cert, key: self.key, requestCert: true, rejectUnauthorized: false }
     const server = createServer(options, async (request, response) => {
       self.requests.push(`${request.method} ${request.url}`)

@@ -10,7 +10,7 @@ const MEBIBYTES = 100
 
 async function startNodes(newBox) {
   const nodes = []
-  while (nodes.length < 2) nodes.push({ ...newBox(), ...identity(), port: await freePort() })
+  while (nodes.length < 2) nodes.push({ ...newBox(), ...(await identity()), port: await freePort() })
   for (const [self, other] of [nodes, nodes.toReversed()]) {
     const limits = ['--max-attachment-bytes=2GiB', `--fed-listen=127.0.0.1:${self.port}`]
     self.daemon = await self.serve([...peerFlags(self, self, { other: withFiles(other) }), ...limits])

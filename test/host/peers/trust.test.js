@@ -8,7 +8,7 @@ import { sandbox } from '../../support/daemon.js'
 import { asPeer, identity, listen, node, peerFlags } from '../../support/peers.js'
 import { must } from '../../support/wire.js'
 
-const [friend, other, mute, chatty, stranger, moved] = Array.from({ length: 6 }, identity)
+const [friend, other, mute, chatty, stranger, moved] = await Promise.all(Array.from({ length: 6 }, identity))
 
 // What listens at the address of `moved`. It keeps its session tickets when its certificate changes.
 const ticketKeys = Buffer.alloc(48, 1)
