@@ -1,13 +1,14 @@
 import { readFileSync } from 'node:fs'
 import t from 'tap'
 import { connect } from '../../dist/client/index.js'
-import { until } from '../support/daemon.js'
+import { openSession } from '../../dist/session/index.js'
+import { clockedHost, REPLY_TTL } from '../support/clocked.js'
 import { allPages, filesIn, longCsv, sessionBox } from '../support/session.js'
 
 /** A daemon, a client, and a way to send it a file. */
-async function withDaemon(t, flags) {
+async function withDaemon(t) {
   const box = await sessionBox(t)
-  const daemon = await box.serve(flags)
+  const daemon = await box.serve()
   const client = await connect({ as: 'me', sockets: box.sockets, stateDir: box.stateDir })
   t.teardown(() => client.close())
   async function receive(name, text) {
@@ -53,18 +54,18 @@ t.test("read, describe and write reach a message's file, and copy nothing into t
 })
 
 t.test('a file that is kept outlasts its message', async (t) => {
-  const { open, client, receive } = await withDaemon(t, ['--reply-ttl', '4', '--idempotency-ttl', '4'])
-  const session = await open({ client })
-  const { id, place } = await receive('kept.txt', 'kept')
+  const { sockets, stateDir, clock } = await clockedHost(t)
+  const client = await connect({ as: 'me', sockets, stateDir })
+  t.teardown(() => client.close())
+  const session = await openSession({ sessionId: 'chat', stateDir, client })
+  const ref = await client.attach({ name: 'kept.txt', data: Buffer.from('kept') })
+  const { message_id: messageId } = await client.send({ to: 'me', text: 'a file', attachments: [ref] })
+  const id = ref.sha256
   const record = await session.keep(id)
   t.has(record, { id, name: 'kept.txt', size: 4 })
-  const { code } = await until('the message to expire', () =>
-    session.read(place).then(
-      () => false,
-      (error) => error,
-    ),
-  )
-  t.match(code, /^(gone|not_found)$/)
+  clock.now += REPLY_TTL + 1
+  await t.rejects(session.read({ messageId, index: 0 }), { code: 'gone' })
+  await t.rejects(session.search({ messageId }, { pattern: 'kept' }), { code: 'gone' })
   t.equal((await session.read(id)).content[1].text, 'kept')
   t.strictSame([await session.keep(id)], await session.list())
 })

@@ -85,6 +85,16 @@ t.test('most of the 1 GiB is left for the work, whatever this Node maps for itse
   t.equal(await new Helper().callerOf(JOBS)('allocate', 900 * MIB), 900 * MIB)
 })
 
+t.test('a cancel kills a job that is running, and drops one that is waiting', async (t) => {
+  const cancel = new AbortController()
+  const [running, waiting] = ['running', 'waiting'].map((name) => join(box.dir, name))
+  const jobs = [running, waiting].map((file) => helper.callerOf(JOBS, cancel.signal)('spin', file))
+  const pid = await spinningPid(running)
+  cancel.abort()
+  await Promise.all(jobs.map((job) => t.rejects(job, { name: 'AbortError' })))
+  t.strictSame([hasEnded(pid), existsSync(waiting), await call('echo', 1)], [true, false, 1])
+})
+
 t.test('a job that spins is stopped at its time limit', async (t) => {
   const spinning = new Helper(0.5).callerOf(JOBS)('spin', join(box.dir, 'stopped'))
   await t.rejects(spinning, { name: 'Unreadable', message: /more than 0.5 s/ })

@@ -1,0 +1,34 @@
+// The bound on expansion holds for all levels of an archive together. Sparse files stand in for what was unpacked.
+import { truncate } from 'node:fs/promises'
+import t from 'tap'
+import { bufferBytes } from '../../dist/views/bytes.js'
+import { Conversions } from '../../dist/views/cache/conversions.js'
+import { FileInView } from '../../dist/views/file.js'
+import { zipOf } from '../support/documents.js'
+import { sandbox } from '../support/daemon.js'
+import { sha256 } from '../support/session.js'
+
+const MIB = 2 ** 20
+const conversions = new Conversions(sandbox(t).dir, 'chat')
+
+function fileOf(t) {
+  const lease = conversions.lease(sha256(t.name), new AbortController().signal)
+  t.teardown(() => conversions.release(lease))
+  return new FileInView('file', bufferBytes(Buffer.alloc(0)), { lease, expandedBytes: 0 })
+}
+const expand = async (file, name, size) =>
+  (await file.expand(name, name, (path) => truncate(path, size))).file
+
+t.test('a member has the room that the files around it leave', async (t) => {
+  const outer = await expand(fileOf(t), 'outer', 1021 * MIB)
+  const zip = await zipOf({ fits: Buffer.alloc(2 * MIB), 'too large': Buffer.alloc(4 * MIB) })
+  const members = await (await outer.inner('zip', 'zip', bufferBytes(zip)).open()).members()
+  await t.rejects(members.open(members.byPath.get('too large')), { message: /more than 1 GiB/ })
+  t.equal((await members.open(members.byPath.get('fits'))).size, 2 * MIB)
+})
+
+t.test('one call unpacks no further member once it has unpacked 1 GiB', async (t) => {
+  const file = fileOf(t)
+  for (const name of ['a', 'b']) await expand(file, name, 600 * MIB)
+  await t.rejects(expand(file, 'c', 1), { name: 'Unreadable', message: /limit for one call/ })
+})
