@@ -4,6 +4,7 @@ import t from 'tap'
 import { docx, pdf, pptx, textShape, zipOf } from '../support/documents.js'
 import { redThenBlueBmp } from '../support/pictures.js'
 import { readingBox, tarOf } from '../support/reading.js'
+import { bodyPart, codeCell, mailOf, notebookOf } from '../support/rendered.js'
 import { noise, sample } from '../support/session.js'
 
 const { read, search } = await readingBox(t)
@@ -20,8 +21,21 @@ t.test('each format with text gives it', async (t) => {
     ['zip', await zipOf({ 'a.txt': WORDS })],
     ['tar', await tarOf({ 'a.txt': WORDS })],
     ['gzip', gzipSync(WORDS)],
+    ['zstd', sample('packed/report.zst')],
+    ['xz', sample('packed/report.xz')],
+    ['bzip2', sample('packed/report.bz2')],
   ]) {
     t.has(await search(file, WORDS), { format, matches: 1 }, format)
+  }
+})
+
+t.test('each format with a rendered form gives it', async (t) => {
+  for (const [format, file] of [
+    ['notebook', notebookOf(codeCell(WORDS))],
+    ['mail', mailOf([bodyPart(WORDS)])],
+    ['html', `<html><p>${WORDS}`],
+  ]) {
+    t.match(await read(file, { rendered: true }), { format, text: WORDS }, format)
   }
 })
 

@@ -3,9 +3,11 @@ import { docx } from './docx/index.js'
 import { gzip } from './gzip.js'
 import { IMAGE_FORMATS } from './images/index.js'
 import { ole } from './ole.js'
+import { PACKED_FORMATS } from './packed/index.js'
 import { pdf } from './pdf/index.js'
 import { plainText } from './plain-text.js'
 import { pptx } from './pptx/index.js'
+import { RENDERED_FORMATS } from './rendered/index.js'
 import { tar } from './tar.js'
 import { xlsx } from './xlsx/index.js'
 import { zip } from './zip.js'
@@ -22,5 +24,7 @@ export const FORMATS: Format[] = [
   ...IMAGE_FORMATS,
   zip,
   gzip,
+  ...PACKED_FORMATS,
+  ...RENDERED_FORMATS,
   plainText,
 ]

@@ -1,0 +1,232 @@
+// HTML as lines of Markdown, in one pass over its tags. No script runs, and no style sheet is applied.
+import { Parser } from 'htmlparser2'
+import { type Look, markdownTable, markedText, oneLine, type Span } from '../markdown.js'
+import type { DocumentLine } from './writer.js'
+
+const words = (list: string): Set<string> => new Set(list.split(' '))
+const UNSEEN = words('script style template')
+/** These stand between empty lines, and BLOCKS only on lines of their own. */
+const PARAGRAPHS = words('p h1 h2 h3 h4 h5 h6 pre blockquote table hr title')
+const BLOCKS = words(
+  'address article aside body caption dd details dialog div dl dt fieldset figcaption figure footer form header ' +
+    'legend li main menu nav ol option section summary text textarea tr ul',
+)
+const WRAPPERS: Record<string, [before: string, after: string]> = {
+  q: ['"', '"'],
+  rt: ['(', ')'],
+  button: [' ', ' '],
+}
+const HIDING_STYLE = /display\s*:\s*none|visibility\s*:\s*hidden/i
+const MAX_SPAN = 1000
+const MAX_INDENT = 20
+
+type Attributes = Record<string, string | undefined>
+
+interface Table {
+  rows: DocumentLine[][][]
+  /** For each column, the last row that a cell from above reaches into. */
+  spannedTo: number[]
+  /** A table that holds a table only lays out the page. */
+  isLayout: boolean
+}
+
+/** The lines of the page, or of one cell. */
+class Flow {
+  readonly lines: DocumentLine[] = []
+  /** The line so far. */
+  spans: Span[] = []
+  /** What begins the next line that has text, such as a bullet. */
+  lead = ''
+  level?: number
+
+  endLine(verbatim = false): void {
+    const joined = markedText(this.spans)
+    this.spans = []
+    if (verbatim) {
+      if (joined === '') return
+      for (const text of joined.replace(/^\r?\n|\r?\n$/g, '').split('\n')) this.lines.push({ text })
+      return
+    }
+    const title = oneLine(joined)
+    if (title === '') return
+    const { level, lead } = this
+    this.lines.push(level ? { text: `${'#'.repeat(level)} ${title}`, level, title } : { text: lead + title })
+    this.lead = ' '.repeat(lead.length)
+  }
+
+  gap(): void {
+    if (this.lines.at(-1)?.text) this.lines.push({ text: '' })
+  }
+}
+
+function tableLines({ rows, isLayout }: Table): DocumentLine[] {
+  const width = rows.reduce((most, row) => Math.max(most, row.length), 0)
+  if (isLayout || width < 2) return rows.flat(2)
+  const cellText = (lines: DocumentLine[]): string =>
+    lines.flatMap(({ text, title = text }) => title || []).join('\n')
+  return markdownTable(rows.filter((row) => row.length > 0).map((row) => row.map(cellText))).map((text) => ({
+    text,
+  }))
+}
+
+function fieldText({ type = 'text', value = '', checked }: Attributes): string {
+  if (/^(checkbox|radio)$/i.test(type)) return checked === undefined ? '[ ] ' : '[x] '
+  return /^(hidden|password)$/i.test(type) ? '' : ` ${value} `
+}
+
+class Page {
+  flow = new Flow()
+  /** For each open element, what to do as it closes. */
+  private readonly closers: (() => void)[][] = []
+  private readonly tables: Table[] = []
+  /** For each open list, the number of its next item, if it has numbers. */
+  private readonly lists: (number | undefined)[] = []
+  private unseen = 0
+  private verbatim = 0
+  private drawings = 0
+  private look: Look = {}
+
+  constructor(private readonly addressOf: (url: string) => string) {}
+
+  ontext(text: string): void {
+    if (this.unseen === 0) this.flow.spans.push({ ...this.look, text })
+  }
+
+  onopentag(name: string, attributes: Attributes): void {
+    this.closers.push([])
+    if (UNSEEN.has(name)) this.count('unseen')
+    if (this.unseen > 0) return
+    if (name === 'svg') this.count('drawings')
+    if (name === 'td' || name === 'th') this.openCell(attributes)
+    else if (PARAGRAPHS.has(name) || BLOCKS.has(name)) this.openBlock(name, attributes)
+    this.takeLook(name, attributes)
+    this.openInline(name, attributes)
+  }
+
+  onclosetag(): void {
+    for (const close of this.closers.pop()?.reverse() ?? []) close()
+  }
+
+  endLine(): void {
+    this.flow.endLine(this.verbatim > 0)
+  }
+
+  private atClose(close: () => void): void {
+    this.closers.at(-1)!.push(close)
+  }
+
+  /** As the element closes, ends its last line and then calls `close`. */
+  private afterLine(close: () => void): void {
+    this.atClose(close)
+    this.atClose(() => this.endLine())
+  }
+
+  private count(depth: 'unseen' | 'verbatim' | 'drawings'): void {
+    this[depth]++
+    this.atClose(() => this[depth]--)
+  }
+
+  private takeLook(name: string, { hidden, href, style = '' }: Attributes): void {
+    const outer = this.look
+    this.look = {
+      ...outer,
+      ...((hidden !== undefined || HIDING_STYLE.test(style)) && { hidden: true }),
+      ...((/^(s|del|strike)$/.test(name) || /line-through/i.test(style)) && { struck: true }),
+      ...(name === 'sup' && { raised: true }),
+      ...(name === 'sub' && { lowered: true }),
+      ...(name === 'a' && href && !/^(#|javascript:)/i.test(href) && { link: this.addressOf(href) }),
+    }
+    this.atClose(() => (this.look = outer))
+  }
+
+  private openInline(name: string, attributes: Attributes): void {
+    const { src, alt = '' } = attributes
+    if (name === 'br' && this.verbatim > 0) this.ontext('\n')
+    else if (name === 'br') this.endLine()
+    else if (name === 'input') this.ontext(fieldText(attributes))
+    else if (name === 'option' && attributes.selected !== undefined) this.ontext('[x] ')
+    else if (name === 'img' && (src || alt)) this.ontext(`![${alt}](${this.addressOf(src ?? '')})`)
+    else if (name === 'iframe' && src) this.ontext(`[frame](${this.addressOf(src)})`)
+    else if (Object.hasOwn(WRAPPERS, name)) {
+      const [before, after] = WRAPPERS[name]!
+      this.ontext(before)
+      this.atClose(() => this.ontext(after))
+    }
+  }
+
+  private openBlock(name: string, attributes: Attributes): void {
+    const { flow } = this
+    const { lead, level } = flow
+    const isApart = PARAGRAPHS.has(name) && this.lists.length === 0 && this.verbatim === 0
+    const separate = (): void => {
+      this.endLine()
+      if (isApart) flow.gap()
+    }
+    separate()
+    this.atClose(separate)
+    const table = this.tables.at(-1)
+    if (/^h\d$/.test(name) || (name === 'title' && this.drawings === 0)) {
+      flow.level = Number(name[1]) || 1
+      this.afterLine(() => (flow.level = level))
+    } else if (name === 'pre' || name === 'textarea') {
+      this.count('verbatim')
+      this.atClose(() => this.endLine())
+    } else if (name === 'ol' || name === 'ul') {
+      this.lists.push(name === 'ol' ? parseInt(attributes.start ?? '1') : undefined)
+      this.atClose(() => this.lists.pop())
+    } else if (name === 'li') {
+      const number = parseInt(attributes.value ?? '') || this.lists.at(-1)
+      const isNumbered = Number.isFinite(number) && this.lists.length > 0
+      if (isNumbered) this.lists[this.lists.length - 1] = number! + 1
+      flow.lead = ' '.repeat(Math.min(lead.length, MAX_INDENT)) + (isNumbered ? `${number}. ` : '- ')
+      this.afterLine(() => (flow.lead = ' '.repeat(lead.length)))
+    } else if (name === 'blockquote') {
+      const first = flow.lines.length
+      this.afterLine(() => {
+        for (const line of flow.lines.slice(first))
+          if (line.text && !line.text.startsWith('> '.repeat(MAX_INDENT))) line.text = `> ${line.text}`
+      })
+    } else if (name === 'table') this.openTable()
+    else if (name === 'tr') table?.rows.push([])
+  }
+
+  private openTable(): void {
+    const outer = this.tables.at(-1)
+    if (outer) outer.isLayout = true
+    this.tables.push({ rows: [], spannedTo: [], isLayout: false })
+    this.afterLine(() => {
+      this.flow.gap()
+      for (const line of tableLines(this.tables.pop()!)) this.flow.lines.push(line)
+    })
+  }
+
+  private openCell({ colspan, rowspan }: Attributes): void {
+    const table = this.tables.at(-1)
+    if (!table) return this.ontext(' ')
+    const { rows, spannedTo } = table
+    if (rows.length === 0) rows.push([])
+    const row = rows.at(-1)!
+    const span = (given = ''): number => Math.min(Math.max(parseInt(given) || 1, 1), MAX_SPAN)
+    while ((spannedTo[row.length] ?? 0) >= rows.length) row.push([])
+    const outer = this.flow
+    this.flow = new Flow()
+    for (let column = 0; column < span(colspan); column++) {
+      spannedTo[row.length] = rows.length + span(rowspan) - 1
+      row.push(column === 0 ? this.flow.lines : [])
+    }
+    this.afterLine(() => (this.flow = outer))
+  }
+}
+
+/** `addressOf` gives what to write for the address of a link or a picture. */
+export function htmlLines(html: string, addressOf: (url: string) => string): DocumentLine[] {
+  const page = new Page(addressOf)
+  new Parser({
+    ontext: (text) => page.ontext(text),
+    onopentag: (name, attributes) => page.onopentag(name, attributes),
+    onclosetag: () => page.onclosetag(),
+  }).end(html)
+  page.endLine()
+  const { lines } = page.flow
+  return lines.at(-1)?.text === '' ? lines.slice(0, -1) : lines
+}

@@ -1,0 +1,94 @@
+// A job for the helper process: a mail as its headers, its decoded body and a list of its attachments.
+import { readFile } from 'node:fs/promises'
+import PostalMime, { decodeWords, type Email } from 'postal-mime'
+import { messageOf } from '../../../wire/errors.js'
+import { markedEncoding } from '../../text/encoding.js'
+import { oneLine } from '../markdown.js'
+import { linesOf } from './html.js'
+import { damaged, decodeSource, type DocumentLine, type Rendering, Writer } from './writer.js'
+
+const SHOWN_HEADERS = ['From', 'Sender', 'Reply-To', 'To', 'Cc', 'Bcc', 'Date', 'Subject', 'Message-ID']
+const OTHER_HEADERS = 'Its other headers are only in its source.'
+const CUT_OFF = 'The mail is cut off: its last part has no end, so text or attachments may be missing.'
+const UNDECODED =
+  'Some of its text could not be decoded, and shows as U+FFFD. If it names no character set, give encoding, such as "windows-1252".'
+
+function wordsOf(lines: DocumentLine[]): Set<string> {
+  return new Set(lines.flatMap(({ text }) => text.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? []))
+}
+
+/** A mail may hold its body both plain and as HTML. One will do only if it has all the words of the other. */
+function bodiesOf(plain: DocumentLine[], html: DocumentLine[]): [mark: string, lines: DocumentLine[]][] {
+  const [plainWords, htmlWords] = [wordsOf(plain), wordsOf(html)]
+  if (html.length > 0 && [...plainWords].every((word) => htmlWords.has(word))) return [['body', html]]
+  if ([...htmlWords].every((word) => plainWords.has(word))) return [['body', plain]]
+  return [
+    ['body', plain],
+    ['html body', html],
+  ]
+}
+
+/** The parser passes over a missing last boundary without a word. */
+function isCutOff(bytes: Buffer, { headers }: Email): boolean {
+  const type = headers.find(({ key }) => key === 'content-type')?.value ?? ''
+  const [, quoted, bare] = /^multipart\/.*\bboundary\s*=\s*(?:"([^"]+)"|([^\s;]+))/is.exec(type) ?? []
+  const boundary = quoted ?? bare
+  return boundary !== undefined && !bytes.includes(`--${boundary}--`)
+}
+
+async function parse(bytes: Buffer): Promise<Email> {
+  try {
+    // A forwarded mail is then a member, and its text is not taken for this one's.
+    return await PostalMime.parse(bytes, { forceRfc822Attachments: true })
+  } catch (error) {
+    throw damaged('a mail', messageOf(error))
+  }
+}
+
+export async function render(path: string, renderedPath: string, encoding?: string): Promise<Rendering> {
+  const stored = await readFile(path)
+  const whole =
+    encoding || markedEncoding(stored) ? Buffer.from(decodeSource(stored, encoding).source) : stored
+  // An empty first line would end the headers.
+  const bytes = whole.subarray(whole.findIndex((byte) => byte > 0x20))
+  const mail = await parse(bytes)
+  const writer = new Writer()
+  for (const name of SHOWN_HEADERS) {
+    for (const { value } of mail.headers.filter(({ key }) => key === name.toLowerCase())) {
+      const text = oneLine(decodeWords(value))
+      if (name === 'Subject') writer.heading(text, 1)
+      writer.text(`${name}: ${text}`)
+    }
+  }
+  const files = mail.attachments.map(({ filename, mimeType, content, contentId }) => {
+    const data = new Uint8Array(content as ArrayBuffer)
+    const name = writer.member(filename || 'attachment', mimeType, data)
+    return { name, size: data.length, url: `cid:${contentId?.replace(/^<|>$/g, '')}` }
+  })
+  const byUrl = new Map(files.map(({ url, name }) => [url, `member ${name}`]))
+  const html = linesOf(mail.html ?? '', writer, 'embedded', (url) => byUrl.get(url) ?? url)
+  const plain = mail.text?.trim() ? mail.text.trimEnd().split(/\r\n?|\n/) : []
+  for (const [mark, lines] of bodiesOf(
+    plain.map((text) => ({ text })),
+    html,
+  )) {
+    writer.mark(`[${mark}]`)
+    writer.document(lines)
+  }
+  if (files.length > 0) {
+    writer.heading('attachments', 1)
+    writer.mark('[attachments]')
+  }
+  for (const { name, size } of files) writer.mark(`member ${name} (${size} bytes)`)
+  const shown = SHOWN_HEADERS.map((name) => name.toLowerCase())
+  const hasOthers = mail.headers.some(({ key }) => !shown.includes(key) && !/^(content|mime)-/.test(key))
+  const notes = [
+    isCutOff(bytes, mail) && CUT_OFF,
+    `${mail.subject}${mail.text}${mail.html}`.includes('\ufffd') && UNDECODED,
+    hasOthers && OTHER_HEADERS,
+  ]
+  return writer.save(
+    renderedPath,
+    notes.filter((note) => note !== false),
+  )
+}
