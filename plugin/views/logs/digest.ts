@@ -37,8 +37,6 @@ export interface LogLine {
 export interface Digest {
   /** Of the whole text. */
   lineCount: number
-  /** How many lines were looked at: all, unless some were `wanted`. */
-  seen: number
   /** In order. */
   lines: LogLine[]
   /** The first and last of the timestamps that were taken off the lines. */
@@ -76,8 +74,8 @@ function rarityOf(counts: number[], lineCount: number): number {
 
 class Digester {
   lineCount = 0
-  seen = 0
   isCrowded = false
+  private seen = 0
   private readonly reader = new ShapeReader()
   private readonly shapes = new Map<number, Shape>()
   private kept: LogLine[] = []
@@ -183,6 +181,6 @@ export async function digestOf(
   const digester = new Digester(wanted)
   for await (const block of blocksOf(text, signal, cautions)) digester.add(block)
   const lines = digester.lines()
-  const { lineCount, seen, isCrowded } = digester
-  return { lineCount, seen, lines, times: takeTimes(lines), isCrowded, cautions }
+  const { lineCount, isCrowded } = digester
+  return { lineCount, lines, times: takeTimes(lines), isCrowded, cautions }
 }

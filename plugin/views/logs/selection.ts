@@ -6,8 +6,9 @@ import { troubleAt } from './trouble.js'
 import type { Weights } from './weights.js'
 
 const MAX_CANDIDATES = 1500
+const LONG_LINE = 120
 /** For the mark that says how often a shape repeats. */
-const REPEATS_BYTES = 24
+const repeatsBytes = ({ count, last }: Shape): number => Buffer.byteLength(` [×${count} from ${last}]`)
 
 /** About `width` bytes of a line: its start, and the place where it names its trouble if that is further on. */
 export function shortened(line: string, width: number): string {
@@ -19,12 +20,14 @@ export function shortened(line: string, width: number): string {
   return `${cutToBytes(text, third)}…${shortened(text.slice(at), 2 * third)}`
 }
 
-const wordsOf = ({ text }: LogLine): string[] => [...new Set(text.match(/[\p{L}\p{N}]{2,}/gu))]
+const wordsOf = ({ text }: LogLine): string[] => [
+  ...new Set(text.slice(0, 300).match(/\p{L}[\p{L}\p{N}]+/gu)),
+]
 
 export class Selection {
   private readonly texts = new Map<LogLine, string>()
   private readonly shownOfShape = new Map<Shape, number>()
-  private readonly shownWords = new Set<string>()
+  private readonly timesShown = new Map<string, number>()
   readonly used: Room = { bytes: 0, lines: 0 }
 
   /** `markBytes` go before each line's number. */
@@ -46,7 +49,7 @@ export class Selection {
     if (this.has(line)) return true
     const { shape } = line
     const text = shortened(line.text, Math.min(width, Math.floor(this.room.bytes / 2)))
-    const repeats = shape.count > 1 && !this.hasShape(shape) ? REPEATS_BYTES : 0
+    const repeats = shape.count > 1 && !this.hasShape(shape) ? repeatsBytes(shape) : 0
     const bytes = Buffer.byteLength(`${line.number}:${text}\n`) + this.markBytes + repeats
     if (this.used.bytes + bytes > this.room.bytes * share || this.used.lines + 1 > this.room.lines * share)
       return false
@@ -54,7 +57,7 @@ export class Selection {
     this.used.lines++
     this.texts.set(line, text)
     this.shownOfShape.set(shape, (this.shownOfShape.get(shape) ?? 0) + 1)
-    for (const word of wordsOf(line)) this.shownWords.add(word)
+    for (const word of wordsOf(line)) this.timesShown.set(word, (this.timesShown.get(word) ?? 0) + 1)
     return true
   }
 
@@ -68,9 +71,10 @@ export class Selection {
       .reverse()
     for (let best; (best = candidates.pop());) {
       const { line, weight, words } = best
-      const news = words.filter((word) => !this.shownWords.has(word)).length
-      const novelty = news === 0 ? 0.3 : 0.45 + 0.55 * Math.min(1, (2 * news) / words.length)
-      const worth = weight * novelty * 0.7 ** (this.shownOfShape.get(line.shape) ?? 0)
+      const news = words.reduce((sum, word) => sum + 1 / (1 + (this.timesShown.get(word) ?? 0) / 2), 0)
+      const novelty = 0.15 + (0.85 * news) / (words.length + 0.5)
+      const brevity = Math.min(1, LONG_LINE / line.text.length) ** 0.15
+      const worth = weight * novelty * brevity * 0.6 ** (this.shownOfShape.get(line.shape) ?? 0)
       if (worth < options.least) continue
       // A worth only falls, so one that still leads after it was worked out anew is the best.
       const place = candidates.findLastIndex((other) => other.worth <= worth) + 1

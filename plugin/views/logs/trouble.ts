@@ -3,6 +3,8 @@
 /** A word that stands alone, and is not a part of a path, a flag or a package's name. */
 const word = (words: string): string => String.raw`(?<![\w/\\.@-])(?:${words})(?![\w/\\@-]|\.\w)`
 
+const EXIT = /\b[Ee]xit(?:ed|ing)?(?: with)?(?: exit)? (?:code|status|value):? \(?-?[1-9]/
+
 /** The form in which tools report a failure. */
 const VERDICT = new RegExp(
   [
@@ -14,7 +16,7 @@ const VERDICT = new RegExp(
     String.raw`^\W*(?:error|not ok|Traceback|Caused by)\b|^E {2,}\S|[✕✗✘✖×❌●] |\*\*\* `,
     String.raw`(?:level|severity)\W{1,4}(?:error|fatal|crit)`,
     String.raw`\b[1-9]\d* (?:\w+ )?(?:failed|failing|failures?|errors?)\b`,
-    String.raw`\b[Ee]xit(?:ed|ing)?(?: with)?(?: exit)?(?: code| status| value)?:? -?[1-9]`,
+    EXIT.source,
     'panicked|Segmentation fault|core dumped|[Oo]ut of memory|undefined reference',
   ].join('|'),
 )
@@ -41,7 +43,9 @@ const NONE =
 
 /** A test that passed may have any word in its name, and so may a script that is only being quoted. */
 const HARMLESS =
-  /^\W*(?:ok|PASS|PASSED|SKIP|SKIPPED|XFAIL|RUN)\b|\b(?:PASSED|SKIPPED|XFAIL)\b|[✓✔√] |\.\.\. (?:ok|ignored|skipped)\b|\becho ["']/
+  /^\W*(?:ok|PASS|PASSED|SKIP|SKIPPED|XFAIL|RUN)\b|\b(?:PASSED|SKIPPED|XFAIL)\b|[✓✔√] |\.\.\. (?:ok|ignored|skipped)\b|\b(?:echo|printf) ["']/
+
+const CHATTER = /^.{0,50}?(?:\b(?:DEBUG|TRACE)[\s\]:]|level\W{1,3}(?:debug|trace))/
 
 export const [CALM, WARNS, COMPLAINS, FAILS] = [0, 0.2, 0.5, 1]
 
@@ -50,6 +54,7 @@ export function troubleOf(line: string): number {
   const trouble = VERDICT.test(said) ? FAILS : COMPLAINT.test(said) ? COMPLAINS : CALM
   if (trouble === CALM) return WARNING.test(said) ? WARNS : CALM
   if (HARMLESS.test(said) && !/\bFAIL/.test(said)) return CALM
+  if (CHATTER.test(said)) return trouble / 3
   return trouble === COMPLAINS && WARNING.test(said) ? (WARNS + COMPLAINS) / 2 : trouble
 }
 
@@ -57,6 +62,22 @@ export function troubleOf(line: string): number {
 export function troubleAt(line: string): number {
   const at = line.search(VERDICT)
   return at < 0 ? line.search(COMPLAINT) : at
+}
+
+/** The words with which a line names its trouble. Lines that have the same are one list, as of failed tests. */
+export function kindOf(line: string): string {
+  return (line.slice(Math.max(0, troubleAt(line))).match(/\p{L}+/gu) ?? []).slice(0, 3).join(' ')
+}
+
+/** Whether it says that a command, a step or the whole run ended badly. What went wrong stands before it. */
+export function endsARun(line: string): boolean {
+  if (/##\[error\]|\bbuild (?:has )?fail(?:ed|ure)\b|\*\*\* .*Error \d|\bjob failed/i.test(line)) return true
+  return line.length < 100 && EXIT.test(line)
+}
+
+/** A command, as a shell or a CI service announces it. */
+export function isCommand(line: string): boolean {
+  return /^(?:(?:##\[group\])?Run |\$ |\+ )\S/.test(line)
 }
 
 /** A frame of a stack trace. Its words are a program's names, and say nothing of this run. */

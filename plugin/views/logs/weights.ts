@@ -1,6 +1,6 @@
 // How much each line of a log tells a reader who wants to know what went wrong.
 import type { Digest, LogLine } from './digest.js'
-import { COMPLAINS, FAILS, isFrame } from './trouble.js'
+import { COMPLAINS, endsARun, FAILS, isCommand, isFrame, kindOf } from './trouble.js'
 
 /** What a line of trouble lends to the lines around it, and how much of that is left with each further line. */
 const LENT = { after: 0.7, before: 0.55 }
@@ -16,15 +16,45 @@ function isRoutine({ shape }: LogLine, lineCount: number): boolean {
   return shape.count >= ROUTINE_COUNT && shape.last - shape.first > lineCount / 2
 }
 
-/** A run's failure comes late, though the clean-up after it may be long. */
-function ownWeights({ lines, lineCount }: Digest): number[] {
-  const failures = lines.filter((line) => line.trouble === FAILS && !isRoutine(line, lineCount))
-  const verdict = failures.at(-1)?.number ?? lineCount
-  return lines.map((line) => {
-    const nearness = line.number > verdict ? 0 : Math.exp((line.number - verdict) / END_LINES)
-    const place = 0.6 + (0.2 * line.number) / lineCount + 0.3 * nearness
-    return line.trouble * place * (isRoutine(line, lineCount) ? 0.4 : 1) * (isFrame(line.text) ? 0.3 : 1)
+/** A failure counts for more late in the log, and shortly before a line that ends a run. */
+function placeWeights({ lines, lineCount }: Digest): number[] {
+  const failures = lines.filter((line) => line.trouble >= COMPLAINS && !isRoutine(line, lineCount))
+  const ends = new Set(failures.filter(({ text }) => endsARun(text)))
+  const last = failures.findLast(({ trouble }) => trouble === FAILS)
+  if (ends.size === 0 && last) ends.add(last)
+  const weights = new Array<number>(lines.length)
+  let end = ends.size === 0 ? lineCount : undefined
+  for (let at = lines.length - 1; at >= 0; at--) {
+    const { number } = lines[at]!
+    if (ends.has(lines[at]!)) end = number
+    // What follows the last such line is most often the clean-up.
+    weights[at] =
+      end === undefined ? 0.55 : 0.6 + (0.15 * number) / end + 0.35 * Math.exp((number - end) / END_LINES)
+  }
+  return weights
+}
+
+/** In a list of like failures the first counts most, since the others often follow from it. */
+function ownWeights(digest: Digest): number[] {
+  const places = placeWeights(digest)
+  const kinds = new Map<string, number[]>()
+  const weights = digest.lines.map((line, at) => {
+    if (line.trouble === 0) return 0
+    const kind = `${line.trouble} ${kindOf(line.text)}`
+    if (!kinds.get(kind)?.push(at)) kinds.set(kind, [at])
+    return (
+      line.trouble *
+      places[at]! *
+      (isRoutine(line, digest.lineCount) ? 0.5 : 1) *
+      (isFrame(line.text) ? 0.3 : 1)
+    )
   })
+  for (const [first, ...others] of kinds.values()) {
+    const best = others.reduce((best, at) => Math.max(best, weights[at]!), 0)
+    weights[first!] = Math.max(weights[first!]!, best * 0.95)
+    others.forEach((at, rank) => (weights[at]! *= 0.6 + 0.3 * 0.85 ** rank))
+  }
+  return weights
 }
 
 /** What each line borrows from the lines of trouble on one side of it. */
@@ -38,7 +68,8 @@ function borrowed(lines: LogLine[], own: number[], side: 'after' | 'before'): nu
     lent *= FADING[side] ** (Math.sqrt(Math.abs(number - from)) * (text === '' ? 0.3 : 1))
     from = number
     weights[at] = lent
-    if (trouble >= COMPLAINS) lent = Math.max(lent, own[at]! * LENT[side])
+    if (side === 'after' && trouble > 0 && endsARun(text)) lent /= 2
+    else if (trouble >= COMPLAINS) lent = Math.max(lent, own[at]! * LENT[side])
   }
   return weights
 }
@@ -47,12 +78,20 @@ export function troubleWeights(digest: Digest): Weights {
   const { lines } = digest
   const own = ownWeights(digest)
   const [after, before] = [borrowed(lines, own, 'after'), borrowed(lines, own, 'before')]
-  return new Map(
+  const weights: Weights = new Map(
     lines.map((line, at) => {
       const lent = Math.max(after[at]!, before[at]!) * (isFrame(line.text) ? 0.7 : 1)
-      return [line, Math.max(own[at]!, lent) + Math.min(own[at]!, lent) / 4]
+      return [line, Math.max(own[at]!, lent) + Math.min(own[at]!, lent) / 8]
     }),
   )
+  // The command that failed may stand far above its failure.
+  let command: LogLine | undefined
+  lines.forEach((line, at) => {
+    if (isCommand(line.text)) command = line
+    else if (command && own[at]! > 0 && endsARun(line.text))
+      weights.set(command, Math.max(weights.get(command)!, own[at]! * 0.6))
+  })
+  return weights
 }
 
 /** Rare lines count for more when a trouble that then repeats begins soon after them. */

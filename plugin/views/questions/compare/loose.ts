@@ -15,9 +15,13 @@ import { counterOf, hashOf, Numbers } from './hashes.js'
 /** Where a run has a shape more often than this, the numbers in it are taken for ids and counters. */
 const FEW = 3
 /** What the lines that the newer lacks may take, when the newer's own could fill the room. */
-const OLDER_SHARE = 0.08
+const OLDER_SHARE = 0.05
+/** Lines that both have may be shown between two of the newer's own that are no further apart than this. */
+const NEAR_LINES = 12
 
-/** For each line, the hash of what counts in it, its shape, and whether it tells of trouble. */
+const WIDTH = { roomy: 500, telling: 360, other: 110 }
+
+/** For each line, the hash of what counts in it, and its shape. */
 interface Log {
   text: Text
   keys: Float64Array
@@ -44,39 +48,52 @@ async function logOf(text: Text, signal: AbortSignal): Promise<Log> {
   return { text, keys: keys.all, shapes: shapes.all }
 }
 
+const [SHARED, OWN, RENUMBERED, CONTEXT] = [0, 1, 2, 3]
+
+/** The lines that only one log has. */
 interface Own {
+  count: number
+  /** Of those lines and their context. */
   digest: Digest
-  /** Whether the other log has a line that differs from this one only in numbers. */
-  isRenumbered(line: LogLine): boolean
+  /** For each line of the log. One is `RENUMBERED` if the other log has it with other numbers. */
+  roles: Uint8Array
   /** How many lines were passed over, since their numbers differ from line to line anyway. */
   passedOver: number
 }
 
-async function ownLines(log: Log, other: Log, signal: AbortSignal): Promise<Own> {
+async function ownLines(log: Log, other: Log, withContext: boolean, signal: AbortSignal): Promise<Own> {
   const [keysThere, shapesThere] = [counterOf(other.keys), counterOf(other.shapes)]
-  let passedOver = 0
-  const digest = await digestOf(log.text, signal, (number) => {
-    const key = log.keys[number - 1]!
-    if (key === BLANK || keysThere(key) > 0) return false
-    if (shapesThere(log.shapes[number - 1]!) <= FEW) return true
-    passedOver++
-    return false
+  const roles = new Uint8Array(log.keys.length)
+  let [count, passedOver, last] = [0, 0, -Infinity]
+  log.keys.forEach((key, at) => {
+    if (key === BLANK || keysThere(key) > 0) return
+    const alike = shapesThere(log.shapes[at]!)
+    if (alike > FEW) return void passedOver++
+    if (withContext) roles.fill(CONTEXT, at - last <= NEAR_LINES ? last + 1 : Math.max(0, at - 1), at)
+    roles[at] = alike > 0 ? RENUMBERED : OWN
+    last = at
+    count++
   })
-  return { digest, passedOver, isRenumbered: ({ number }) => shapesThere(log.shapes[number - 1]!) > 0 }
+  const digest = await digestOf(log.text, signal, (number) => roles[number - 1] !== SHARED)
+  return { count, digest, roles, passedOver }
 }
 
-/** Every line counts for something here, and most of all in a late block of lines that tells of trouble. */
-function weightsOf(own: Own): Weights {
-  const { lines, lineCount } = own.digest
-  const trouble = troubleWeights(own.digest)
+/** Each of its own lines counts for something, and most of all in a late block of lines that tells of trouble. */
+function weightsOf({ digest, roles }: Own): Weights {
+  const { lines, lineCount } = digest
+  const troubles = troubleWeights(digest)
   const weights: Weights = new Map()
   let blockTrouble = 0
   lines.forEach((line, at) => {
-    if (at > 0 && line.number - lines[at - 1]!.number > 3) blockTrouble = 0
-    blockTrouble = Math.max(blockTrouble * 0.995, trouble.get(line)!)
-    const weight =
-      trouble.get(line)! + blockTrouble / 3 + 0.05 + (0.05 * line.number) / lineCount + line.rarity / 20
-    weights.set(line, own.isRenumbered(line) ? weight * 0.7 : weight)
+    const [role, trouble] = [roles[line.number - 1], troubles.get(line)!]
+    if (at > 0 && line.number - lines[at - 1]!.number > NEAR_LINES) blockTrouble = 0
+    if (role === CONTEXT) {
+      if (blockTrouble > 0.4 && line.trouble > CALM) weights.set(line, trouble / 2)
+      return
+    }
+    blockTrouble = Math.max(blockTrouble * 0.995, trouble)
+    const weight = trouble + blockTrouble / 2 + 0.03 + (0.05 * line.number) / lineCount + line.rarity / 50
+    weights.set(line, role === RENUMBERED ? weight * 0.7 : weight)
   })
   return weights
 }
@@ -84,30 +101,34 @@ function weightsOf(own: Own): Weights {
 /** Neighbours stay together, and the block with the weightiest line comes first. */
 function entriesOf(own: Own, mark: string, room: Room): string[] {
   const weights = weightsOf(own)
-  const roomy =
-    own.digest.lines.reduce((sum, { text }) => sum + Math.min(text.length, 500) + 8, 0) < room.bytes
+  const lines = [...weights.keys()]
+  const isRoomy =
+    lines.reduce((sum, { text }) => sum + Math.min(text.length, WIDTH.roomy) + 8, 0) < room.bytes
   const selection = new Selection(room, mark.length)
-  selection.fill(weights, { least: 0, width: (weight) => (roomy ? 500 : weight > 0.9 ? 360 : 130) })
-  for (const line of own.digest.lines) selection.add(line, 130)
+  const width = (weight: number): number =>
+    isRoomy ? WIDTH.roomy : weight > 0.85 ? WIDTH.telling : WIDTH.other
+  selection.fill(weights, { least: 0, width })
+  for (const line of lines) selection.add(line, width(0))
 
   const blocks: { weight: number; last: number; entries: string[] }[] = []
   for (const [line, entry] of selection.entries()) {
-    if (line.number - (blocks.at(-1)?.last ?? -Infinity) > 5) blocks.push({ weight: 0, last: 0, entries: [] })
+    if (line.number - (blocks.at(-1)?.last ?? -Infinity) > 2 * NEAR_LINES)
+      blocks.push({ weight: 0, last: 0, entries: [] })
     const block = blocks.at(-1)!
     block.weight = Math.max(block.weight, weights.get(line)!)
     block.last = line.number
-    block.entries.push(mark + entry)
+    block.entries.push(own.roles[line.number - 1] === CONTEXT ? ` ${entry.replace(':', '-')}` : mark + entry)
   }
   return blocks.sort((a, b) => b.weight - a.weight).flatMap(({ entries }) => entries)
 }
 
 function sectionOf(own: Own, whose: string, mark: string, room: Room): string[] {
-  const { seen } = own.digest
-  if (seen === 0) return []
+  const { count } = own
+  if (count === 0) return []
   const title = (shown: number): string =>
-    `[only in the ${whose}: ${counted(seen, 'line')}${shown < seen ? `, ${shown} shown` : ''}]`
-  const entries = entriesOf(own, mark, roomAfter(room, [title(seen - 1)]))
-  return [title(entries.length), ...entries]
+    `[only in the ${whose}: ${counted(count, 'line')}${shown < count ? `, ${shown} shown` : ''}]`
+  const entries = entriesOf(own, mark, roomAfter(room, [title(count - 1)]))
+  return [title(entries.filter((entry) => entry.startsWith(mark)).length), ...entries]
 }
 
 export async function compareLoosely(newer: Version, older: Version, request: Request): Promise<Comparison> {
@@ -115,11 +136,11 @@ export async function compareLoosely(newer: Version, older: Version, request: Re
   const [newText, oldText] = await textsOf(newer, older, request)
   const [newLog, oldLog] = [await logOf(newText, settings.signal), await logOf(oldText, settings.signal)]
   const [added, lost] = [
-    await ownLines(newLog, oldLog, settings.signal),
-    await ownLines(oldLog, newLog, settings.signal),
+    await ownLines(newLog, oldLog, true, settings.signal),
+    await ownLines(oldLog, newLog, false, settings.signal),
   ]
 
-  const first = sectionOf(added, 'newer', '+', shareOf(room, lost.digest.seen > 0 ? 1 - OLDER_SHARE : 1))
+  const first = sectionOf(added, 'newer', '+', shareOf(room, lost.count > 0 ? 1 - OLDER_SHARE : 1))
   const left = roomAfter(room, first)
   const second = sectionOf(
     lost,
@@ -127,16 +148,16 @@ export async function compareLoosely(newer: Version, older: Version, request: Re
     '-',
     first.length > 0 ? { ...left, bytes: Math.min(left.bytes, room.bytes >> 2) } : left,
   )
-  const changes = added.digest.seen + lost.digest.seen
-  const shared = newLog.keys.filter((key) => key !== BLANK).length - added.digest.seen
+  const changes = added.count + lost.count
+  const shared = newLog.keys.filter((key) => key !== BLANK).length - added.count
   return {
     view: changes > 0 ? 'text' : 'summary',
     changes,
     ...reasonOf(
       changes > 0
-        ? '+N: is a line of the newer, -N: of the older; ×N counts its like.'
+        ? '+N: is a line of the newer, -N: of the older, and N- is context that both have; ×N counts repeats.'
         : 'They have the same lines.',
-      'Times, durations, sizes, ids, order and repeats were not compared.',
+      'Times, durations, sizes, ids, order and how often a line occurs were not compared.',
       shared === 0 && changes > 0 && 'They have no line in common, so they may not be runs of one job.',
       added.passedOver > 0 && `Nor were the numbers in ${counted(added.passedOver, 'routine line')}.`,
       ...cautionsOf(added.digest.cautions),

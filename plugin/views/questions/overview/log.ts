@@ -7,7 +7,7 @@ import { counted, type Draft, roomAfter } from '../../text/layout.js'
 import type { Room } from '../../text/page.js'
 import type { Text } from '../../tree.js'
 
-const [FIRST_LINES, LAST_LINES, COMMON_SHAPES] = [2, 3, 5]
+const [FIRST_LINES, LAST_LINES, COMMON_SHAPES] = [1, 3, 4]
 const [SHORT, WIDE] = [160, 420]
 
 function commonest({ lines, lineCount }: Digest, room: Room): string[] {
@@ -16,7 +16,7 @@ function commonest({ lines, lineCount }: Digest, room: Room): string[] {
     .filter(({ shape }) => shape.count >= Math.max(10, lineCount / 200))
     .sort((a, b) => b.shape.count - a.shape.count)
     .slice(0, Math.min(COMMON_SHAPES, Math.floor(room.bytes / 1300), Math.floor(room.lines / 8)))
-    .map(({ number, shape, text }) => `${number}:${shortened(text, 100)} [×${shape.count}]`)
+    .map(({ number, shape, text }) => `${number}:${shortened(text, 90)} [×${shape.count}]`)
   return entries.length > 0 ? ['[commonest lines]', ...entries] : []
 }
 
@@ -27,17 +27,17 @@ function tellingLines(digest: Digest, room: Room): string[] {
   const add = (lines: LogLine[], share: number): unknown =>
     lines.map((line) => selection.add(line, endWidth, share))
   const [trouble, rarity] = [troubleWeights(digest), rarityWeights(digest)]
-  const width = (weight: number): number => (weight > 0.6 ? WIDE : SHORT + 40)
+  const width = (weight: number): number => (weight > 0.45 ? WIDE : SHORT + 40)
   // Where most lines are one of a kind, as in a build's log, being rare says little.
-  const rareShare = rarity.size > digest.lineCount / 20 ? 0.08 : 0.35
+  const isVaried = [...rarity.values()].filter((weight) => weight > 0.25).length > 20 + digest.lineCount / 100
 
-  selection.fill(trouble, { least: 0.5, share: 0.25, width })
+  selection.fill(trouble, { least: 0.45, share: 0.25, width })
   add(written.slice(-LAST_LINES).reverse(), 0.5)
   add(written.slice(0, FIRST_LINES), 0.5)
-  selection.fill(trouble, { least: 0.15, share: 1 - rareShare, width })
-  selection.fill(rarity, { least: 0.25, width: () => SHORT + 80 })
-  selection.fill(trouble, { least: 0.06, width })
-  selection.fill(rarity, { least: 0.09, share: 0.4, width: () => SHORT })
+  selection.fill(trouble, { least: 0.1, share: isVaried ? 0.97 : 0.6, width })
+  selection.fill(rarity, { least: 0.15, width: () => SHORT + 80 })
+  selection.fill(trouble, { least: 0.05, width })
+  selection.fill(rarity, { least: 0.03, share: 0.4, width: () => SHORT })
   return selection.entries().map(([, entry]) => entry)
 }
 
