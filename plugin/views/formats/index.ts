@@ -2,14 +2,19 @@ import type { Format } from '../tree.js'
 import { docx } from './docx/index.js'
 import { gzip } from './gzip.js'
 import { IMAGE_FORMATS } from './images/index.js'
+import { json } from './json/index.js'
+import { markdown } from './markdown-file.js'
 import { ole } from './ole.js'
 import { PACKED_FORMATS } from './packed/index.js'
+import { patch } from './patch.js'
 import { pdf } from './pdf/index.js'
 import { plainText } from './plain-text.js'
 import { pptx } from './pptx/index.js'
 import { RENDERED_FORMATS } from './rendered/index.js'
+import { sourceCode } from './source-code.js'
 import { tar } from './tar.js'
 import { xlsx } from './xlsx/index.js'
+import { xml } from './xml/index.js'
 import { zip } from './zip.js'
 
 /** A file has the first format that recognises it. */
@@ -26,5 +31,11 @@ export const FORMATS: Format[] = [
   gzip,
   ...PACKED_FORMATS,
   ...RENDERED_FORMATS,
+  // A read takes these as plain text.
+  markdown,
+  sourceCode,
+  patch,
+  xml,
+  json,
   plainText,
 ]

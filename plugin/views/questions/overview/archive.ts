@@ -9,7 +9,7 @@ import { startOf } from './document.js'
 
 /** An archive with no more files is listed whole. */
 const FEW_FILES = 40
-const ENOUGH_FOLDERS = 40
+const ENOUGH_FOLDERS = 70
 const README_BYTES = 1000
 
 const sizeOf = (members: Member[]): string =>

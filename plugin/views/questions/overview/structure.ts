@@ -38,12 +38,16 @@ export async function structureOverview(
   room: Room,
 ): Promise<Draft & { isLog?: boolean }> {
   const survey = await node.survey?.(request)
-  const isSurveyed = survey?.isLog ?? Boolean(survey?.sections.length)
+  const isSurveyed = survey?.isLog || Boolean(survey?.sections.length)
   const tables = !isSurveyed && hasTables(node) ? await tablesOf(node, request) : undefined
   const sections = [...(survey?.sections ?? []), ...(tables?.sections ?? [])]
   return {
     lines: layOut(sections, survey?.isLog ? shareOf(room, 0.2) : room),
-    notes: [...(survey?.notes ?? []), ...(tables?.notes ?? [])],
+    notes: [
+      ...(survey?.notes ?? []),
+      isSurveyed && hasTables(node) && 'To count or sum its records, call query_attachment.',
+      ...(tables?.notes ?? []),
+    ],
     isLog: survey?.isLog,
   }
 }

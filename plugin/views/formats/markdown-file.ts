@@ -1,0 +1,33 @@
+// Markdown is read as plain text, and has headings.
+import { linesIn } from '../text/each-line.js'
+import type { Format, Heading, ViewedFile } from '../tree.js'
+import { textNode } from './plain-text.js'
+
+const MAX_HEADINGS = 100_000
+
+async function headingsOf(file: ViewedFile): Promise<Heading[]> {
+  const headings: Heading[] = []
+  /** What ends the block of code, or the front matter, that is open. */
+  let closing: string | undefined
+  let [previous, beforeThat] = ['', '']
+  await linesIn(await textNode(file).text!(), file.signal, (text, line) => {
+    const fence =
+      /^\s*(`{3,}(?!.*`)|~{3,})/.exec(text)?.[1] ?? (line === 1 && text === '---' ? text : undefined)
+    const [, marks, title] = /^ {0,3}(#{1,6})\s+(\S.*)/.exec(text) ?? []
+    const isUnderline = /^(=+|--+)\s*$/.test(text) && /^[^\s#>|*+-]/.test(previous) && beforeThat === ''
+    if (closing) closing = text.trim().startsWith(closing) && !/\w/.test(text) ? undefined : closing
+    else if (fence) closing = fence
+    else if (headings.length === MAX_HEADINGS) return
+    else if (marks) headings.push({ title: title!.replace(/ #+$/, ''), level: marks.length, line })
+    else if (isUnderline)
+      headings.push({ title: previous, level: text.startsWith('=') ? 1 : 2, line: line - 1 })
+    ;[beforeThat, previous] = [previous, closing || fence ? '' : text]
+  })
+  return headings
+}
+
+export const markdown: Format = {
+  name: 'text',
+  recognises: (_head, file) => /\.(md|mdx|markdown)$/i.test(file.name),
+  open: (file) => ({ ...textNode(file), headings: () => headingsOf(file) }),
+}
