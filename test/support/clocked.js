@@ -12,8 +12,7 @@ export const IDEMPOTENCY_TTL = 100
 const silent = { debug() {}, info() {}, warn() {}, error() {} }
 
 /** Sweeps run only when the test calls `sweep`. `options` go to the plugin and to the host. */
-export async function clockedHost(t, options = {}) {
-  const box = sandbox(t)
+export async function clockedHost(t, options = {}, box = sandbox(t)) {
   const clock = { now: 1_800_000_000 }
   const host = await startHost({
     plugins: [underTest(attachments(options))],

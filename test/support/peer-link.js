@@ -25,6 +25,7 @@ export class Link {
   silent = false
   #clients = new Set()
   #stalled = new Map()
+  #frozen = new WeakSet()
   #stall
 
   static async open(t) {
@@ -47,6 +48,11 @@ export class Link {
     for (const server of stalled) server.resume()
   }
 
+  /** Lets every connection die without a word to either side. New ones are carried as before. */
+  freeze() {
+    for (const client of this.#clients) this.#frozen.add(client)
+  }
+
   /** Drops every connection. New ones are carried as before. */
   cut() {
     for (const client of this.#clients) client.destroy()
@@ -56,14 +62,30 @@ export class Link {
     if (this.silent) return
     const server = connect({ port: this.target, host: '127.0.0.1', noDelay: true })
     this.#clients.add(client)
+    const unlessFrozen = (pass) => (bytes) => this.#frozen.has(client) || pass(bytes)
     client
-      .on('data', (bytes) => this.silent || server.write(bytes))
+      .on(
+        'data',
+        unlessFrozen((bytes) => this.silent || server.write(bytes)),
+      )
       .on('drain', () => this.#stalled.has(client) || server.resume())
-      .on('close', () => (this.#clients.delete(client), this.#stalled.delete(client), server.destroy()))
+      .on('close', () => {
+        this.#clients.delete(client)
+        this.#stalled.delete(client)
+        if (this.#frozen.has(client)) server.unref()
+        else server.destroy()
+      })
     server
-      .on('error', () => client.destroy())
-      .on('end', () => client.end())
+      .on(
+        'error',
+        unlessFrozen(() => client.destroy()),
+      )
+      .on(
+        'end',
+        unlessFrozen(() => client.end()),
+      )
       .on('data', (bytes) => {
+        if (this.#frozen.has(client)) return
         if (this.muted) return client.destroy()
         this.carried += bytes.length
         if (!client.write(bytes)) server.pause()

@@ -9,6 +9,7 @@ import { asPeer, identity, listen } from './peers.js'
 import { sha256 } from './wire.js'
 
 const MAX_BODY = 65_536
+const MAX_CONNECTIONS = 8
 const now = () => Math.floor(Date.now() / 1000)
 const refusal = (status, error, detail = error) => [status, { error, detail }]
 
@@ -43,6 +44,8 @@ export class XmsgStandIn {
   received = new Map()
   /** Lets a test misbehave: `(request, response)` gives true when it has taken the request over. */
   intercept
+  /** The records of its replies, by the id that they answer. */
+  records = new Map()
   #sent = new Map()
   #bucket = { tokens: 60, at: performance.now() }
 
@@ -58,6 +61,7 @@ export class XmsgStandIn {
       const type = isJson ? 'application/json' : status === 200 ? 'application/octet-stream' : 'text/plain'
       response.writeHead(status, { 'content-type': type }).end(isJson ? JSON.stringify(body) : body)
     })
+    server.maxConnections = MAX_CONNECTIONS
     self.port = await listen(t, server)
     return self
   }
@@ -70,6 +74,27 @@ export class XmsgStandIn {
 
   reply(in_reply_to, files) {
     return this.#post('replies', ulid(), { in_reply_to, replier: this.origin, text: 'from xmsg' }, files)
+  }
+
+  /** Stores a reply whose push has failed. Its record has an id only if it has files. */
+  keepReply(messageId, text, files = [], fields = {}) {
+    const id = ulid()
+    this.#sent.set(id, { files, needs: 'send' })
+    const records = this.records.get(messageId) ?? []
+    const record = {
+      seq: records.length + 1,
+      messageId,
+      createdAt: now(),
+      replierSessionId: this.origin.id,
+      replier: this.origin,
+      text,
+      pushOutcome: 'push_failed',
+      pushedMessageId: files.length > 0 ? id : null,
+      attachments: files.length > 0 ? files.map(({ name, bytes }) => refTo(name, bytes)) : undefined,
+      ...fields,
+    }
+    this.records.set(messageId, [...records, record])
+    return record
   }
 
   /** Fetches a file of an item that it has received, as xmsg does: a new connection for each range. */
@@ -111,6 +136,8 @@ export class XmsgStandIn {
     const [, id, index] = /^\/fed\/v2\/attachments\/(\w+)\/(\d+)$/.exec(url.pathname) ?? []
     if (request.method === 'POST') return this.#take(await json(request))
     if (url.pathname === '/fed/v2/sessions') return [200, []]
+    const [, answered] = /^\/fed\/v2\/messages\/(\w+)\/replies$/.exec(url.pathname) ?? []
+    if (answered) return [200, this.records.get(answered) ?? []]
     if (!id || this.older) return [404, '']
     if (request.method !== 'GET') return [405, '']
     return this.#range(id, index, url.searchParams, pinOf(request.socket.getPeerX509Certificate()))

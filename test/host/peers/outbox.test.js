@@ -1,0 +1,244 @@
+import { readFileSync, writeFileSync } from 'node:fs'
+import t from 'tap'
+import { LONG } from '../../faults/support.js'
+import { REPLY_TTL } from '../../support/clocked.js'
+import { until } from '../../support/daemon.js'
+import {
+  emptied,
+  invite,
+  joinWith,
+  monotonicClock,
+  pairedHosts,
+  restartableHost,
+} from '../../support/pairing.js'
+import { drain, identity, TEXT_ONLY } from '../../support/peers.js'
+import { http, must } from '../../support/wire.js'
+
+const say = async (agent, to, text, more) =>
+  must(await agent.send(to, undefined, { text, ...more })).message_id
+const outcome = async (agent, message_id) => must(await agent.call('message_status', { message_id })).outcome
+const texts = async (node) => (await drain(node)).map(({ text }) => text)
+
+/** Edits a node's peers file by hand, and has it read again. */
+function editPeers(node, edit) {
+  const peers = JSON.parse(readFileSync(node.file('peers.json')))
+  edit(peers)
+  writeFileSync(node.file('peers.json'), JSON.stringify(peers))
+  node.host.reloadPeers()
+}
+
+const fillQueue = (agent) =>
+  Promise.all(Array.from({ length: 100 }, () => say(agent, agent.address, 'filler')))
+
+t.test('a refusal is an error while the sender waits, and a notice after that', async (t) => {
+  const { server, laptop, alice } = await pairedHosts(t)
+  const key = { idempotency_key: 'key' }
+  t.match(await alice.send('carol@laptop', undefined, key), { error: 'not_found', detail: /laptop/ })
+  t.same(await drain(server), [])
+
+  await laptop.stop()
+  const lost = await say(alice, 'carol@laptop', 'lost', key)
+  t.equal(await say(alice, 'carol@laptop', 'lost', key), lost, 'a repeat is the same message')
+  const json = { to: 'carol@laptop', text: 'x', from: 'ci' }
+  const { message_id: anonymous } = (await http(server.sockets.http, 'POST', '/v1/messages', { json })).json
+  await say(alice, 'bob@laptop', 'arrives')
+  await fillQueue(alice)
+  t.equal(server.host.idleSeconds(), 0)
+  await laptop.start()
+  await emptied(server)
+  t.same(await texts(laptop), ['arrives'])
+  const notices = (await drain(server)).filter(({ text }) => text !== 'filler')
+  t.match(notices, { length: 1, 0: { from_name: `xmsg@${server.host.node}` } }, 'it passes a full queue')
+  t.match(notices[0].text, new RegExp(`${lost} to carol@laptop was not delivered \\(not_found\\)`))
+  t.equal(await outcome(alice, lost), 'failed')
+  t.match((await alice.call('replies', { message_id: anonymous })).replies, [{ replierSessionId: 'xmsg' }])
+
+  await laptop.agent('carol')
+  t.equal(await say(alice, 'carol@laptop', 'lost', key), lost)
+  t.same(await texts(laptop), ['lost'], 'only its sender tries it again')
+})
+
+t.test(
+  'held mail that expires, loses its right to files or loses its peer is given up, with a notice',
+  async (t) => {
+    const { server, laptop, alice } = await pairedHosts(t)
+    const noticeOf = async (id, cause) => {
+      const [notice, ...more] = await drain(server)
+      t.match([notice?.text, more.length], [new RegExp(`${id} .*may not have arrived: .*${cause}`), 0], cause)
+    }
+    await laptop.stop()
+    const expired = await say(alice, 'bob@laptop', 'too late')
+    server.clock.now += REPLY_TTL
+    await server.host.sweep()
+    await server.host.sweep()
+    await noticeOf(expired, 'expired')
+
+    const { message_id: withFile } = must(await alice.send('bob@laptop', [await alice.attach('a', 'a')]))
+    await say(alice, 'bob@laptop', 'text')
+    editPeers(server, (peers) => (peers.laptop.allow = TEXT_ONLY))
+    await laptop.start()
+    await emptied(server)
+    await noticeOf(withFile, 'lacks "files"')
+    t.same(await texts(laptop), ['text'])
+
+    await laptop.stop()
+    const removed = await say(alice, 'bob@laptop', 'for the old laptop')
+    t.match(await server.owner('remove_peer', { name: 'laptop' }), { held: 1 })
+    await noticeOf(removed, 'no longer in the peers file')
+    const other = await restartableHost(t)
+    await other.agent('bob')
+    must(await joinWith(other, await invite(t, server)))
+    await say(alice, 'bob@laptop', 'for the new one')
+    t.same(await texts(other), ['for the new one'])
+  },
+)
+
+t.test('held mail follows the pin, and errors say when a key has changed', async (t) => {
+  const { server, laptop, alice, bob } = await pairedHosts(t)
+  const question = await say(bob, 'alice@server', 'well?')
+  await drain(server)
+  await laptop.stop()
+  await say(alice, 'bob@laptop', 'renamed meanwhile')
+  editPeers(server, (peers) => Object.assign(peers, { renamed: peers.laptop, laptop: undefined }))
+  await laptop.start()
+  await emptied(server)
+  t.same(await texts(laptop), ['renamed meanwhile'])
+
+  await laptop.stop()
+  const held = await say(alice, 'bob@renamed', 'not for a new key')
+  const { pin } = await identity()
+  editPeers(server, (peers) => (peers.renamed.pin = pin))
+  const detail = /the key of renamed has changed/
+  t.match(
+    await until('the notice', async () => (await texts(server))[0]),
+    new RegExp(`${held}.*${detail.source}`),
+  )
+  await server.stop()
+  await server.start()
+  t.match(await alice.send(bob.address), { error: 'not_found', detail })
+  t.match(await alice.reply(question), { error: 'not_found', detail })
+  t.match(await alice.reply(question, [await alice.attach('a', 'a')]), { error: 'unavailable', detail })
+})
+
+t.test('a full queue delays its own messages and replies, in order, and no others', async (t) => {
+  const skip = monotonicClock(t)
+  const { server, laptop, alice, bob } = await pairedHosts(t)
+  const carol = await laptop.agent('carol')
+  const question = await say(bob, 'alice@server', 'well?')
+  await fillQueue(bob)
+  const { reply } = must(await alice.reply(question, undefined, { text: 'one' }))
+  t.same([reply.pushOutcome, await outcome(alice, reply.pushedMessageId)], ['pending', 'held'])
+  const second = await say(alice, 'bob@laptop', 'two')
+  const { reply: followUp } = must(await alice.reply(second, undefined, { text: 'three' }))
+  t.match(await alice.send('carol@laptop'), { address: carol.address })
+  const arrived = await texts(laptop)
+  skip(60)
+  await server.host.sweep()
+  await emptied(server)
+  arrived.push(...(await texts(laptop)))
+  t.same(
+    arrived.filter((text) => text.length < 6),
+    ['one', 'two', 'three'],
+  )
+  t.match(await bob.reply(followUp.pushedMessageId), { reply: { pushOutcome: 'pushed' } })
+})
+
+t.test("1,000 held messages drain at the peer's rate, past a queue that fills", async (t) => {
+  const skip = monotonicClock(t)
+  const { server, laptop } = await pairedHosts(t)
+  const senders = await Promise.all(['a', 'b', 'c', 'd'].map((label) => server.agent(label)))
+  await laptop.stop()
+  const sent = []
+  while (sent.length < 1000) {
+    const batch = Array.from({ length: 50 }, (_, at) => `${sent.length + at}`)
+    await Promise.all(batch.map((text) => say(senders[text % 4], 'bob@laptop', text)))
+    sent.push(...batch)
+  }
+  await laptop.start()
+  const logged = []
+  const hasStopped = () => {
+    const lines = server.lines.splice(0)
+    logged.push(...lines)
+    return lines.some((line) => line.includes('refused:') && line.includes('has to wait'))
+  }
+  const arrived = []
+  let minutes = 0
+  while (arrived.length < 1000 && ++minutes <= 25) {
+    await until(
+      'a refusal, or the end',
+      async () => hasStopped() || (arrived.length >= 900 && (await server.peers())[0].held === 0),
+    )
+    if (minutes >= 3) arrived.push(...(await texts(laptop)))
+    skip(60)
+    await server.host.sweep()
+  }
+  t.same(arrived, sent)
+  t.same(await drain(server), [], 'none was given up')
+  t.ok(minutes >= 17, `at 60 a minute it took ${minutes} minutes`)
+  t.ok(logged.some((line) => line.includes('queue is full')))
+})
+
+t.test('a message whose answer was lost is not delivered again after it has expired there', async (t) => {
+  const { server, laptop, bob } = await pairedHosts(t, { server: { replyTtlSeconds: 10 } })
+  must(await bob.call('list'))
+  server.link.muted = true
+  await say(bob, 'alice@server', 'once')
+  t.same(await until('its arrival', async () => (await texts(server))[0]), 'once')
+  server.clock.now += 11
+  await server.host.sweep()
+  server.link.muted = false
+  await emptied(laptop)
+  t.same([await drain(server), await drain(laptop)], [[], []])
+})
+
+t.test('two nodes that both listen and dial deliver each thing once', async (t) => {
+  const { server, laptop, alice, bob } = await pairedHosts(t)
+  await invite(t, laptop, 'unused')
+  editPeers(server, (peers) =>
+    Object.assign(peers.laptop, { address: `127.0.0.1:${laptop.link.port}`, dial: true }),
+  )
+  await until('both links', () => server.lines.filter((line) => /is up/.test(line)).length === 2)
+  const sent = []
+  for (let turn = 0; turn < 6; turn++) {
+    sent.push(`${turn}`)
+    const both = [say(alice, 'bob@laptop', `${turn}`), say(bob, 'alice@server', `${turn}`)]
+    if (turn % 3 === 1) [server, laptop][turn % 2].link.cut()
+    await Promise.all(both)
+  }
+  await Promise.all([emptied(server), emptied(laptop)])
+  t.same([await texts(server), await texts(laptop)], [sent, sent])
+})
+
+t.test(
+  'without an outbox nothing goes later, and a file that could never be fetched is refused',
+  async (t) => {
+    const { server, laptop, alice, bob } = await pairedHosts(t)
+    editPeers(server, (peers) => delete peers.laptop.outbox)
+    await laptop.stop()
+    t.match(await alice.send('bob@laptop'), { error: 'peer_unreachable' })
+    editPeers(server, (peers) => (peers.laptop.outbox = true))
+    await say(alice, 'bob@laptop', 'held')
+    await laptop.start()
+    await emptied(server)
+    t.same(await texts(laptop), ['held'])
+
+    editPeers(laptop, (peers) => delete peers.server.dial)
+    t.match(await bob.send('alice@server', [await bob.attach('a', 'a')]), {
+      error: 'unavailable',
+      detail: /could never fetch/,
+    })
+    await say(bob, 'alice@server', 'text')
+    t.same(await texts(server), ['text'])
+  },
+)
+
+if (LONG)
+  t.test('what is held has a limit', async (t) => {
+    const { laptop, alice } = await pairedHosts(t)
+    await laptop.stop()
+    const answers = await Promise.all(Array.from({ length: 5001 }, () => alice.send('bob@laptop')))
+    t.match(
+      answers.filter(({ error }) => error),
+      { length: 1, 0: { error: 'service_unavailable', detail: /5000/ } },
+    )
+  })
