@@ -1,4 +1,5 @@
 // The sentences of a `reason`. They are for a model that has never seen these tools.
+import { findTesseract, INSTALL_TESSERACT } from '../platform/tesseract.js'
 import { cutToBytes } from '../wire/utf8.js'
 import type { Cautions } from './text/lines.js'
 import type { Node } from './tree.js'
@@ -29,10 +30,16 @@ export function cautionsOf({ faults, redrawn }: Cautions): (string | false)[] {
   ]
 }
 
+export function ocrOffer(): string {
+  return findTesseract()
+    ? 'With ocr: true, the text in images and scans is recognised.'
+    : `To get the text in images and scans with ocr: true, ${INSTALL_TESSERACT}`
+}
+
 export function scannedPages(scans: string[] = [], acceptsImages: boolean): string | undefined {
   if (scans.length === 0) return undefined
   const call = acceptsImages ? ' Read one with page to see it as a picture.' : ''
-  return `Pages without text, such as scans: ${someOf(scans, 80)}.${call}`
+  return `Pages without text, such as scans: ${someOf(scans, 80)}.${call} ${ocrOffer()}`
 }
 
 export const OFFER_RENDERED = 'This is its source; rendered: true gives the document that it stands for.'

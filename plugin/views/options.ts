@@ -49,7 +49,8 @@ export function parsePlace({ member, page, sheet, encoding, rendered, ocr }: Pla
 }
 
 function optionsFor(node: Node): string[] {
-  if (node.kind === 'image') return ['region', 'page', 'picture']
+  if (node.kind === 'image')
+    return ['region', 'page', 'picture', ...(node.text ? ['offset', 'lines', 'tail'] : [])]
   return [
     ...(node.text ? ['offset', 'lines', 'tail'] : []),
     ...(node.kind === 'text' ? ['encoding'] : []),

@@ -111,8 +111,10 @@ export interface Text {
   mayBeBinary?: boolean
   /** True when its lines only say that there is no text. */
   isPlaceholder?: boolean
-  /** The pages in it whose content is only a picture. */
+  /** The pages in it whose content is a picture, with at most a stamp for text. */
   scans?: string[]
+  /** Words that a line's end split, such as `cost-effective` and `mainte-nance`. The text may lack the hyphen, or keep it wrongly. */
+  splitWords?: string[]
   /** Sentences for the model, such as on what the text leaves out. */
   notes?: string[]
 }

@@ -44,7 +44,7 @@ t.test('what was typed into a form is part of the text', async (t) => {
     '<< /Subtype /Widget /FT /Tx /T (name) /V (Alice) /Rect [100 695 200 715] /AP << /N 6 0 R >> >>',
     pdfStream('BT /F1 12 Tf 2 5 Td (Alice) Tj ET', `/Subtype /Form /BBox [0 0 100 20] ${font}`),
   ])
-  t.equal((await read(file)).text, '[page 1]\nName:\nAlice\n')
+  t.equal((await read(file)).text, '[page 1]\nName: Alice\n')
 })
 
 t.test('a long PDF, which threads share, keeps its pages in order', async (t) => {

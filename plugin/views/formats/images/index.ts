@@ -1,5 +1,5 @@
 // The formats of images. Their decoders are loaded in a helper process, and only there.
-import type { Format } from '../../tree.js'
+import type { Format, Node } from '../../tree.js'
 import { Helper } from '../../helper/index.js'
 import { UTF_8 } from '../../text/encoding.js'
 import { faultAt } from '../../text/page.js'
@@ -31,7 +31,7 @@ export const IMAGE_FORMATS: Format[] = Object.entries(SIGNATURES).map(([name, si
   recognises: async (head, file) =>
     signature.test(head.toString('latin1', 0, 36)) &&
     (head.includes(0) || (await faultAt({ bytes: file, encoding: UTF_8, start: 0 }, 0)) !== undefined),
-  open: (file) => ({
+  open: (file): Node => ({
     kind: 'image',
     name,
     pixels: () =>
@@ -42,6 +42,9 @@ export const IMAGE_FORMATS: Format[] = Object.entries(SIGNATURES).map(([name, si
     async picture(request) {
       const call = helper.callerOf<typeof import('./show.js')>(SHOW, file.signal)
       return call('show', await file.localPath(), name as ImageFormat, request)
+    },
+    async recognised() {
+      return (await import('./recognised.js')).recognisedImage(file, this, helper)
     },
   }),
 }))

@@ -8,14 +8,21 @@ import { OUT_OF_MEMORY } from '../../helper/protocol.js'
 
 const FPDF_ERR_PASSWORD = 4
 const FPDF_ERR_SECURITY = 5
-const FPDF_ANNOT_FREETEXT = 3
-const FPDF_ANNOT_WIDGET = 20
-const FLATTEN_SUCCESS = 1
+const SCRATCH_BYTES = 64
 
 interface Memory {
   /** Replaced whenever the memory grows. */
   HEAPU8: Uint8Array
-  wasmExports: { malloc(bytes: number): number; free(address: number): void }
+  HEAPF32: Float32Array
+  HEAPF64: Float64Array
+  HEAPU32: Uint32Array
+  wasmExports: WrappedPdfiumModule & { malloc(bytes: number): number; free(address: number): void }
+}
+
+/** The handles of an open PDF and of its form. */
+export interface Pdf {
+  document: number
+  form: number
 }
 
 // PDFium calls many small functions for each character, and reads faster with them inlined. Later V8s may lack the flag.
@@ -25,6 +32,15 @@ const wasmBinary = await readFile(createRequire(import.meta.url).resolve('@embed
 export const pdfium: WrappedPdfiumModule = await init({ wasmBinary })
 const memory = pdfium.pdfium as unknown as Memory
 pdfium.PDFiumExt_Init()
+
+/** The same functions, many times quicker to call. They take no strings, and give 0 or 1 for a boolean. */
+export const direct = memory.wasmExports
+
+/** An address at which PDFium may put a few numbers, which the next three functions read. */
+export const SCRATCH = direct.malloc(SCRATCH_BYTES)
+export const floatAt = (index: number): number => memory.HEAPF32[SCRATCH / 4 + index]!
+export const doubleAt = (index: number): number => memory.HEAPF64[SCRATCH / 8 + index]!
+export const integerAt = (index: number): number => memory.HEAPU32[SCRATCH / 4 + index]!
 
 /** A view of PDFium's memory, good until the next call into it. */
 export function bytesAt(address: number, length: number): Buffer {
@@ -40,6 +56,20 @@ export async function withMemory<T>(bytes: number, use: (address: number) => T |
   } finally {
     memory.wasmExports.free(address)
   }
+}
+
+/** Calls one of the functions that fill a buffer with a text and a NUL, and tell how many bytes that takes. */
+export function stringFrom(
+  fill: (address: number, bytes: number) => number,
+  encoding: 'utf16le' | 'utf8' = 'utf16le',
+): string {
+  const bytes = fill(0, 0)
+  const address = direct.malloc(bytes + 2)
+  if (address === 0) throw new Unreadable(OUT_OF_MEMORY)
+  fill(address, bytes)
+  const text = bytesAt(address, bytes).toString(encoding)
+  direct.free(address)
+  return text.replaceAll('\0', '')
 }
 
 /** Padding may follow the marker. An object may not: then the marker ends only the first of several sections. */
@@ -77,32 +107,33 @@ export async function withDocument<T>(path: string, use: (document: number) => T
   }
 }
 
-function hasTypedText(page: number): boolean {
-  for (let index = pdfium.FPDFPage_GetAnnotCount(page) - 1; index >= 0; index--) {
-    const annotation = pdfium.FPDFPage_GetAnnot(page, index)
-    const kind = pdfium.FPDFAnnot_GetSubtype(annotation)
-    pdfium.FPDFPage_CloseAnnot(annotation)
-    if (kind === FPDF_ANNOT_FREETEXT || kind === FPDF_ANNOT_WIDGET) return true
-  }
-  return false
+/** With its form, PDFium knows the fields' values, and draws those that were saved without an appearance. */
+export function withForm<T>(path: string, use: (pdf: Pdf) => T | Promise<T>): Promise<T> {
+  return withDocument(path, async (document) => {
+    const settings = pdfium.PDFiumExt_OpenFormFillInfo()
+    const form = pdfium.PDFiumExt_InitFormFillEnvironment(document, settings)
+    try {
+      return await use({ document, form })
+    } finally {
+      pdfium.PDFiumExt_ExitFormFillEnvironment(form)
+      pdfium.PDFiumExt_CloseFormFillInfo(settings)
+    }
+  })
 }
 
 /** Lends `use` a page, counted from 1. Gives undefined if the page is damaged. */
 export async function withPage<T>(
-  document: number,
+  { document, form }: Pdf,
   number: number,
   use: (page: number) => T | Promise<T>,
 ): Promise<T | undefined> {
-  let page = pdfium.FPDF_LoadPage(document, number - 1)
-  // What was typed into a form or a text box is no part of the page's text until it is flattened into it.
-  if (page && hasTypedText(page) && pdfium.FPDFPage_Flatten(page, 0) === FLATTEN_SUCCESS) {
-    pdfium.FPDF_ClosePage(page)
-    page = pdfium.FPDF_LoadPage(document, number - 1)
-  }
+  const page = pdfium.FPDF_LoadPage(document, number - 1)
   if (!page) return undefined
+  pdfium.FORM_OnAfterLoadPage(page, form)
   try {
     return await use(page)
   } finally {
+    pdfium.FORM_OnBeforeClosePage(page, form)
     pdfium.FPDF_ClosePage(page)
   }
 }

@@ -1,15 +1,8 @@
 // A further thread that reads pages of long PDFs, with a PDFium of its own. A failure ends it, and so reaches its owner.
 import { parentPort } from 'node:worker_threads'
-import { readPages } from './pages.js'
-import { withDocument } from './pdfium.js'
+import { readPages, type Share } from './pages.js'
+import { withForm } from './pdfium.js'
 
-export interface Share {
-  path: string
-  taken: Int32Array
-}
-
-parentPort!.on('message', ({ path, taken }: Share) => {
-  void withDocument(path, (document) => readPages(document, taken)).then((pages) =>
-    parentPort!.postMessage(pages),
-  )
+parentPort!.on('message', ([path, share]: [string, Share]) => {
+  void withForm(path, (pdf) => readPages(pdf, share)).then((pages) => parentPort!.postMessage(pages))
 })

@@ -1,7 +1,15 @@
 // A file's view: a picture, some of its text, or a summary that says why there is neither.
 import { XmsgError } from '../../../wire/errors.js'
 import { checkOffset } from '../../../wire/paging.js'
-import { cautionsOf, FAULTS, nextCalls, OFFER_RENDERED, reasonOf, scannedPages } from '../../advice.js'
+import {
+  cautionsOf,
+  FAULTS,
+  nextCalls,
+  ocrOffer,
+  OFFER_RENDERED,
+  reasonOf,
+  scannedPages,
+} from '../../advice.js'
 import { joinedBytes } from '../../bytes.js'
 import { checkApplies } from '../../options.js'
 import { chosenParts } from '../../places.js'
@@ -25,7 +33,9 @@ async function pictureView(
   if (page && page.last !== page.first)
     throw new XmsgError('bad_request', 'a picture shows one page; give page as one number')
   if (!settings.acceptsImages)
-    throw new Unreadable('It would be shown as an image, and this model does not accept images.')
+    throw new Unreadable(
+      `It would be shown as an image, and this model does not accept images. ${ocrOffer()}`,
+    )
   if (node.kind === 'image' && file.size > settings.maxImageFileBytes) {
     throw new Unreadable(
       `It is an image of more than ${settings.maxImageFileBytes} bytes, too large to show.`,
@@ -144,10 +154,17 @@ async function viewOf(opened: Opened, request: ReadRequest, settings: ViewSettin
   const room = { bytes: Math.min(bytes, length), lines }
   const text = await textOf(parts ?? [node], request, room)
   const asksForText = request.offset ?? request.lines ?? request.tail
-  if (parts?.length === 1 && text.isPlaceholder && node.picture && settings.acceptsImages && !asksForText) {
+  if (parts?.length === 1 && text.scans?.length && node.picture && settings.acceptsImages && !asksForText) {
     const first = Number(parts[0]!.name)
     const view = await pictureView(opened, { page: { first, last: first } }, settings)
-    return { ...view, ...reasonOf('This page has no text, so it comes as a picture.', view.reason) }
+    return {
+      ...view,
+      ...reasonOf(
+        `This page has ${text.isPlaceholder ? 'no' : 'next to no'} text, so it comes as a picture.`,
+        view.reason,
+        ocrOffer(),
+      ),
+    }
   }
   checkOffset(request.offset ?? 0, text.bytes.size)
   if (!parts && text.bytes.size === text.start)

@@ -1,0 +1,184 @@
+// From words to phrases, and from phrases to lines.
+import { markedText, type Span } from '../markdown.js'
+import { inTypedOrder, RIGHT_TO_LEFT } from './direction.js'
+import {
+  extentOf,
+  heightOf,
+  type Line,
+  overlap,
+  type Phrase,
+  type Placed,
+  type Rule,
+  runsOf,
+  widthOf,
+  type Word,
+} from './shapes.js'
+import { isBullet, isFigure } from './wording.js'
+
+// These are shares of the type's size.
+const SAME_BASELINE = 0.12
+const SAME_LINE = 0.35
+const WORD_GAP = 0.15
+const PHRASE_GAP = 0.8
+/** Justified text stretches its spaces, but rarely further. */
+const STRETCHED_SPACE = 1.4
+const FIGURE_GAP = 0.4
+
+const MAX_SCRIPT_CHARACTERS = 24
+const SPACE: Span = { text: ' ' }
+
+/** Groups items by their baselines, from the top, and each group from the left. */
+function rowsOf<T extends Placed>(items: T[], tolerance: number): T[][] {
+  return runsOf(
+    items.toSorted((a, b) => a.baseline - b.baseline),
+    (item, _, [first]) => item.baseline - first!.baseline <= tolerance * Math.min(item.size, first!.size),
+  ).map((row) => row.sort((a, b) => a.left - b.left))
+}
+
+/** Whether one space was drawn between them. */
+const followsSpace = (a: Word, b: Word): boolean => b.from === a.to + 1 || a.from === b.to + 1
+
+/** The word of `row` on whose line `script` is raised or lowered. */
+function hostOf(script: Word[], row: Word[]): Word | undefined {
+  const [{ baseline, size }, extent] = [script[0]!, extentOf(script)]
+  const host = row.find((word) => {
+    const [gap, rise] = [-overlap(word, extent) / word.size, (word.baseline - baseline) / word.size]
+    if (gap < -0.25 || gap > 0.6 || rise > 0.65 || rise < -0.4 || word.field) return false
+    if (size < 0.9 * word.size) return size > 0.4 * word.size && (rise > 0.15 || rise < -0.07)
+    return size <= word.size && gap < 0.1 && word.left < extent.left && Math.abs(rise) > 0.2
+  })
+  return row.some((word) => overlap(word, extent) > 0.25 * word.size) ? undefined : host
+}
+
+/** Marks the words that are raised or lowered, and moves them to the baseline of their line. */
+function settleScripts(words: Word[]): void {
+  const rows = rowsOf(words, SAME_BASELINE / 2)
+  const sizes = rows.map((row) => row.reduce((most, { size }) => Math.max(most, size), 0))
+  const baselines = rows.map((row) => row[0]!.baseline)
+  rows.forEach((row, at) => {
+    const near = [1, -1, 2, -2, 3, -3, 4, -4]
+      .map((step) => at + step)
+      .filter((other) => Math.abs(baselines[other]! - baselines[at]!) < 0.65 * sizes[other]!)
+    if (near.length === 0) return
+    const isClose = (word: Word, last: Word): boolean =>
+      word.left - last.right < 0.5 * word.size && Math.abs(word.size - last.size) < 0.1 * word.size
+    for (const script of runsOf(row, isClose)) {
+      if (script[0]!.field || script.reduce((sum, { text }) => sum + text.length, 0) > MAX_SCRIPT_CHARACTERS)
+        continue
+      for (const other of near) {
+        const host = hostOf(script, rows[other]!)
+        if (!host || ((host.raised || host.lowered) && host.size < 1.1 * script[0]!.size)) continue
+        const look = script[0]!.baseline < host.baseline ? { raised: true } : { lowered: true }
+        for (const word of script) Object.assign(word, look, { baseline: host.baseline })
+        break
+      }
+    }
+  })
+}
+
+function hasSpaceBetween(a: Word, b: Word): boolean {
+  const gap = (b.left - a.right) / Math.max(a.size, b.size)
+  if (a.field || b.field || gap < -0.6) return true
+  if (b.from === a.to) return gap > 2 * WORD_GAP
+  return gap > (followsSpace(a, b) ? WORD_GAP / 5 : WORD_GAP)
+}
+
+/** A space has the marks that the words on both sides of it have. */
+function spaceBetween(a: Word, b: Word): Span {
+  if (!a.link && !a.struck && !a.raised && !a.lowered) return SPACE
+  return {
+    text: ' ',
+    link: a.link === b.link ? a.link : undefined,
+    struck: a.struck && b.struck,
+    raised: a.raised && b.raised,
+    lowered: a.lowered && b.lowered,
+  }
+}
+
+function spansOf(words: Word[]): Span[] {
+  const spans: Span[] = []
+  words.forEach((word, at) => {
+    if (at > 0 && hasSpaceBetween(words[at - 1]!, word)) spans.push(spaceBetween(words[at - 1]!, word))
+    spans.push(word)
+  })
+  return spans
+}
+
+const plainText = (spans: Span[]): string => spans.reduce((all, { text }) => all + text, '')
+
+export function phraseOf(words: Word[]): Phrase {
+  const largest = words.reduce((most, word) => (word.size > most.size ? word : most))
+  const spans = spansOf(words)
+  const text = plainText(spans)
+  const { left, right } = extentOf(words)
+  return {
+    left,
+    right,
+    baseline: largest.baseline,
+    size: largest.size,
+    words,
+    text: RIGHT_TO_LEFT.test(text) ? plainText(inTypedOrder(spans)) : text,
+  }
+}
+
+/** With the marks of links, and of raised, lowered and struck-out words. */
+export function markedPhrase({ words, text }: Phrase): string {
+  if (!words.some((word) => word.link || word.struck || word.raised || word.lowered)) return text
+  return markedText(RIGHT_TO_LEFT.test(text) ? inTypedOrder(spansOf(words)) : spansOf(words))
+}
+
+function standTogether(a: Word, b: Word): boolean {
+  const size = Math.max(a.size, b.size)
+  const gap = (b.left - a.right) / size
+  if (gap < FIGURE_GAP) return true
+  if (isBullet(a.text) || a.field === 'box') return gap < 3
+  // In typewriter type, a space is as wide as any letter.
+  const space = widthOf(a) / a.text.length / size
+  if (isFigure(a.text) && isFigure(b.text)) return followsSpace(a, b) && gap < 1.05 * space
+  return gap < PHRASE_GAP || (followsSpace(a, b) && gap < STRETCHED_SPACE)
+}
+
+/** Drops the rows of dots that lead the eye from a label to its value. */
+function withoutLeaders(row: Word[]): Word[] {
+  if (!row.some(({ text }) => /^[.…·]$|[.…·]{2}/.test(text))) return row
+  const isDots = ({ text }: Word): boolean => /^[.…·]+$/.test(text)
+  const isLeader = (dots: string): boolean => dots.replaceAll('…', '...').length > 4
+  const pieces = row.flatMap((word) => {
+    const step = widthOf(word) / word.text.length
+    return [...word.text.matchAll(/[.…·]{5,}|(?:(?![.…·]{5}).)+/gs)].map(({ 0: text, index }) => ({
+      ...word,
+      text,
+      left: word.left + index * step,
+      right: word.left + (index + text.length) * step,
+    }))
+  })
+  return runsOf(pieces, (word, last) => isDots(word) && isDots(last) && word.left - last.right < word.size)
+    .filter((run) => !isDots(run[0]!) || !isLeader(plainText(run)))
+    .flat()
+}
+
+/** A phrase ends at a wide gap, and at a rule that runs `down` between two words. */
+export function phrasesOf(words: Word[], down: Rule[]): Phrase[] {
+  settleScripts(words)
+  return rowsOf(words, SAME_LINE).flatMap((row) => {
+    const y = heightOf(row[0]!)
+    const walls = down.filter(({ from, to }) => from < y && y < to)
+    const isWalled = (a: Word, b: Word): boolean =>
+      b.left - a.right > 0.1 * b.size && walls.some(({ at }) => at > a.right - 1 && at < b.left + 1)
+    return runsOf(
+      withoutLeaders(row),
+      (word, last) => standTogether(last, word) && !isWalled(last, word),
+    ).map(phraseOf)
+  })
+}
+
+export function linesOf(phrases: Phrase[]): Line[] {
+  return rowsOf(phrases, SAME_LINE).map((row) => ({
+    baseline: row[0]!.baseline,
+    size: row.reduce((most, { size }) => Math.max(most, size), 0),
+    phrases: row,
+  }))
+}
+
+export const phrasesIn = (lines: Line[]): Phrase[] => lines.flatMap(({ phrases }) => phrases)
+export const joined = (phrases: Phrase[]): Phrase => phraseOf(phrases.flatMap(({ words }) => words))

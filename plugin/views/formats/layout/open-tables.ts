@@ -1,0 +1,162 @@
+// Finds the tables that no grid of rules marks out, by how the phrases of neighbouring lines stand in columns.
+import { joined, phrasesIn } from './lines.js'
+import {
+  count,
+  type Extent,
+  extentOf,
+  type Line,
+  overlap,
+  type Phrase,
+  type Rule,
+  runsOf,
+  share,
+  widthOf,
+} from './shapes.js'
+import { columnsOf, spanOf } from './table-columns.js'
+import { areRuledApart, type Row, rowsOf } from './table-rows.js'
+import { beginsSmall, isFigure, isListMark, wordCount } from './wording.js'
+
+/** Of lines with one phrase, between two rows with more. */
+const MAX_LONE_LINES = 8
+const CODE = /^(\/\/|\/\*|# |:?=[ >])|[;{]$/
+
+const isSplit = ({ phrases }: Line): boolean => phrases.length > 1 && !phrases.some(({ table }) => table)
+const distance = (above: Line, below: Line): number =>
+  (below.baseline - above.baseline) / Math.max(above.size, below.size)
+
+/** Joins what is set apart without being a column: a list's mark and its item, or a currency's sign and its amount. */
+function tidied(line: Line): Line {
+  const { phrases } = line
+  if (!isSplit(line)) return line
+  const isItem = phrases.length === 2 && !isFigure(phrases[1]!.text)
+  const belongs = (phrase: Phrase, last: Phrase): boolean =>
+    (isItem && (isListMark(last.text) || last.words.every(({ raised }) => raised))) ||
+    (/^\p{Sc}$/u.test(last.text) && isFigure(phrase.text) && phrase.text.length > 1)
+  return { ...line, phrases: runsOf(phrases, belongs).map((run) => (run.length > 1 ? joined(run) : run[0]!)) }
+}
+
+const covered = (phrase: Phrase, { phrases }: Line): number =>
+  count(phrases, (other) => overlap(phrase, other) > 0)
+
+/** How many of the gaps in `line` are open in `other` too. */
+function sharedGaps({ phrases }: Line, other: Line): number {
+  return count(phrases, ({ left: right }, at) => {
+    const left = phrases[at - 1]?.right
+    return (
+      left !== undefined &&
+      !other.phrases.some((phrase) => phrase.left < left + 1 && phrase.right > right - 1)
+    )
+  })
+}
+
+/** Whether two lines with several phrases, and the lone ones between them, are of one table. */
+function areOneTable(lines: Line[], across: Rule[]): boolean {
+  const [above, below, between] = [lines[0]!, lines.at(-1)!, lines.slice(1, -1)]
+  if (between.length > MAX_LONE_LINES || phrasesIn(between).some(({ table }) => table)) return false
+  const extent = extentOf(phrasesIn([above, below]))
+  const fuller = above.phrases.length > below.phrases.length ? above : below
+  const isProse = (phrase: Phrase): boolean =>
+    phrase.size > 1.25 * fuller.size ||
+    /^(Tab(le|elle|leau|la|ella)|Figure|Exhibit|Source|Note)s?\b.{0,8}[\d:]/i.test(phrase.text) ||
+    (covered(phrase, fuller) > 1 &&
+      phrase.left < fuller.phrases[0]!.right &&
+      widthOf(phrase) > 0.6 * widthOf(extent))
+  if (phrasesIn(between).some(isProse)) return false
+  const agreement = Math.min(
+    sharedGaps(above, below) / (above.phrases.length - 1),
+    sharedGaps(below, above) / (below.phrases.length - 1),
+  )
+  const widest = Math.max(...lines.slice(1).map((line, at) => distance(lines[at]!, line)))
+  if (widest <= 2.1) return sharedGaps(above, below) > 0 && sharedGaps(below, above) > 0
+  const isAlike = agreement === 1 && above.phrases.length === below.phrases.length
+  const isRuled = areRuledApart(above, below, extent, across)
+  return widest <= (isAlike ? 3.6 : isRuled || agreement > 0.7 ? 2.9 : 0)
+}
+
+/** Whether a lone line next to a table is part of it: a heading above its values, or the rest of a cell below. */
+function adjoins(line: Line, edge: Line, columns: Extent[], across: Rule[]): boolean {
+  const [phrase] = line.phrases
+  if (line.phrases.length > 1 || phrase!.table || Math.abs(line.size - edge.size) > 0.15 * edge.size)
+    return false
+  const [first, last] = spanOf(phrase!, columns)
+  const table = extentOf(columns)
+  if (overlap(phrase!, table) < 0.7 * widthOf(phrase!)) return false
+  if (line.baseline > edge.baseline) {
+    const goesOn = first > 0 || beginsSmall(phrase!.text)
+    return (
+      goesOn && first === last && distance(edge, line) < 1.45 && !areRuledApart(edge, line, table, across)
+    )
+  }
+  const isUnderlined = across.some(
+    ({ at, from, to }) =>
+      at > line.baseline &&
+      at < edge.baseline &&
+      from > columns[0]!.right &&
+      to > phrase!.right - 1 &&
+      from < phrase!.left + 1,
+  )
+  if (isUnderlined) return distance(line, edge) < 2.5
+  const isTitle =
+    last > first && Math.abs(phrase!.left - table.left - (table.right - phrase!.right)) < 2 * line.size
+  return first > 0 && !isTitle && distance(line, edge) < 1.7 && !areRuledApart(line, edge, table, across)
+}
+
+function isTable(lines: Line[], columns: Extent[], rows: Row[]): boolean {
+  const split = lines.filter(isSplit)
+  const full = rows.filter((row) => count(row, (cell) => cell.length) > 1)
+  if (columns.length < 2 || full.length < 2) return false
+  const phrases = phrasesIn(split)
+  const spans = (phrase: Phrase): boolean => new Set(spanOf(phrase, columns)).size > 1
+  if (
+    share(phrases, spans) > 0.3 ||
+    share(split, (line) => line.phrases.some(({ text }) => CODE.test(text))) > 0.5
+  )
+    return false
+  // Labels with their values read best as they stand.
+  if (columns.length === 2 && share(split, ({ phrases: [label] }) => label!.text.endsWith(':')) > 0.6)
+    return false
+  // The wide spaces of justified prose line up only by chance.
+  const isNarrow = ({ phrases, size }: Line): boolean =>
+    phrases.every(({ left }, at) => at === 0 || left - phrases[at - 1]!.right < 2 * size)
+  if (
+    share(split, isNarrow) > 0.7 &&
+    share(phrases, ({ text }) => beginsSmall(text)) > 0.5 &&
+    share(phrases, ({ text }) => isFigure(text)) < 0.2 &&
+    split.length < 0.7 * lines.length
+  )
+    return false
+  const usedColumns = columns.filter((_, at) => count(rows, (row) => row[at]!.length) > 1)
+  if (usedColumns.length < Math.max(2, columns.length / 2)) return false
+  return (
+    full.length > 2 ||
+    (usedColumns.length > 2 && phrases.some((phrase) => wordCount(phrase) < 4)) ||
+    (phrases.some(({ text }) => isFigure(text)) &&
+      rows.length === 2 &&
+      columns.length === 2 &&
+      distance(lines[0]!, lines[1]!) < 2.1 &&
+      !isFigure(phrases[0]!.text))
+  )
+}
+
+/** The lines in order, with the rows of each table in place of its lines. */
+export function withOpenTables(given: Line[], across: Rule[]): (Line | Row[])[] {
+  const lines = given.map(tidied)
+  const groups = runsOf(
+    [...lines.keys()].filter((at) => isSplit(lines[at]!)),
+    (at, last) => areOneTable(lines.slice(last, at + 1), across),
+  )
+  const blocks: (Line | Row[])[][] = []
+  let done = 0
+  for (const group of groups.filter(({ length }) => length > 1)) {
+    let [start, end] = [group[0]!, group.at(-1)! + 1]
+    const core = columnsOf(lines.slice(start, end))
+    while (start > done && adjoins(lines[start - 1]!, lines[start]!, core, across)) start--
+    while (end < lines.length && adjoins(lines[end]!, lines[end - 1]!, core, across)) end++
+    const own = lines.slice(start, end)
+    const rows = rowsOf(own, core, across)
+    if (!isTable(own, core, rows)) continue
+    blocks.push(lines.slice(done, start), [rows])
+    done = end
+  }
+  return [...blocks, lines.slice(done)].flat()
+}

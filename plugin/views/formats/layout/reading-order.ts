@@ -1,0 +1,152 @@
+// Parts columns of prose from each other, and from what stands beside them.
+import { linesOf, phrasesIn } from './lines.js'
+import { count, extentOf, type Line, median, overlap, type Phrase, runsOf, share, widthOf } from './shapes.js'
+import { beginsCapital, beginsSmall, isBullet, isFigure, isFull, wordCount } from './wording.js'
+
+/** Of columns within columns. */
+const MAX_DEPTH = 12
+
+/** What stands on one side of an upright gap. */
+interface Side {
+  lines: Line[]
+  /** Of each line, the phrase that is next to the gap. */
+  nearest: Phrase[]
+  /** Those of them that are lines of running text or of a list, if it has such. */
+  prose?: Phrase[]
+}
+
+const isLong = (phrase: Phrase): boolean => wordCount(phrase) >= 3 && !isFigure(phrase.text)
+
+function proseAmong(nearest: Phrase[]): Phrase[] | undefined {
+  const long = nearest.filter(isLong)
+  if (long.length < 2 || long.length < 0.45 * nearest.length) return undefined
+  if (count(nearest, ({ text }) => isBullet(text[0]!)) > 1) return nearest
+  const width = median(long.map(widthOf))
+  const isRunning =
+    share(long, (phrase) => Math.abs(widthOf(phrase) - width) < 0.25 * width) >= 0.5 &&
+    share(long, ({ text }) => !beginsCapital(text) && !/^\d/.test(text)) >= 0.3 &&
+    nearest.some(({ text }) => /\p{L}{2}[)”"]?[.!?,](\s|$)|[。，、]/u.test(text))
+  return isRunning ? nearest : undefined
+}
+
+function sideOf(lines: Line[], x: number, isLeft: boolean): Side {
+  const own = linesOf(phrasesIn(lines).filter(({ left }) => left < x === isLeft))
+  const all = own.map(({ phrases }) => phrases.at(isLeft ? -1 : 0)!)
+  const closest = all.filter(isLong).sort((a, b) => (isLeft ? b.right - a.right : a.left - b.left))[0]
+  // Where the next column has no line at some height, one of a further column is the nearest.
+  const nearest = all.filter(
+    (phrase) => !closest || (isLeft ? phrase.right > closest.left : phrase.left < closest.right),
+  )
+  return { lines: own, nearest, prose: proseAmong(nearest) }
+}
+
+/** The baselines at which a paragraph or a cell begins. */
+function startsOf({ nearest, prose }: Side): Phrase[] {
+  const width = widthOf(extentOf(nearest))
+  return nearest.filter((phrase, at) => {
+    const above = nearest[at - 1]
+    if (!above || phrase.baseline - above.baseline > 1.7 * phrase.size) return true
+    if (beginsSmall(phrase.text) && prose) return false
+    return !prose || !isFull(above, phrase, 0.9 * width) || /[.!?]$/.test(above.text)
+  })
+}
+
+const levelWith =
+  (others: Phrase[]) =>
+  (phrase: Phrase): boolean =>
+    others.some(({ baseline }) => Math.abs(baseline - phrase.baseline) < 0.25 * phrase.size)
+
+/** Two sides are the cells of a table if their paragraphs begin together, and columns if each goes its own way. */
+function areColumns(left: Side, right: Side): boolean {
+  if (left.lines.length === 0 || right.lines.length === 0) return false
+  if ([left, right].some(({ nearest }) => nearest.some(({ table }) => table))) return true
+  if (!left.prose && !right.prose) return false
+  const [a, b] = [startsOf(left), startsOf(right)]
+  const together = count(a, levelWith(b))
+  if (left.prose && right.prose) {
+    const areLists = [a, b].every((starts) => share(starts, ({ text }) => isBullet(text[0]!)) > 0.5)
+    return areLists || together < 3 || together < 0.7 * Math.max(a.length, b.length)
+  }
+  const [prose, other] = left.prose ? [left, right] : [right, left]
+  const otherStarts = left.prose ? b : a
+  if (other.lines.length < 2 || prose.lines.length < 4) return false
+  // A label may stand level with the middle of its text, but then no two labels are close together.
+  const isDense =
+    share(
+      other.lines,
+      (line, at) => at > 0 && line.baseline - other.lines[at - 1]!.baseline < 2 * line.size,
+    ) > 0.5
+  const inner = otherStarts.filter(levelWith(prose.nearest))
+  return (
+    isDense &&
+    together < 0.5 * Math.min(otherStarts.length, Math.max(inner.length, 3)) &&
+    (left.prose ? inner.length < 0.9 * otherStarts.length || share(prose.nearest, isLong) > 0.85 : true)
+  )
+}
+
+/** Leaves out what stands apart above or below the columns, such as a running head or a table. */
+function trimmed(lines: Line[], x: number): Line[] {
+  const sections = runsOf(
+    lines,
+    (line, last) => line.baseline - last.baseline < 2.2 * Math.min(line.size, last.size),
+  )
+  const isOfColumns = (section: Line[]): boolean => {
+    const phrases = phrasesIn(section)
+    if (phrases.some(({ table }) => table)) return true
+    if (section.length > 1)
+      return (
+        share(phrases, isLong) > 0.4 ||
+        share(section, (line) => line.phrases[0]!.left < x && line.phrases.at(-1)!.left > x) < 0.5
+      )
+    const next = phrasesIn(sections[sections.indexOf(section) + 1] ?? [])
+    return (
+      phrases.length === 2 &&
+      phrases.every(({ left, size }) => next.some((other) => Math.abs(other.left - left) < size))
+    )
+  }
+  return sections.slice(sections.findIndex(isOfColumns), sections.findLastIndex(isOfColumns) + 1).flat()
+}
+
+/** Where a gap between columns may run: just beside an edge that several long phrases share. */
+function likelyGaps(lines: Line[]): number[] {
+  const phrases = phrasesIn(lines)
+  const whole = extentOf(phrases)
+  const long = phrases.filter((phrase) => phrase.table ?? isLong(phrase))
+  const margin = 0.3 * median(long.map(({ size }) => size))
+  const shared = (edges: number[]): number[][] =>
+    runsOf(
+      edges.sort((a, b) => a - b),
+      (edge, last) => edge - last < margin,
+    ).filter(({ length }) => length > 1)
+  return [
+    ...shared(long.map(({ left }) => left)).map((edges) => edges[0]! - margin),
+    ...shared(long.map(({ right }) => right)).map((edges) => edges.at(-1)! + margin),
+  ].filter((x) => x > whole.left && x < whole.right)
+}
+
+/** The lines in stretches that are each read from top to bottom, in the order in which a person takes them. */
+export function inReadingOrder(lines: Line[], isRightToLeft: boolean, depth = 0): Line[][] {
+  if (lines.length < 2 || depth > MAX_DEPTH) return [lines]
+  const bands = likelyGaps(lines).flatMap((x) => {
+    const isOpen = ({ phrases }: Line): boolean =>
+      phrases.every((phrase) => overlap(phrase, { left: x - 1, right: x + 1 }) <= 0)
+    return runsOf(lines, (line, last) => isOpen(line) && isOpen(last))
+      .filter(
+        (run) =>
+          run.length > 1 &&
+          run.some(({ phrases }) => phrases[0]!.left < x) &&
+          run.some(({ phrases }) => phrases.at(-1)!.left > x),
+      )
+      .map((run) => ({ x, band: trimmed(run, x) }))
+  })
+  for (const { x, band } of bands.sort((a, b) => b.band.length - a.band.length)) {
+    const [left, right] = [sideOf(band, x, true), sideOf(band, x, false)]
+    if (!areColumns(left, right)) continue
+    const start = lines.indexOf(band[0]!)
+    const columns = isRightToLeft ? [right.lines, left.lines] : [left.lines, right.lines]
+    return [lines.slice(0, start), ...columns, lines.slice(start + band.length)].flatMap((part) =>
+      inReadingOrder(part, isRightToLeft, depth + 1),
+    )
+  }
+  return [lines]
+}

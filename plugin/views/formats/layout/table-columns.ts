@@ -1,0 +1,70 @@
+// The columns of a table, from how its phrases line up.
+import { phrasesIn } from './lines.js'
+import { count, type Extent, extentOf, type Line, overlap, type Phrase, runsOf, widthOf } from './shapes.js'
+
+/** A table is looked at in this many upright strips. */
+const STRIPS = 600
+
+/** The stretches that more lines fill than leave open between two of their phrases. */
+function filledStretches(lines: Line[]): Extent[] {
+  const whole = extentOf(phrasesIn(lines))
+  const step = widthOf(whole) / STRIPS || 1
+  const votes = new Int32Array(STRIPS + 1)
+  const vote = (from: number, to: number, weight: number): void => {
+    const last = Math.round((to - whole.left) / step)
+    for (let strip = Math.round((from - whole.left) / step); strip < last; strip++) votes[strip]! += weight
+  }
+  for (const { phrases } of lines.filter((line) => line.phrases.length > 1)) {
+    phrases.forEach((phrase, at) => {
+      vote(phrase.left, phrase.right, 1)
+      if (at > 0) vote(phrases[at - 1]!.right, phrase.left, -1)
+    })
+  }
+  return runsOf(
+    [...votes.keys()].filter((strip) => votes[strip]! > 0),
+    (strip, last) => strip === last + 1,
+  ).map((run) => ({ left: whole.left + run[0]! * step, right: whole.left + (run.at(-1)! + 1) * step }))
+}
+
+const touches = (phrase: Phrase, column: Extent): boolean =>
+  overlap(phrase, column) > Math.min(0.15 * phrase.size, 0.5 * widthOf(column), 0.5 * widthOf(phrase))
+
+/** The first and the last of the columns over which a phrase stands. */
+export function spanOf(phrase: Phrase, columns: Extent[]): [first: number, last: number] {
+  const first = columns.findIndex((column) => touches(phrase, column))
+  if (first >= 0) return [first, columns.findLastIndex((column) => touches(phrase, column))]
+  const overlaps = columns.map((column) => overlap(phrase, column))
+  const nearest = overlaps.indexOf(Math.max(...overlaps))
+  return [nearest, nearest]
+}
+
+/** Whether two neighbours are one column, as a heading and the figures that are set to its right are. */
+function areOne(left: Extent, right: Extent, lines: Line[]): boolean {
+  const linesIn = (column: Extent, other: Extent): Line[] =>
+    lines.filter(({ phrases }) =>
+      phrases.some((phrase) => touches(phrase, column) && !touches(phrase, other)),
+    )
+  const [a, b] = [linesIn(left, right), linesIn(right, left)]
+  if (count(a, (line) => b.includes(line)) > 0) return false
+  const [few, many] = a.length < b.length ? [a, b] : [b, a]
+  const isHeading = few.length <= 3 && few.every(({ baseline }) => baseline < many[0]!.baseline)
+  return isHeading || right.left - left.right < lines[0]!.size
+}
+
+export function columnsOf(lines: Line[]): Extent[] {
+  const columns = filledStretches(lines)
+  const alone = (line: Line): boolean => line.phrases.length === 1
+  const narrowestFirst = (some: Line[]): Phrase[] => phrasesIn(some).sort((a, b) => widthOf(a) - widthOf(b))
+  for (const phrase of [
+    ...narrowestFirst(lines.filter((line) => !alone(line))),
+    ...narrowestFirst(lines.filter(alone)),
+  ]) {
+    const under = columns.filter((column) => overlap(phrase, column) > 0)
+    if (under.length === 0) columns.push(extentOf([phrase]))
+    if (under.length === 1) Object.assign(under[0]!, extentOf([phrase, under[0]!]))
+  }
+  return runsOf(
+    columns.sort((a, b) => a.left - b.left),
+    (column, _, run) => areOne(extentOf(run), column, lines),
+  ).map(extentOf)
+}

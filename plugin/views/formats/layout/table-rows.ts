@@ -1,0 +1,235 @@
+// The rows of a table whose cells are not all ruled: which lines are its header, and which go on with the row above.
+import { joined, phrasesIn } from './lines.js'
+import {
+  count,
+  type Extent,
+  extentOf,
+  heightOf,
+  type Line,
+  median,
+  middleOf,
+  overlap,
+  type Phrase,
+  type Rule,
+  runsOf,
+  share,
+  widthOf,
+} from './shapes.js'
+import { spanOf } from './table-columns.js'
+import { beginsCapital, beginsSmall, isBullet, isFigure, isFull, wordCount } from './wording.js'
+
+/** Each cell has its phrases from the top down. */
+export type Row = Phrase[][]
+
+const MAX_HEADER_LINES = 9
+
+/** A line's phrases by their first columns. */
+function cellsOf({ phrases }: Line, columns: Extent[]): (Phrase | undefined)[] {
+  const cells = Array<Phrase | undefined>(columns.length).fill(undefined)
+  for (const phrase of phrases) {
+    const [first] = spanOf(phrase, columns)
+    cells[first] = cells[first] ? joined([cells[first], phrase]) : phrase
+  }
+  return cells
+}
+
+export function rulesBetween(above: Line | Phrase, below: Line | Phrase, across: Rule[]): Rule[] {
+  const [top, bottom] = [heightOf(above), heightOf(below)]
+  return across.filter(({ at }) => at > top && at < bottom)
+}
+
+const extentOfRule = ({ from, to }: Rule): Extent => ({ left: from, right: to })
+
+/** Whether rules run between two lines over most of a table's width. */
+export function areRuledApart(above: Line, below: Line, table: Extent, across: Rule[]): boolean {
+  const lengths = rulesBetween(above, below, across).map((rule) =>
+    Math.max(overlap(extentOfRule(rule), table), 0),
+  )
+  return lengths.reduce((sum, length) => sum + length, 0) > 0.8 * widthOf(table)
+}
+
+/** Whether `below` reads as the next line of the cell in which `above` stands. */
+function wraps(above: Phrase, below: Phrase, column: Extent, isTight: boolean): boolean {
+  if (isFigure(above.text) && isFigure(below.text)) return /[-–/]$/.test(above.text) && above.text.length > 2
+  if (isTight) return true
+  if (below.baseline - above.baseline > 1.6 * below.size || above.text.endsWith(':')) return false
+  if (above.words[0]?.heavy !== below.words[0]?.heavy && wordCount(above) < 6) return false
+  if (/\p{L}[-,/&]$| (and|or|of|the|for|in|to|with)$/u.test(above.text)) return true
+  const isLong = wordCount(above) > 1 && isFull(above, below, 0.85 * widthOf(column))
+  if (beginsSmall(below.text)) return isLong || beginsCapital(above.text)
+  if (below.text.startsWith('(')) return !isFigure(above.text)
+  return wordCount(above) > 3 && isFull(above, below, widthOf(column)) && !isBullet(below.text[0]!)
+}
+
+/** Below this distance two lines are of one row. It is 0 unless rows are set further apart than their own lines. */
+function tightDistance(lines: Line[], cells: (Phrase | undefined)[][]): number {
+  const isFilled = (at: number): boolean => cells[at]![0] !== undefined && lines[at]!.phrases.length > 1
+  const distance = (at: number): number => lines[at]!.baseline - lines[at - 1]!.baseline
+  const beginsRow = (at: number): boolean =>
+    isFilled(at) &&
+    (cells[at]!.some((cell) => cell && isFigure(cell.text)) ||
+      !cells[at]!.some((cell) => cell && beginsSmall(cell.text)))
+  const starts = [...lines.keys()].filter((at) => at > 0 && beginsRow(at))
+  const distances = starts.map(distance).sort((a, b) => a - b)
+  const size = median(lines.map((line) => line.size))
+  return Math.min(0.88 * (distances[distances.length >> 2] ?? 0), 1.6 * size)
+}
+
+function continuesRow(row: Row, cells: (Phrase | undefined)[], columns: Extent[], isTight: boolean): boolean {
+  const below = [...cells.keys()].filter((at) => cells[at] && row[at]!.length > 0)
+  const goesOn = (at: number): boolean => wraps(row[at]!.at(-1)!, cells[at]!, columns[at]!, isTight)
+  if (isTight) return below.every(goesOn)
+  const [hasValues, hadValues] = [cells.slice(1).some(Boolean), row.slice(1).some((cell) => cell.length > 0)]
+  if (!cells[0]) {
+    const isText = (at: number): boolean => !isFigure(row[at]!.at(-1)!.text) && !isFigure(cells[at]!.text)
+    return below.length === 0
+      ? !hadValues
+      : below.some(goesOn) && below.every((at) => goesOn(at) || isText(at))
+  }
+  if (below[0] !== 0 || !below.every(goesOn)) return false
+  const [label, more] = [row[0]!.at(-1)!, cells[0]]
+  if (hasValues && hadValues) {
+    const isSmall = (at: number): boolean => beginsSmall(cells[at]!.text)
+    return (
+      below.length > 1 &&
+      below.every(isSmall) &&
+      !beginsSmall(row[0]![0]!.text) &&
+      !cells.some((cell) => cell && isFigure(cell.text))
+    )
+  }
+  // A label's next line is never set further left, and a capital there is more likely a new label.
+  const indent = (more.left - label.left) / label.size
+  return (
+    indent > -0.3 &&
+    (!beginsCapital(more.text) || indent > 0.3 || !/\p{Lu}\S*$|\d$/u.test(label.text) === hasValues)
+  )
+}
+
+/** Groups the lines of a table's body. Rules decide where they part most of its rows. */
+export function bodyRows(lines: Line[], columns: Extent[], across: Rule[]): Row[] {
+  const cells = lines.map((line) => cellsOf(line, columns))
+  const table = extentOf(columns)
+  const tight = tightDistance(lines, cells)
+  const isRuled = lines.map((line, at) => at > 0 && areRuledApart(lines[at - 1]!, line, table, across))
+  const bands = runsOf([...lines.keys()], (at) => !isRuled[at])
+  const isRecord = (at: number): boolean =>
+    cells[at]![0] !== undefined && cells[at]!.slice(1).some((cell) => cell && !beginsSmall(cell.text))
+  const rulesDecide = bands.length > 2 && share(bands, (band) => count(band, isRecord) <= 1) >= 0.75
+
+  const rows: Row[] = []
+  lines.forEach((line, at) => {
+    const distance = line.baseline - (lines[at - 1]?.baseline ?? -Infinity)
+    const isTight = rulesDecide || distance < Math.max(tight, 0.85 * line.size)
+    if (at === 0 || isRuled[at] || !continuesRow(rows.at(-1)!, cells[at]!, columns, isTight))
+      rows.push(columns.map(() => []))
+    cells[at]!.forEach((cell, column) => cell && rows.at(-1)![column]!.push(cell))
+  })
+  return rows
+}
+
+/** How many of the first lines are a header, as far as rules or figures tell. */
+function headerLength(lines: Line[], columns: Extent[], across: Rule[]): number {
+  const top = lines.slice(0, MAX_HEADER_LINES + 1)
+  const cells = top.map((line) => cellsOf(line, columns))
+  const isValue = (cell?: Phrase): boolean =>
+    !!cell && isFigure(cell.text) && !/^\(?(19|20)\d\d\b|^\(?%\)?$/.test(cell.text)
+  const firstRecord = cells.findIndex(
+    ([label, ...values]) => label && 2 * count(values, isValue) > count(values, Boolean),
+  )
+  const ruled = top.findIndex(
+    (line, at) =>
+      at > 0 &&
+      areRuledApart(top[at - 1]!, line, extentOf(columns), across) &&
+      (cells[at]![0] || cells.slice(0, at).some(([label]) => label)),
+  )
+  const labels = (end: number): number =>
+    count(cells.slice(0, end), ([label, ...rest]) => label && !beginsSmall(label.text) && rest.some(Boolean))
+  if (
+    ruled > 0 &&
+    ruled < lines.length - 1 &&
+    (ruled <= firstRecord + 1 || (firstRecord < 0 && labels(ruled) <= 2))
+  )
+    return ruled
+  if (firstRecord <= 0 || labels(firstRecord) > 1) return 0
+  return top.slice(0, firstRecord).findLastIndex((_, at) => cells[at]!.slice(1).some(Boolean)) + 1
+}
+
+/** The columns that a heading covers: those of the rule under it, or as many as it stands in the middle of. */
+function headingSpan(
+  heading: Phrase,
+  line: Line,
+  next: Line | undefined,
+  columns: Extent[],
+  across: Rule[],
+): [number, number] {
+  let [first, last] = spanOf(heading, columns)
+  if (!next) return [first, last]
+  const others = line.phrases.filter((phrase) => phrase !== heading)
+  const rule = rulesBetween(heading, next, across)
+    .map(extentOfRule)
+    .find(
+      (extent) =>
+        overlap(extent, heading) > 0.5 * widthOf(heading) &&
+        others.every((other) => overlap(extent, other) <= 0),
+    )
+  const under = [...columns.keys()].filter(
+    (at) => rule && overlap(rule, columns[at]!) > 0.5 * widthOf(columns[at]!),
+  )
+  if (under.length > 0 && under.length < columns.length) return [under[0]!, under.at(-1)!]
+  if (first === last && (others.length > 0 || next.phrases.length < 3 || first === 0)) return [first, last]
+
+  const taken = others.map((other) => spanOf(other, columns))
+  const isFree = (at: number): boolean =>
+    at > 0 && at < columns.length && !taken.some(([from, to]) => from <= at && at <= to)
+  // Headings that stand side by side share the columns between them.
+  const isNearest = (at: number): boolean =>
+    others.every(
+      (other) =>
+        other.right < columns[1]!.left || overlap(other, columns[at]!) < overlap(heading, columns[at]!),
+    )
+  if (first === last) return [first, last]
+  while ([first - 1, last + 1].every((at) => isFree(at) && isNearest(at))) {
+    const wider = extentOf([columns[first - 1]!, columns[last + 1]!])
+    if (Math.abs(middleOf(wider) - middleOf(heading)) > 2 * heading.size) break
+    ;[first, last] = [first - 1, last + 1]
+  }
+  return [first, last]
+}
+
+/** A heading stands in the first column that it covers, and in the row below any wider heading above it. */
+function headerRows(lines: Line[], columns: Extent[], across: Rule[]): Row[] {
+  const rows: Row[] = []
+  const lowest: ({ first: number; last: number; row: number; phrases: Phrase[] } | undefined)[] = []
+  lines.forEach((line, at) => {
+    for (const phrase of line.phrases) {
+      const [first, last] = headingSpan(phrase, line, lines[at + 1], columns, across)
+      const above = lowest[first]
+      const isRuledOff = (upper: Phrase): boolean =>
+        rulesBetween(upper, phrase, across).some((rule) => overlap(extentOfRule(rule), phrase) > 0)
+      if (above?.first === first && above.last === last && !isRuledOff(above.phrases.at(-1)!)) {
+        above.phrases.push(phrase)
+        continue
+      }
+      const row =
+        Math.max(
+          ...columns.map((_, column) => (column < first || column > last ? -1 : (lowest[column]?.row ?? -1))),
+        ) + 1
+      const heading = { first, last, row, phrases: [phrase] }
+      ;(rows[row] ??= columns.map(() => []))[first] = heading.phrases
+      for (let column = first; column <= last; column++) lowest[column] = heading
+    }
+  })
+  return rows
+}
+
+export function rowsOf(lines: Line[], columns: Extent[], allAcross: Rule[]): Row[] {
+  const table = extentOf(phrasesIn(lines))
+  const across = rulesBetween(lines[0]!, lines.at(-1)!, allAcross).filter(
+    (rule) => overlap(extentOfRule(rule), table) > 0,
+  )
+  const length = headerLength(lines, columns, across)
+  return [
+    ...headerRows(lines.slice(0, length), columns, across),
+    ...bodyRows(lines.slice(length), columns, across),
+  ]
+}

@@ -1,0 +1,27 @@
+// What the words of a phrase tell about its part on the page.
+import type { Phrase } from './shapes.js'
+
+const BULLET = /^[•◦▪▫■□●○‣∙·►▶➢➤✓✔❖◆♦§\p{Co}\ufffd]$/u
+const LIST_MARK = /^([-–—*†‡¶o]|\(?(\d{1,3}|\p{L}|[ivx]{1,5})[.)]|\[\d{1,3}\]|\d{1,2}(\.\d{1,2})+\.)$/u
+const FIGURE = /^[^\p{L}]*\d[^\p{L}]*\p{L}{0,2}$/u
+const NO_VALUE = /^([-–—−.…:*†‡#]+|n\.?\/?a\.?|\(\p{Lu}{1,2}\))$/iu
+const UNSPACED_SCRIPT = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]/gu
+
+export const isBullet = (text: string): boolean => BULLET.test(text)
+/** Such as `•`, `3.` or `(b)`. */
+export const isListMark = (text: string): boolean => isBullet(text) || LIST_MARK.test(text)
+/** A number, a date or a range, or a sign that stands for a missing one. */
+export const isFigure = (text: string): boolean => FIGURE.test(text) || NO_VALUE.test(text)
+export const beginsSmall = (text: string): boolean => /^\p{Ll}/u.test(text)
+export const beginsCapital = (text: string): boolean => /^\p{Lu}/u.test(text)
+
+/** In scripts without spaces, two characters count as a word. */
+export function wordCount({ text }: Phrase): number {
+  return text.split(' ').length + (text.match(UNSPACED_SCRIPT)?.length ?? 0) / 2
+}
+
+/** Whether `above` must have been broken where it ends, since the first word of `below` would have passed `limit`. */
+export function isFull(above: Phrase, below: Phrase, limit: number): boolean {
+  const word = below.words[0]
+  return word !== undefined && above.right - above.left + word.right - word.left + 0.3 * above.size > limit
+}

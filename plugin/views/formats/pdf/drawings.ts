@@ -1,0 +1,153 @@
+// What a PDF's page has besides text: rules, shaded areas and pictures.
+import { type Box, type Rules } from '../layout/shapes.js'
+import type { Frame } from './characters.js'
+import { direct, floatAt, integerAt, SCRATCH } from './pdfium.js'
+
+const [TEXT, PATH, IMAGE, FORM] = [1, 2, 3, 5]
+const [LINE_TO, MOVE_TO] = [0, 2]
+const INVISIBLE = 3
+const WHITE = 0xffffff
+/** In points. A filled shape that is thinner is a rule. */
+const MAX_RULE_WIDTH = 3.5
+const MAX_SKEW = 0.7
+/** More are a drawing, and not the shading of cells. */
+const MAX_AREAS = 3000
+const MAX_SEGMENTS = 10_000
+
+type Point = [x: number, y: number]
+type Placing = (x: number, y: number) => Point
+
+interface Area extends Box {
+  colour: number
+}
+
+export interface Drawings {
+  rules: Rules
+  pictures: Box[]
+}
+
+/** Applies the object's own matrix before `outer`. */
+function placingOf(object: number, outer: Placing): Placing {
+  direct.FPDFPageObj_GetMatrix(object, SCRATCH)
+  const [a, b, c, d, e, f] = [floatAt(0), floatAt(1), floatAt(2), floatAt(3), floatAt(4), floatAt(5)]
+  return (x, y) => outer(a * x + c * y + e, b * x + d * y + f)
+}
+
+/** Visits each object, also within the groups that PDF calls forms. */
+function walk(
+  page: number,
+  placing: Placing,
+  visit: (object: number, type: number, outer: Placing) => void,
+): void {
+  function enter(object: number, outer: Placing): void {
+    const type = direct.FPDFPageObj_GetType(object)
+    if (type !== FORM) return visit(object, type, outer)
+    const inner = placingOf(object, outer)
+    for (let index = 0, count = direct.FPDFFormObj_CountObjects(object); index < count; index++)
+      enter(direct.FPDFFormObj_GetObject(object, index), inner)
+  }
+  for (let index = 0, count = direct.FPDFPage_CountObjects(page); index < count; index++)
+    enter(direct.FPDFPage_GetObject(page, index), placing)
+}
+
+export function boxAround(points: Point[]): Box {
+  const box = { left: Infinity, right: -Infinity, top: Infinity, bottom: -Infinity }
+  for (const [x, y] of points) {
+    box.left = Math.min(box.left, x)
+    box.right = Math.max(box.right, x)
+    box.top = Math.min(box.top, y)
+    box.bottom = Math.max(box.bottom, y)
+  }
+  return box
+}
+
+/** The separate figures of a path, each with its points and its straight sides. */
+function figuresOf(path: number, placing: Placing): { points: Point[]; sides: Box[] }[] {
+  const figures: { points: Point[]; sides: Box[] }[] = []
+  const count = direct.FPDFPath_CountSegments(path)
+  for (let index = 0; index < count && count <= MAX_SEGMENTS; index++) {
+    const segment = direct.FPDFPath_GetPathSegment(path, index)
+    const type = direct.FPDFPathSegment_GetType(segment)
+    direct.FPDFPathSegment_GetPoint(segment, SCRATCH, SCRATCH + 4)
+    const point = placing(floatAt(0), floatAt(1))
+    if (type === MOVE_TO || index === 0) figures.push({ points: [], sides: [] })
+    const { points, sides } = figures.at(-1)!
+    if (type === LINE_TO && points.length > 0) sides.push(boxAround([points.at(-1)!, point]))
+    points.push(point)
+    if (direct.FPDFPathSegment_GetClose(segment)) sides.push(boxAround([point, points[0]!]))
+  }
+  return figures
+}
+
+/** Undefined if it is transparent. */
+function fillColour(path: number): number | undefined {
+  if (!direct.FPDFPageObj_GetFillColor(path, SCRATCH, SCRATCH + 4, SCRATCH + 8, SCRATCH + 12)) return 0
+  return integerAt(3) === 0 ? undefined : (integerAt(0) << 16) | (integerAt(1) << 8) | integerAt(2)
+}
+
+/** Adds a box as a rule, if it is that thin. */
+function addRule({ across, down }: Rules, { left, right, top, bottom }: Box, maxWidth: number): boolean {
+  const [width, height] = [right - left, bottom - top]
+  if (Math.min(width, height) > maxWidth) return false
+  if (width >= height) across.push({ at: (top + bottom) / 2, from: left, to: right })
+  else down.push({ at: (left + right) / 2, from: top, to: bottom })
+  return true
+}
+
+const contains = (outer: Box, inner: Box): boolean =>
+  inner.left > outer.left - 1 &&
+  inner.right < outer.right + 1 &&
+  inner.top > outer.top - 1 &&
+  inner.bottom < outer.bottom + 1
+
+/** The edges of an area can be seen unless it lies on its own colour. */
+function addEdges({ across, down }: Rules, areas: Area[]): void {
+  areas.forEach((area, at) => {
+    let under = at - 1
+    while (under >= 0 && !contains(areas[under]!, area)) under--
+    if (area.colour === (areas[under]?.colour ?? WHITE)) return
+    const { left, right, top, bottom } = area
+    for (const y of [top, bottom]) across.push({ at: y, from: left, to: right, isEdge: true })
+    for (const x of [left, right]) down.push({ at: x, from: top, to: bottom, isEdge: true })
+  })
+}
+
+export function drawingsOf(page: number, frame: Frame): Drawings {
+  const rules: Rules = { across: [], down: [] }
+  const pictures: Box[] = []
+  const areas: Area[] = []
+  const isSquare = ({ left, right, top, bottom }: Box): boolean =>
+    Math.min(right - left, bottom - top) <= MAX_SKEW
+
+  function addPath(path: number, placing: Placing): void {
+    direct.FPDFPath_GetDrawMode(path, SCRATCH, SCRATCH + 4)
+    const [isFilled, isStroked] = [integerAt(0) !== 0, integerAt(1) !== 0]
+    const colour = isFilled ? fillColour(path) : undefined
+    for (const { points, sides } of figuresOf(path, placing)) {
+      if (isStroked) for (const side of sides) addRule(rules, side, MAX_SKEW)
+      if (colour === undefined || sides.length < 3) continue
+      const box = boxAround(points)
+      if (!addRule(rules, box, MAX_RULE_WIDTH) && points.length <= 6 && sides.every(isSquare))
+        areas.push({ ...box, colour })
+    }
+  }
+
+  walk(page, frame.point.bind(frame), (object, type, outer) => {
+    if (type === PATH) addPath(object, placingOf(object, outer))
+    if (type !== IMAGE) return
+    const placing = placingOf(object, outer)
+    const box = boxAround([placing(0, 0), placing(0, 1), placing(1, 0), placing(1, 1)])
+    if (!addRule(rules, box, MAX_RULE_WIDTH / 2)) pictures.push(box)
+  })
+  if (areas.length <= MAX_AREAS) addEdges(rules, areas)
+  return { rules, pictures }
+}
+
+/** Keeps the page's text from being drawn. */
+export function hideText(page: number): void {
+  walk(
+    page,
+    (x, y) => [x, y],
+    (object, type) => type === TEXT && direct.FPDFTextObj_SetTextRenderMode(object, INVISIBLE),
+  )
+}
