@@ -29,7 +29,7 @@ t.test('a Word document is Markdown, with its text boxes, footnotes and comments
     '# Terms',
     '- one\n- 東京 🙂',
     '| Item | Price |\n| --- | --- |\n| Desk | 120 |',
-    'In a box',
+    'Text box: In a box',
     'Due in May[^1]',
     '[^1]: Net of tax',
     'Comment by alice: Is this right?\n',
@@ -102,12 +102,11 @@ t.test("a slide's tables, charts, diagrams and pictures are told", async (t) => 
   ])
 })
 
-t.test('a damaged document is a summary, never a part of its text', async (t) => {
+t.test('a document whose body is damaged is a summary', async (t) => {
   const whole = await docx(['First'])
   for (const data of [
     whole.subarray(0, -30),
     await docx(['First', '<w:p><w:r>']),
-    await docx(['First'], { footnote: '<w:p>' }),
     await pptx([{ shapes: '<p:sp>' }]),
   ]) {
     t.match(await read(data), { view: 'summary', reason: /damaged|cut off/ })

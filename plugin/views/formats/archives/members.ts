@@ -21,7 +21,7 @@ function check(member: StoredMember, size: number, checksum: number): void {
   if (size !== member.size || checksum !== (member.crc32 ?? checksum)) throw damaged()
 }
 
-async function* unpackedChunks(stored: Bytes, member: StoredMember): AsyncGenerator<Uint8Array> {
+export async function* unpackedChunks(stored: Bytes, member: StoredMember): AsyncGenerator<Uint8Array> {
   let [size, checksum] = [0, 0]
   for await (const chunk of member.deflated
     ? inflate(stored.chunks(), 'deflate', Infinity)
@@ -33,7 +33,7 @@ async function* unpackedChunks(stored: Bytes, member: StoredMember): AsyncGenera
   check(member, size, checksum)
 }
 
-function unpackedBytes(stored: Buffer, member: StoredMember): Buffer {
+export function unpackedBytes(stored: Buffer, member: StoredMember): Buffer {
   try {
     const bytes =
       member.deflated && member.size > 0

@@ -1,67 +1,211 @@
-// A Word document as Markdown.
-import { readFile } from 'node:fs/promises'
-import { createRequire } from 'node:module'
-import { initSync, toMarkdownBytes } from '@firecrawl/anydoc-wasm'
-import { messageOf, systemCode } from '../../../wire/errors.js'
-import { Unreadable } from '../../tree.js'
-import { OfficePackage, type Relationship } from '../office/package.js'
-import { type Outline, TextFile } from '../text-file.js'
-import { descendants } from '../office/xml.js'
+// A Word document as Markdown: its body, then its notes, headers, footers and comments.
+import type { Heading } from '../../tree.js'
+import { oneLine, withoutHeadings } from '../markdown.js'
+import type { OfficeOutline } from '../office/format.js'
+import { sourceOf } from '../office/graphics.js'
+import { counted } from '../office/omissions.js'
+import { OfficePackage, type Packed } from '../office/package.js'
+import { attribute, descendants, type Element, ElementReader, isTrue, switchAt } from '../office/xml.js'
+import { TextFile } from '../text-file.js'
+import { Numbering } from './numbering.js'
+import { type NoteKind, References } from './references.js'
+import { type Block, type Shared, Story, type StoryPart, textOfBlocks } from './story.js'
+import { Styles } from './styles.js'
 
-initSync({
-  module: await readFile(
-    createRequire(import.meta.url).resolve('@firecrawl/anydoc-wasm/anydoc_wasm_bg.wasm'),
-  ),
-})
+/** A longer text takes more than one result, so a reader of its start is told what stands at its end. */
+const LONG_TEXT_CHARACTERS = 8000
+const PAGES = new Map([
+  ['first', ' of the first page'],
+  ['even', ' of even pages'],
+])
 
-const ESCAPE = /\\([\\_*[\]<>~`$])|(&)amp;/
-/** Math has no blank inside either dollar sign, and no digit after the last. So two prices are not taken for it. */
-const CODE_OR_MATH = /^```[^]*?^```|^\$\$[^]*?^\$\$|`[^`\n]*`|\$(?! )[^$\n]*(?<! )\$(?!\d)/
-const ESCAPE_OR_VERBATIM = new RegExp(`${ESCAPE.source}|${CODE_OR_MATH.source}`, 'gm')
+class WordDocument {
+  readonly #sections: Element[] = []
 
-/** Nobody renders this Markdown, and a search for `__init__` or `C:\temp` has to find it as it was typed. */
-function withoutEscapes(markdown: string): string {
-  return markdown.replace(
-    ESCAPE_OR_VERBATIM,
-    (verbatim, character?: string, ampersand?: string) => character ?? ampersand ?? verbatim,
-  )
-}
+  private constructor(
+    private readonly office: OfficePackage,
+    private readonly path: string,
+    private readonly main: StoryPart,
+    readonly shared: Shared,
+    private readonly isOutermost: boolean,
+  ) {}
 
-function markdownOf(bytes: Buffer): string {
-  try {
-    return withoutEscapes(toMarkdownBytes(bytes, 'docx').trimEnd())
-  } catch (error) {
-    if (systemCode(error) !== 'resourceLimit') throw error
-    throw new Unreadable(`It is past a limit of the reader of Word documents (${messageOf(error)}).`)
+  /** `isOutermost` is false for one that another document takes in. */
+  static async open(office: OfficePackage, isOutermost: boolean): Promise<WordDocument> {
+    const path = await office.mainPart('word/document.xml')
+    const main = await storyPart(office, path, isOutermost)
+    const rootOf = (type: string): Promise<Element | undefined> =>
+      office.rootOf(main.relationships.pathsOf(type)[0])
+    const styles = new Styles(await rootOf('styles'))
+    const numbering = new Numbering(await rootOf('numbering'), styles, office.omissions)
+    return new WordDocument(
+      office,
+      path,
+      main,
+      { styles, numbering, references: new References() },
+      isOutermost,
+    )
+  }
+
+  /** A block at a time is held as a tree. */
+  async body(): Promise<Block[]> {
+    const story = new Story(this.shared, this.main)
+    const blocks: Block[][] = []
+    const visit = (element: Element): void => {
+      for (const section of element.name === 'sectPr' ? [element] : descendants(element, 'sectPr'))
+        this.#sections.push(section)
+      blocks.push(story.blocksOf([element]))
+    }
+    await this.office.read(this.path, new ElementReader((_, parent) => parent === 'body', visit))
+    return [...blocks.flat(), ...story.rest()]
+  }
+
+  async notes(kind: NoteKind): Promise<Block[]> {
+    const labels = this.shared.references.labels[kind]
+    const { root, textOf } = await this.#stories(this.main.relationships.pathsOf(`${kind}s`)[0])
+    const byId = new Map(descendants(root, kind).map((note) => [attribute(note, 'id'), note]))
+    return [...labels].map(([id, label]) => ({
+      text: `${label}: ${byId.has(id) ? textOf(byId.get(id)).trim() : '(missing)'}`,
+    }))
+  }
+
+  /** Each once, though every section names its own. One with only the page's number is left out. */
+  async margins(): Promise<Block[]> {
+    const references = this.#sections.flatMap((section) =>
+      descendants(section, 'headerReference', 'footerReference'),
+    )
+    const has = (type: string): boolean => references.some((each) => attribute(each, 'type') === type)
+    const settings = has('even')
+      ? await this.office.rootOf(this.main.relationships.pathsOf('settings')[0])
+      : undefined
+    const isShown: Record<string, boolean | undefined> = {
+      first: this.#sections.some((section) => switchAt(section, 'titlePg')),
+      even: switchAt(settings, 'evenAndOddHeaders') ?? false,
+    }
+    const lines = new Map<string, string>()
+    const paths = new Set<string | undefined>()
+    // What all pages have comes first, so that it is not given as that of only some.
+    const rank = (reference: Element): number => Number(PAGES.has(attribute(reference, 'type') ?? ''))
+    for (const reference of references.sort((one, other) => rank(one) - rank(other))) {
+      const [path, type = ''] = [
+        this.main.relationships.namedBy(reference)?.path,
+        attribute(reference, 'type'),
+      ]
+      if (paths.has(path)) continue
+      paths.add(path)
+      const { root, textOf } = await this.#stories(path, true)
+      const [side, text] = [reference.name === 'headerReference' ? 'Header' : 'Footer', textOf(root)]
+      const which = isShown[type] === false ? ' that no page shows' : (PAGES.get(type) ?? '')
+      if (!/^[\s*-]*(\{PAGE\})?[\s*-]*$/.test(text) && !lines.has(side + text))
+        lines.set(side + text, `${side}${which}:${text.startsWith('|') ? '\n' : ' '}${text}`)
+    }
+    return [...lines.values()].map((text) => ({ text }))
+  }
+
+  async comments(): Promise<Block[]> {
+    const { relationships } = this.main
+    const { root, textOf } = await this.#stories(relationships.pathsOf('comments')[0])
+    const threads = descendants(
+      await this.office.rootOf(relationships.pathsOf('commentsExtended')[0]),
+      'commentEx',
+    )
+    const byParagraph = new Map(threads.map((thread) => [attribute(thread, 'paraId'), thread]))
+    return descendants(root, 'comment').map((comment) => {
+      const thread = byParagraph.get(attribute(descendants(comment, 'p').at(-1), 'paraId') ?? '')
+      const [author, words] = [
+        attribute(comment, 'author'),
+        this.shared.references.wordsUnder(attribute(comment, 'id')),
+      ]
+      const facts = [
+        attribute(thread, 'paraIdParent') && 'a reply',
+        isTrue(attribute(thread, 'done')) && 'resolved',
+        words && `on "${words}"`,
+      ].filter(Boolean)
+      const text = `Comment${author ? ` by ${author}` : ''}: ${textOf(comment)}`
+      return { text: oneLine(facts.length > 0 ? `${text} (${facts.join(', ')})` : text) }
+    })
+  }
+
+  /** A part besides the body. If it is damaged, it has no root. */
+  async #stories(
+    path: string | undefined,
+    isMargin = false,
+  ): Promise<{ root?: Element; textOf: (holder?: Element) => string }> {
+    const root = await this.office.rootOf(path)
+    if (!root?.children.length) return { textOf: () => '' }
+    const part = { ...(await storyPart(this.office, path!, this.isOutermost)), isMargin }
+    return { root, textOf: (holder) => textOfBlocks(new Story(this.shared, part).whole(holder)) }
   }
 }
 
-/** The converter leaves out the comments in the margin. */
-async function commentsOf(office: OfficePackage, related: Relationship[]): Promise<string[]> {
-  const part = related.find(({ type }) => type === 'comments')
-  return (part ? await office.all(part.path, 'comment') : []).map((comment) => {
-    const paragraphs = descendants(comment, 'p').map((paragraph) =>
-      descendants(paragraph, 't')
-        .map(({ text }) => text)
-        .join(''),
+async function storyPart(office: OfficePackage, path: string, isOutermost: boolean): Promise<StoryPart> {
+  const source = await sourceOf(office, path, isOutermost)
+  const chunks: StoryPart['chunks'] = new Map()
+  const readInner = async (inner: OfficePackage): Promise<Block[]> => (await blocksOf(inner, false)).blocks
+  for (const chunk of source.relationships.byId.values()) {
+    if (!/^aFChunk$/i.test(chunk.type) || chunk.path === undefined || chunks.has(chunk.path)) continue
+    const { chunkBlocks } = await import('./chunks.js')
+    const blocks = await office.ifSound(chunk.path, () =>
+      chunkBlocks(office, chunk, source, isOutermost ? readInner : undefined),
     )
-    const author = comment.attributes['w:author']
-    return `Comment${author ? ` by ${author}` : ''}: ${paragraphs.join(' ')}`
-  })
+    chunks.set(chunk.path, blocks ?? [{ text: '(A part of the document here could not be read.)' }])
+  }
+  return { ...source, chunks, isMargin: false }
 }
 
-export async function convert(path: string, textPath: string): Promise<Outline> {
-  const comments = await OfficePackage.open(path, async (office) => {
-    const main = (await office.relationshipsOf('')).find(({ type }) => type === 'officeDocument')?.path ?? ''
-    const related = await office.relationshipsOf(main)
-    const notes = related.filter(({ type }) => ['footnotes', 'endnotes'].includes(type))
-    // The converter would give as much as it can of a damaged part, without a word.
-    for (const part of [main, ...notes.map((note) => note.path)]) await office.check(part)
-    return commentsOf(office, related)
-  })
-  const body = markdownOf(await readFile(path))
-  await TextFile.write(textPath, (text) =>
-    text.add([body || '(This document has no text.)', ...comments].join('\n\n')),
-  )
-  return {}
+async function blocksOf(
+  office: OfficePackage,
+  isOutermost: boolean,
+): Promise<{ blocks: Block[]; notes: string[] }> {
+  const document = await WordDocument.open(office, isOutermost)
+  const body = await document.body()
+  const margins = await document.margins()
+  const notes = [...(await document.notes('footnote')), ...(await document.notes('endnote'))]
+  const comments = await document.comments()
+  const { changes } = document.shared.references
+  const isLong = body.reduce((length, { text }) => length + text.length, 0) > LONG_TEXT_CHARACTERS
+  const atEnd = [
+    margins.length > 0 && counted(margins.length, 'header(s) or footer(s)'),
+    comments.length > 0 && counted(comments.length, 'comment(s)'),
+  ].filter(Boolean)
+  return {
+    blocks: [
+      body.length > 0 ? body : { text: '(This document has no text.)' },
+      notes,
+      margins,
+      comments,
+    ].flat(),
+    notes: [
+      changes > 0 ? 'It has tracked changes, and is given as if they were accepted.' : [],
+      isLong && atEnd.length > 0 ? `Its text ends with ${atEnd.join(' and ')}.` : [],
+    ].flat(),
+  }
+}
+
+/** Gives the headings, with their lines. */
+function writeBlocks(blocks: Block[], file: TextFile): Heading[] {
+  const headings: Heading[] = []
+  let line = 1
+  const add = (text: string): void => {
+    const safe = withoutHeadings(text)
+    file.add(safe)
+    line += safe.split('\n').length
+  }
+  for (const [at, { text, kind, heading }] of blocks.entries()) {
+    const goesOn = kind !== undefined && kind === blocks[at - 1]?.kind
+    if (at > 0 && !goesOn) add('')
+    if (kind === 'code' && !goesOn) add('```')
+    if (heading) headings.push({ ...heading, line })
+    add(text.trimEnd())
+    if (kind === 'code' && blocks[at + 1]?.kind !== 'code') add('```')
+  }
+  return headings
+}
+
+export async function convert(packed: Packed, textPath: string): Promise<OfficeOutline> {
+  const office = new OfficePackage(packed)
+  const { blocks, notes } = await blocksOf(office, true)
+  let headings: Heading[] = []
+  await TextFile.write(textPath, (file) => void (headings = writeBlocks(blocks, file)))
+  return { headings, notes: [...office.omissions.notes(), ...notes] }
 }

@@ -1,84 +1,161 @@
 // An Office Open XML file: a zip of XML parts, which name each other through relationships.
 import { posix } from 'node:path'
-import { crc32 } from 'node:zlib'
-import { type Entry, openPromise, type ZipFile } from 'yauzl'
-import { Unreadable } from '../../tree.js'
-import { type Element, elementReader } from './xml.js'
+import { buffer } from 'node:stream/consumers'
+import { messageOf, systemCode } from '../../../wire/errors.js'
+import { bufferBytes, fileBytes } from '../../bytes.js'
+import { type Bytes, Unreadable } from '../../tree.js'
+import type { StoredMember } from '../archives/listing.js'
+import { unpackedBytes, unpackedChunks } from '../archives/members.js'
+import { Omissions } from './omissions.js'
+import { type Element, ElementReader, prefixed } from './xml.js'
 
-export interface Relationship {
-  id: string
-  /** The last word of its type's URL, such as `notesSlide`. */
-  type: string
-  /** The path of the part that it names. */
-  path: string
+/** A part up to this size is unpacked at one go, which costs a tenth of a stream. */
+const MAX_HELD_BYTES = 256 * 1024
+
+/** A package as it is handed to the helper process. */
+export interface Packed {
+  /** The zip's path, or the bytes of a small one. */
+  source: string | Uint8Array
+  parts: StoredMember[]
 }
 
-export class OfficePackage {
-  private constructor(
-    private readonly zip: ZipFile,
-    /** By path in lower case, since Office ignores case there. */
-    private readonly entries: Map<string, Entry>,
-  ) {}
+export interface Relationship {
+  /** The last word of its type's URL, such as `notesSlide`. */
+  type: string
+  /** As it is written, which for a link is its address. */
+  target: string
+  /** The path of the part that it names, unless it leads out of the file. */
+  path?: string
+}
 
-  static async open<T>(path: string, use: (office: OfficePackage) => Promise<T>): Promise<T> {
-    const zip = await openPromise(path, { autoClose: false })
+/** Those of one part. */
+export class Relationships {
+  constructor(readonly byId = new Map<string | undefined, Relationship>()) {}
+
+  /** The one that an element names by an attribute such as `r:id`. */
+  namedBy(element: Element | undefined, attribute = 'id'): Relationship | undefined {
+    return this.byId.get(prefixed(element, attribute) ?? '')
+  }
+
+  pathsOf(...types: string[]): string[] {
+    return [...this.byId.values()].flatMap(({ type, path }) => (types.includes(type) && path) || [])
+  }
+}
+
+/** XML begins with a character of ASCII, perhaps after a byte order mark. */
+export function encodingOf([first, second]: Uint8Array): string {
+  if (first === 0xff || second === 0) return 'utf-16le'
+  return first === 0xfe || first === 0 ? 'utf-16be' : 'utf-8'
+}
+
+/** A failure to read a part, as a sentence. A failure of the disk is thrown on. */
+export function damageOf(error: unknown): string {
+  if (/^E[A-Z]+$/.test(systemCode(error) ?? '')) throw error
+  return error instanceof Unreadable ? error.message : `It is damaged (${messageOf(error).slice(0, 100)}).`
+}
+
+/** Office ignores case in a part's path, and some writers escape it as in a URL. */
+const keyOf = (path: string): string => path.replaceAll('%20', ' ').toLowerCase()
+
+export class OfficePackage {
+  readonly #parts: Map<string, StoredMember>
+
+  constructor(
+    private readonly packed: Packed,
+    readonly omissions = new Omissions(),
+  ) {
+    this.#parts = new Map(packed.parts.map((part) => [keyOf(part.path), part]))
+  }
+
+  part(path = ''): StoredMember | undefined {
+    return this.#parts.get(keyOf(path))
+  }
+
+  async *#chunksOf(path: string): AsyncGenerator<Uint8Array> {
+    const part = this.part(path)
+    if (!part) throw new Unreadable('It is damaged: one of its parts is missing.')
+    if (part.fault) throw new Unreadable(part.fault)
+    const { source } = this.packed
+    const stored: Bytes =
+      typeof source === 'string'
+        ? fileBytes(source, part.storedSize, part.start)
+        : bufferBytes(Buffer.from(source.subarray(part.start, part.start + part.storedSize)))
     try {
-      const entries = new Map<string, Entry>()
-      for await (const entry of zip.eachEntry()) entries.set(entry.fileName.toLowerCase(), entry)
-      return await use(new OfficePackage(zip, entries))
-    } finally {
-      zip.close()
+      if (Math.max(part.size, part.storedSize) > MAX_HELD_BYTES) yield* unpackedChunks(stored, part)
+      else yield unpackedBytes(await stored.slice(0, stored.size), part)
+    } catch (error) {
+      if (!(error instanceof Unreadable)) throw error
+      throw new Unreadable(
+        'It is damaged: one of its parts fails its checksum, or has too many bytes or too few.',
+      )
     }
   }
 
-  /** Gives `visit` each element of those names as soon as it is complete, so that no part is held whole. */
-  async each(path: string, names: string[], visit: (element: Element) => void): Promise<void> {
-    const entry = this.entries.get(path.toLowerCase())
-    if (!entry) throw new Unreadable('It is damaged: one of its parts is missing.')
-    if (entry.isEncrypted()) throw new Unreadable('It needs a password. Ask for a copy without one.')
-    const reader = elementReader(names, visit)
-    const decoder = new TextDecoder()
-    let checksum = 0
-    for await (const chunk of (await this.zip.openReadStreamPromise(entry)) as AsyncIterable<Buffer>) {
-      checksum = crc32(chunk, checksum)
+  bytesOf(path: string): Promise<Buffer> {
+    return buffer(this.#chunksOf(path))
+  }
+
+  /** Feeds a part to `reader`, and yields after each chunk, so that no part is held whole and a caller can stop. */
+  async *stream(path: string, reader: ElementReader): AsyncGenerator<void> {
+    let decoder: InstanceType<typeof TextDecoder> | undefined
+    for await (const chunk of this.#chunksOf(path)) {
+      decoder ??= new TextDecoder(encodingOf(chunk))
       reader.write(decoder.decode(chunk, { stream: true }))
+      yield
     }
-    if (checksum !== entry.crc32) throw new Unreadable('It is damaged: one of its parts fails its checksum.')
     reader.close()
+    yield
+  }
+
+  async read(path: string, reader: ElementReader): Promise<void> {
+    const steps = this.stream(path, reader)
+    while (!(await steps.next()).done);
   }
 
   /** The elements of those names, apart from any that lie within another. */
   async all(path: string, ...names: string[]): Promise<Element[]> {
     const elements: Element[] = []
-    await this.each(path, names, (element) => elements.push(element))
+    const isWanted = (name: string): boolean => names.includes(name)
+    await this.read(path, new ElementReader(isWanted, (element) => elements.push(element)))
     return elements
   }
 
-  /** Rejects unless the part is there, whole and well formed. */
-  async check(path: string): Promise<void> {
-    await this.all(path)
+  /** Gives undefined, and notes the loss, if `read` finds the part damaged. */
+  async ifSound<T>(path: string, read: () => Promise<T>): Promise<T | undefined> {
+    try {
+      return await read()
+    } catch (error) {
+      this.omissions.lose(path, damageOf(error))
+      return undefined
+    }
   }
 
-  async relationshipsOf(path: string): Promise<Relationship[]> {
-    const { dir, base } = posix.parse(path)
-    const list = posix.join(dir, '_rels', `${base}.rels`)
-    if (!this.entries.has(list.toLowerCase())) return []
-    return (await this.all(list, 'Relationship')).map(
-      ({ attributes: { Id = '', Type = '', Target = '' } }) => ({
-        id: Id,
-        type: posix.basename(Type),
-        path: posix.resolve('/', dir, Target).slice(1),
-      }),
+  /** The outermost element of a part that the rest can do without. */
+  async rootOf(path: string | undefined): Promise<Element | undefined> {
+    if (path === undefined) return undefined
+    let root: Element | undefined
+    const reader = new ElementReader(
+      () => true,
+      (element) => (root = element),
     )
+    return this.ifSound(path, () => this.read(path, reader).then(() => root))
   }
-}
 
-/** The part that an element names by an attribute such as `r:id`, whatever its prefix. */
-export function partNamedBy(
-  { attributes }: Element,
-  relationships: Relationship[],
-  attribute = 'id',
-): string {
-  const id = Object.entries(attributes).find(([name]) => name.endsWith(`:${attribute}`))?.[1]
-  return relationships.find((relationship) => relationship.id === id)?.path ?? ''
+  async relationshipsOf(path: string): Promise<Relationships> {
+    const { dir, base } = posix.parse(path)
+    const list = await this.rootOf(this.part(posix.join(dir, '_rels', `${base}.rels`))?.path)
+    const entries = (list?.children ?? []).map(
+      ({ attributes: { Id, Type = '', Target = '', TargetMode } }) => {
+        const named = posix.resolve('/', dir, Target.replaceAll('\\', '/')).slice(1)
+        const path = TargetMode === 'External' ? undefined : (this.part(named)?.path ?? named)
+        return [Id, { type: posix.basename(Type), target: Target, path }] as const
+      },
+    )
+    return new Relationships(new Map(entries))
+  }
+
+  /** The part with the document itself, which is at `usual` unless the package says otherwise. */
+  async mainPart(usual: string): Promise<string> {
+    return (await this.relationshipsOf('')).pathsOf('officeDocument')[0] ?? usual
+  }
 }

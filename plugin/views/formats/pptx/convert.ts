@@ -1,117 +1,178 @@
 // A presentation's text, slide by slide, in light Markdown.
-import { OfficePackage, partNamedBy, type Relationship } from '../office/package.js'
-import { type Outline, TextFile } from '../text-file.js'
+import { type Heading, Unreadable } from '../../tree.js'
+import { someOf } from '../../advice.js'
+import { oneLine, withoutHeadings } from '../markdown.js'
+import type { OfficeOutline } from '../office/format.js'
+import { describedPicture, type Source, sourceOf } from '../office/graphics.js'
+import { damageOf, OfficePackage, type Packed } from '../office/package.js'
+import { shapeLine } from '../office/shape-text.js'
 import { child, descendants, type Element } from '../office/xml.js'
+import { TextFile } from '../text-file.js'
+import type { Box } from './order.js'
+import { placeholderOf, Shapes, shapesIn } from './shapes.js'
 
-const PRESENTATION = 'ppt/presentation.xml'
-const TITLES = ['title', 'ctrTitle']
-/** The placeholders for a slide's number, date, header and footer. */
-const MARGINS = ['sldNum', 'dt', 'hdr', 'ftr']
+const MAX_LIST_BYTES = 80
 
 interface Slide {
-  office: OfficePackage
-  relationships: Relationship[]
+  lines: string[]
+  title?: string
+  isHidden?: boolean
+  /** Why it could not be read. */
+  damage?: string
 }
 
-function paragraphsOf(body: Element | undefined): string[] {
-  return descendants(body, 'p').flatMap((paragraph) => {
-    const runs = descendants(paragraph, 't', 'br').map(({ name, text }) => (name === 'br' ? '\n' : text))
-    const text = runs.join('').trim()
-    const level = Math.min(Math.abs(Number(child(paragraph, 'pPr')?.attributes.lvl ?? 0)), 8)
-    return text ? '  '.repeat(level) + text : []
-  })
+/** A layout or a master. */
+interface Template {
+  root?: Element
+  source: Source
 }
 
-const oneLine = (lines: string[]): string => lines.join(' ').replace(/\s+/g, ' ').trim()
+const isOff = (value: string | undefined): boolean => value === '0' || value === 'false'
 
-function tableOf(rows: string[][]): string[] {
-  const [header, ...rest] = rows.map((cells) => cells.map((cell) => cell.replaceAll('|', '\\|')))
-  if (!header) return []
-  return [header, header.map(() => '---'), ...rest].map((cells) => `| ${cells.join(' | ')} |`)
-}
+class Presentation {
+  readonly #templates = new Map<string, Template>()
+  /** What many slides repeat is given with the first of them. */
+  readonly #given = new Set<string | Template>()
 
-/** The values that a chart keeps of a range of cells, by their place in it. */
-function pointsOf(range: Element | undefined): Map<string | undefined, string> {
-  const points = descendants(descendants(range, 'lvl')[0] ?? range, 'pt')
-  return new Map(points.map((point) => [point.attributes.idx, oneLine([child(point, 'v')?.text ?? ''])]))
-}
+  constructor(
+    private readonly office: OfficePackage,
+    private readonly box: Box,
+    /** The names of those who comment, by their ids. */
+    private readonly authors: Map<string | undefined, string | undefined>,
+  ) {}
 
-/** A chart's title, then a line for each series. */
-function chartLines(chart: Element | undefined): string[] {
-  const title = oneLine(paragraphsOf(child(chart, 'title', 'tx')))
-  const series = descendants(chart, 'ser').map((one) => {
-    const name = oneLine(descendants(child(one, 'tx'), 'v').map(({ text }) => text))
-    const labels = pointsOf(child(one, 'cat') ?? child(one, 'xVal'))
-    const values = [...pointsOf(child(one, 'val') ?? child(one, 'yVal'))].map(([place, value]) =>
-      labels.has(place) ? `${labels.get(place)} = ${value}` : value,
-    )
-    return `${name || 'Series'}: ${values.join('; ')}`
-  })
-  return [title ? `Chart: ${title}` : 'Chart:', ...series]
-}
-
-/** A frame holds a table, or names the part that holds a chart or a SmartArt diagram. */
-async function frameLines(frame: Element, { office, relationships }: Slide): Promise<string[]> {
-  const [content] = descendants(frame, 'tbl', 'chart', 'relIds')
-  if (!content) return []
-  if (content.name === 'tbl') {
-    const cellsOf = (row: Element): string[] =>
-      descendants(row, 'tc').map((cell) => oneLine(paragraphsOf(cell)))
-    return tableOf(descendants(content, 'tr').map(cellsOf))
-  }
-  if (content.name === 'chart')
-    return chartLines((await office.all(partNamedBy(content, relationships), 'chart'))[0])
-  return (await office.all(partNamedBy(content, relationships, 'dm'), 'ptLst')).flatMap(paragraphsOf)
-}
-
-async function linesOf(shape: Element, slide: Slide): Promise<string[]> {
-  switch (shape.name) {
-    case 'sp': {
-      const role = child(shape, 'nvSpPr', 'nvPr', 'ph')?.attributes.type ?? ''
-      const lines = MARGINS.includes(role) ? [] : paragraphsOf(child(shape, 'txBody'))
-      return TITLES.includes(role) && lines.length > 0 ? [`# ${oneLine(lines)}`] : lines
+  async slideAt(path: string): Promise<Slide> {
+    let root: Element | undefined
+    try {
+      ;[root] = await this.office.all(path, 'sld')
+    } catch (error) {
+      const damage = damageOf(error)
+      return { lines: [`(This slide could not be read. ${damage})`], damage }
     }
-    case 'pic': {
-      const description = oneLine([child(shape, 'nvPicPr', 'cNvPr')?.attributes.descr ?? ''])
-      return [description ? `Picture: ${description}` : 'Picture, without a description']
+    const source = await sourceOf(this.office, path)
+    const layout = await this.#templateOf(source, 'slideLayout')
+    const master = layout && (await this.#templateOf(layout.source, 'slideMaster'))
+    const shapes = new Shapes(source, [layout?.root, master?.root], this.box)
+    const own = shapes.linesOf(shapesIn(root))
+    const backdrop = source.relationships.namedBy(descendants(child(root, 'cSld', 'bg'), 'blip')[0], 'embed')
+    if (backdrop && own.length === 0) own.push(describedPicture('', backdrop, source))
+    const shown = isOff(root?.attributes.showMasterSp)
+      ? []
+      : isOff(layout?.root?.attributes.showMasterSp)
+        ? [layout]
+        : [layout, master]
+    const isHidden = isOff(root?.attributes.show)
+    const lines = [
+      isHidden ? '(This slide is hidden.)' : [],
+      own.length > 0 ? own : '(This slide has no text.)',
+      shapes.margins.filter((line) => this.#isNew(line)),
+      shown.flatMap((template) => (template && this.#isNew(template) ? this.#templateLines(template) : [])),
+      await this.#notesOf(source),
+      await this.#commentsOf(source),
+    ]
+    return { lines: lines.flat(), title: shapes.titles[0], isHidden }
+  }
+
+  #isNew(thing: string | Template): boolean {
+    return !this.#given.has(thing) && Boolean(this.#given.add(thing))
+  }
+
+  async #templateOf({ relationships }: Source, type: string): Promise<Template | undefined> {
+    const [path] = relationships.pathsOf(type)
+    if (path === undefined) return undefined
+    if (!this.#templates.has(path))
+      this.#templates.set(path, {
+        root: await this.office.rootOf(path),
+        source: await sourceOf(this.office, path),
+      })
+    return this.#templates.get(path)
+  }
+
+  /** The words that a template itself puts on every slide, such as "Confidential". Its placeholders show nothing. */
+  #templateLines({ root, source }: Template): string[] {
+    return descendants(child(root, 'cSld'), 'sp')
+      .filter((shape) => !placeholderOf(shape) && descendants(shape, 'r').length > 0)
+      .flatMap((shape) => shapeLine(child(shape, 'txBody'), source) || [])
+      .map((text) => `On each slide of this layout: ${text}`)
+      .filter((line) => this.#isNew(line))
+  }
+
+  async #notesOf({ relationships }: Source): Promise<string[]> {
+    const [path] = relationships.pathsOf('notesSlide')
+    if (path === undefined) return []
+    const shapes = shapesIn(await this.office.rootOf(path))
+    const lines = new Shapes(await sourceOf(this.office, path)).linesOf(shapes)
+    return lines.length > 0 ? [`Notes: ${lines.join('\n')}`] : []
+  }
+
+  /** An older comment holds plain text, and a newer one a shape's text and its replies. */
+  async #commentsOf(source: Source): Promise<string[]> {
+    const lineOf = (label: string, comment: Element): string => {
+      const { authorId, status } = comment.attributes
+      const author = this.authors.get(authorId)
+      const text = child(comment, 'text')?.text ?? shapeLine(child(comment, 'txBody'), source)
+      return oneLine(
+        `${label}${author ? ` by ${author}` : ''}${status === 'resolved' ? ' (resolved)' : ''}: ${text}`,
+      )
     }
-    case 'graphicFrame':
-      return frameLines(shape, slide)
-    case 'AlternateContent':
-      // Its branches hold the same shapes, for newer and for older programs.
-      return linesOfAll(shape.children.slice(0, 1), slide)
-    default:
-      return linesOfAll(shape.children, slide)
+    const comments: Element[][] = []
+    for (const path of source.relationships.pathsOf('comments'))
+      comments.push(descendants(await this.office.rootOf(path), 'cm'))
+    return comments
+      .flat()
+      .flatMap((comment) => [
+        lineOf('Comment', comment),
+        ...descendants(comment, 'reply').map((reply) => lineOf('Reply', reply)),
+      ])
   }
 }
 
-async function linesOfAll(shapes: Element[], slide: Slide): Promise<string[]> {
-  const lines: string[][] = []
-  for (const shape of shapes) lines.push(await linesOf(shape, slide))
-  return lines.flat()
+/** An empty line ends a table, where what follows could pass for one more of its rows. */
+function slideText(lines: string[]): string {
+  const parted = lines.map((line, at) =>
+    line.includes('|') && /^\| .*\n\| ---/.test(lines[at - 1] ?? '') ? `\n${line}` : line,
+  )
+  return withoutHeadings(parted.join('\n'))
 }
 
-/** The text of a slide or of a page of notes. */
-async function readSlide(office: OfficePackage, path: string): Promise<{ lines: string[]; notes?: string }> {
+export async function convert(packed: Packed, textPath: string): Promise<OfficeOutline> {
+  const office = new OfficePackage(packed)
+  const path = await office.mainPart('ppt/presentation.xml')
   const relationships = await office.relationshipsOf(path)
-  const lines = await linesOfAll(await office.all(path, 'spTree'), { office, relationships })
-  return { lines, notes: relationships.find(({ type }) => type === 'notesSlide')?.path }
-}
+  const [root] = await office.all(path, 'presentation')
+  const { cx = Infinity, cy = Infinity } = child(root, 'sldSz')?.attributes ?? {}
+  const authors = new Map<string | undefined, string | undefined>()
+  for (const part of relationships.pathsOf('commentAuthors', 'authors')) {
+    for (const { attributes } of (await office.rootOf(part))?.children ?? [])
+      authors.set(attributes.id, attributes.name)
+  }
+  const presentation = new Presentation(
+    office,
+    { left: 0, top: 0, right: Number(cx), bottom: Number(cy) },
+    authors,
+  )
 
-export function convert(path: string, textPath: string): Promise<Outline> {
-  return OfficePackage.open(path, async (office) => {
-    const relationships = await office.relationshipsOf(PRESENTATION)
-    // Sections repeat the list further down.
-    const [order] = await office.all(PRESENTATION, 'sldIdLst')
-    const parts = await TextFile.write(textPath, async (text) => {
-      for (const [index, id] of descendants(order, 'sldId').entries()) {
-        text.begin('page', String(index + 1))
-        const { lines, notes } = await readSlide(office, partNamedBy(id, relationships))
-        text.add(lines.join('\n') || '(This slide has no text.)')
-        const spoken = notes ? (await readSlide(office, notes)).lines : []
-        if (spoken.length > 0) text.add(`Notes: ${spoken.join('\n')}`)
-      }
-    })
-    return { parts }
+  const headings: Heading[] = []
+  const [hidden, damaged]: [string[], string[]] = [[], []]
+  let cause = ''
+  const parts = await TextFile.write(textPath, async (text) => {
+    for (const [index, id] of descendants(child(root, 'sldIdLst'), 'sldId').entries()) {
+      const { name } = text.begin('page', String(index + 1))
+      const { lines, title, isHidden, damage } = await presentation.slideAt(
+        relationships.namedBy(id)?.path ?? '',
+      )
+      text.add(slideText(lines))
+      if (title) headings.push({ title, level: 1, page: index + 1 })
+      if (isHidden) hidden.push(name)
+      if (damage) damaged.push(name)
+      cause ||= damage ?? ''
+    }
   })
+  if (cause && damaged.length === parts.length) throw new Unreadable(cause)
+  const notes = [
+    damaged.length > 0 ? `Damaged slides, whose text is missing: ${someOf(damaged, MAX_LIST_BYTES)}.` : [],
+    hidden.length > 0 ? `Hidden slides, which the text includes: ${someOf(hidden, MAX_LIST_BYTES)}.` : [],
+    office.omissions.notes(),
+  ]
+  return { parts, headings, notes: notes.flat() }
 }

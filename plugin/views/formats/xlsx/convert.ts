@@ -1,134 +1,271 @@
-// A workbook as CSV, sheet by sheet. Line N of a sheet is its row N, and the first field is column A.
-import { Unreadable } from '../../tree.js'
-import { OfficePackage, partNamedBy, type Relationship } from '../office/package.js'
-import { type Outline, TextFile } from '../text-file.js'
-import { type NumberWriter, numberWriter } from './numbers.js'
-import { child, descendants, type Element, isTrue } from '../office/xml.js'
+// One sheet as CSV, or as its true values. Line N is its row N, and the first field is column A.
+import { writeFile } from 'node:fs/promises'
+import { someOf } from '../../advice.js'
+import { type Cell, type Rows, type TextRequest, Unreadable } from '../../tree.js'
+import { markdownLink, withoutHeadings } from '../markdown.js'
+import { counted } from '../office/omissions.js'
+import { OfficePackage, type Packed } from '../office/package.js'
+import { descendants, type Element, isTrue } from '../office/xml.js'
+import { TextFile } from '../text-file.js'
+import { CellReader, LOST } from './cells.js'
+import { Links } from './links.js'
+import { cellName, columnName, MAX_COLUMNS, type Range, rangeOf, Runs } from './references.js'
+import { sheetNotes } from './sheet-notes.js'
+import { besideRows, type StoredRow, storedRows } from './stored-rows.js'
+import {
+  readWorkbook,
+  type Settings,
+  type SheetEntry,
+  type Tables,
+  withTables,
+  type Workbook,
+} from './workbook.js'
 
-const WORKBOOK = 'xl/workbook.xml'
-/** Excel's own limits. */
-const MAX_ROWS = 1_048_576
-const MAX_COLUMNS = 16_384
+/** What follows a sheet's rows is looked at first if the sheet is no larger than this, or if it has links. */
+const MAX_LOOK_AHEAD_BYTES = 4 * 1024 ** 2
+const MAX_LIST_BYTES = 80
+const NEEDS_CARE = /[",\n\v\f\r\x85\u2028\u2029]/
+const LINE_END = /\r\n|[\n\v\f\r\x85\u2028\u2029]/g
 
-/** What a workbook's cells refer to by number. */
-interface Tables {
-  strings: string[]
-  styles: NumberWriter[]
+export interface SheetJob {
+  packed: Packed
+  settings: Settings
+  sheet: SheetEntry
 }
 
-/** Excel writes a character that XML can't hold as `_x000D_`. */
-const unescaped = (text: string): string =>
-  text.replace(/_x([\da-f]{4})_/gi, (_, code: string) => String.fromCharCode(parseInt(code, 16)))
-
-/** A string's runs, without the phonetic guide that Japanese text carries. */
-function stringOf(item: Element | undefined): string {
-  const runs = descendants(item, 't', 'rPh').filter(({ name }) => name === 't')
-  return unescaped(runs.map(({ text }) => text).join(''))
+export interface SheetText {
+  lines: number
+  /** False for only a start of the text. */
+  isWhole: boolean
+  notes: string[]
 }
 
-async function readTables(office: OfficePackage, parts: Relationship[], from1904: boolean): Promise<Tables> {
-  const pathOf = (wanted: string): string | undefined => parts.find(({ type }) => type === wanted)?.path
-  const [stringsPath, stylesPath] = [pathOf('sharedStrings'), pathOf('styles')]
-  const strings: string[] = []
-  if (stringsPath) await office.each(stringsPath, ['si'], (item) => strings.push(stringOf(item)))
+/** One pass over a sheet. */
+class Sheet {
+  /** The elements beside its rows, as far as the pass has come. */
+  readonly others: Element[] = []
+  readonly hiddenRows = new Runs()
+  lines = 0
 
-  const lists = stylesPath ? await office.all(stylesPath, 'numFmts', 'cellXfs') : []
-  const attributesOf = (name: string): Element['attributes'][] =>
-    lists.flatMap((list) => descendants(list, name)).map(({ attributes }) => attributes)
-  const patterns = new Map(attributesOf('numFmt').map(({ numFmtId, formatCode }) => [numFmtId, formatCode]))
-  const styles = attributesOf('xf').map(({ numFmtId }) =>
-    numberWriter(patterns.get(numFmtId) ?? Number(numFmtId ?? 0), from1904),
-  )
-  return { strings, styles: styles.length > 0 ? styles : [numberWriter(0, from1904)] }
-}
+  private constructor(
+    readonly office: OfficePackage,
+    private readonly path: string | undefined,
+    private readonly tables: Tables,
+    /** The elements beside its rows, if they have been looked at ahead. */
+    readonly ahead: Element[] | undefined,
+    readonly cells: CellReader,
+  ) {}
 
-function valueOf(cell: Element, { strings, styles }: Tables): string {
-  const { t: type = 'n', s: style = 0 } = cell.attributes
-  if (type === 'inlineStr') return stringOf(child(cell, 'is'))
-  const stored = child(cell, 'v')?.text
-  if (!stored) {
-    // A program that writes workbooks may leave its formulas for Excel to work out.
-    const formula = child(cell, 'f')
-    return formula && !(type === 'str' && stored === '') ? `=${formula.text}` : ''
+  static async open<T>(
+    { packed, settings, sheet: { path } }: SheetJob,
+    needsLinks: boolean,
+    use: (sheet: Sheet) => Promise<T>,
+  ): Promise<T> {
+    const office = new OfficePackage(packed)
+    const size = office.part(path)?.size ?? 0
+    const hasLinks =
+      needsLinks &&
+      [...(await office.relationshipsOf(path ?? '')).byId.values()].some(({ type }) => type === 'hyperlink')
+    const ahead =
+      path !== undefined && (hasLinks || size <= MAX_LOOK_AHEAD_BYTES)
+        ? await besideRows(office, path)
+        : undefined
+    return withTables(office, packed, settings, (tables) => {
+      const cells = new CellReader(
+        tables,
+        settings.recalculates || asksToRecalculate(ahead ?? []),
+        office.omissions,
+      )
+      return use(new Sheet(office, path, tables, ahead, cells))
+    })
   }
-  switch (type) {
-    case 'n':
-      return (styles[Number(style)] ?? styles[0]!)(stored)
-    case 'b':
-      return isTrue(stored) ? 'TRUE' : 'FALSE'
-    case 'd':
-      return stored.replace(/T00:00:00(\.0+)?Z?$/, '')
-    case 's': {
-      const text = strings[Number(stored)]
-      if (text === undefined)
-        throw new Unreadable('It is damaged: a cell names a text that the workbook lacks.')
-      return text
+
+  /** Writes a line for each row, and tells whether that was all of them. An empty line is for an empty row. */
+  async write(
+    text: TextFile,
+    lineOf: (row: StoredRow) => string,
+    upTo?: TextRequest['upTo'],
+  ): Promise<boolean> {
+    const { strings } = this.tables
+    // A checksum is known only at the end of its part.
+    if (!upTo) await strings.readTo(Infinity)
+    let bytes = 0
+    for await (const rows of this.path === undefined ? [] : storedRows(this.office, this.path, this.others)) {
+      if (upTo && ('line' in upTo ? this.lines > upTo.line : bytes > upTo.byte)) return false
+      if (!strings.isComplete) await strings.readTo(lastStringIn(rows))
+      const lines: string[] = []
+      for (const row of rows) {
+        const line = lineOf(row)
+        if (line === '') continue
+        if (!(row.number > this.lines))
+          throw new Unreadable("It is damaged: a sheet's rows are out of order.")
+        if (row.hidden) this.hiddenRows.add(row.number)
+        lines.push('\n'.repeat(row.number - this.lines - 1) + line)
+        this.lines = row.number
+        bytes += line.length
+      }
+      if (lines.length > 0) text.add(lines.join('\n'))
     }
-    default:
-      return unescaped(stored)
+    return true
+  }
+
+  elements(name: string): Element[] {
+    return (this.ahead ?? this.others).flatMap((element) => descendants(element, name))
+  }
+
+  /** Why some of its values can't be taken as they stand. */
+  doubts({ isManual }: Settings): string[] {
+    const { damage } = this.tables.strings
+    const zerosAreDoubtful = this.cells.zeros > 0 && asksToRecalculate(this.others)
+    return [
+      damage ? `The workbook's table of texts could not be read, so each of them is ${LOST}. ${damage}` : [],
+      zerosAreDoubtful
+        ? 'It asks for its formulas to be worked out afresh, so a 0 may not be the true value.'
+        : [],
+      isManual ? "The workbook calculates only on request, so a formula's value may be out of date." : [],
+    ].flat()
   }
 }
+
+const asksToRecalculate = (elements: Element[]): boolean =>
+  elements.some(({ name, attributes }) => name === 'sheetCalcPr' && isTrue(attributes.fullCalcOnLoad))
+
+function lastStringIn(rows: StoredRow[]): number {
+  let last = -1
+  for (const { cells } of rows) {
+    for (const { type, value } of cells) if (type === 's' && Number(value) > last) last = Number(value)
+  }
+  return last
+}
+
+const quoted = (field: string): string => `"${field.replaceAll('"', '""')}"`
 
 function csvField(value: string): string {
-  const line = value.replace(/\r\n?|\n/g, '\\n')
-  return /[",]/.test(line) ? `"${line.replaceAll('"', '""')}"` : line
+  if (!NEEDS_CARE.test(value)) return value
+  const line = value.replace(LINE_END, '\\n')
+  return /[",]/.test(line) ? quoted(line) : line
 }
 
-/** From 0: 27 for `AB7`. */
-function columnOf(reference: string): number {
-  const letters = reference.toUpperCase().replace(/[^A-Z]/g, '')
-  return [...letters].reduce((column, letter) => column * 26 + letter.charCodeAt(0) - 64, 0) - 1
+/** A row's line ends at its last value. Quotes keep it from passing for a heading. */
+function csvLine(fields: string[]): string {
+  const line = fields.join(',')
+  return line.includes('[') && withoutHeadings(line) !== line
+    ? [quoted(fields[0]!), ...fields.slice(1)].join(',')
+    : line
 }
 
-/** A row's line ends at its last value. */
-function lineOf(row: Element, tables: Tables): string {
-  const fields: string[] = []
-  let column = -1
-  for (const cell of descendants(row, 'c')) {
-    column = cell.attributes.r ? columnOf(cell.attributes.r) : column + 1
-    if (column < 0 || column >= MAX_COLUMNS) {
-      throw new Unreadable(
-        `It is damaged: a sheet claims a column outside the ${MAX_COLUMNS} that Excel allows.`,
-      )
-    }
-    const value = valueOf(cell, tables)
-    if (value !== '') fields[column] = csvField(value)
+function hiddenColumnsOf(sheet: Sheet): string[] {
+  const columns = new Runs()
+  for (const {
+    attributes: { min, max = min, hidden, width },
+  } of sheet.elements('col')) {
+    const [first, last] = [Number(min), Math.min(Number(max), MAX_COLUMNS)]
+    if ((isTrue(hidden) || Number(width) === 0) && first >= 1 && first <= last) columns.add(first, last)
   }
-  return fields.join(',')
+  return columns.names(columnName)
 }
 
-/** Goes by the cells that are there. The size that a sheet declares is often wrong, and is ignored. */
-function writeSheet(office: OfficePackage, path: string, tables: Tables, text: TextFile): Promise<void> {
-  let number = 0
-  let written = 0
-  return office.each(path, ['row'], (row) => {
-    number = Number(row.attributes.r ?? number + 1)
-    if (number > MAX_ROWS) {
-      throw new Unreadable(`It is damaged: a sheet claims more than the ${MAX_ROWS} rows that Excel allows.`)
+const mergedIn = (sheet: Sheet): Range[] =>
+  sheet
+    .elements('mergeCell')
+    .map(({ attributes }) => rangeOf(attributes.ref))
+    .filter((range) => range !== undefined)
+
+function kindsOf(notes: { kind: string }[]): string {
+  const counts = new Map<string, number>()
+  for (const { kind } of notes) counts.set(kind, (counts.get(kind) ?? 0) + 1)
+  return [...counts].map(([kind, count]) => counted(count, kind)).join(', ')
+}
+
+export async function listSheets(packed: Packed, emptyPath: string): Promise<Workbook> {
+  await writeFile(emptyPath, '')
+  return readWorkbook(packed)
+}
+
+export function convertSheet(
+  job: SheetJob,
+  textPath: string,
+  upTo?: TextRequest['upTo'],
+): Promise<SheetText> {
+  return Sheet.open(job, true, async (sheet) => {
+    const { office, cells } = sheet
+    const related = await office.relationshipsOf(job.sheet.path ?? 'none')
+    const links = new Links(sheet.ahead ?? [], related, office.omissions)
+    const hiddenCells: string[] = []
+    function lineOf(row: StoredRow): string {
+      const fields: string[] = []
+      for (const cell of row.cells) {
+        const shown = cells.shown(cell, row.number)
+        if (shown === '') continue
+        const address = cell.formula && shown.startsWith('=') ? undefined : links.addressOf(cell, row.number)
+        fields[cell.column - 1] = csvField(address ? markdownLink(shown, address) : shown)
+        if (cells.styleOf(cell).hides) hiddenCells.push(cellName(row.number, cell.column))
+      }
+      return csvLine(fields)
     }
-    const line = lineOf(row, tables)
-    if (line === '') return
-    if (!(number > written)) throw new Unreadable("It is damaged: a sheet's rows are out of order.")
-    text.add('\n'.repeat(number - written - 1) + line)
-    written = number
+
+    let result!: SheetText
+    await TextFile.write(textPath, async (text) => {
+      const isWhole = await sheet.write(text, lineOf, upTo)
+      const notes = await sheetNotes(office, related, sheet.ahead ?? sheet.others, job.settings.persons)
+      const hidden = Object.entries({
+        rows: sheet.hiddenRows.names(),
+        columns: hiddenColumnsOf(sheet),
+      }).filter(([, names]) => names.length > 0)
+      const ownState = job.sheet.hidden ? ['This sheet is hidden.'] : []
+      const below = [
+        ...ownState,
+        ...hidden.map(([kind, names]) => `Hidden ${kind}: ${names.join(', ')}`),
+        ...notes.map(({ line }) => line),
+      ].join('\n')
+      if (isWhole && below) text.add(`[notes]\n${withoutHeadings(below)}`)
+
+      const merged = mergedIn(sheet).map(
+        ([top, left, bottom, right]) => `${cellName(top, left)}:${cellName(bottom, right)}`,
+      )
+      result = {
+        lines: sheet.lines + (isWhole && below ? below.split('\n').length + 1 : 0),
+        isWhole,
+        notes: [
+          sheet.doubts(job.settings),
+          cells.uncalculated > 0
+            ? 'A cell that shows a formula, such as =A1+B1, has no value: it was never worked out.'
+            : [],
+          ownState,
+          hidden.map(
+            ([kind, names]) => `Hidden ${kind}, which the text includes: ${someOf(names, MAX_LIST_BYTES)}.`,
+          ),
+          hiddenCells.length > 0
+            ? `Cells that their format hides, which the text includes: ${someOf(hiddenCells, MAX_LIST_BYTES)}.`
+            : [],
+          notes.length > 0 ? `[notes], after the last row, has ${kindsOf(notes)}.` : [],
+          merged.length > 0
+            ? `Merged cells, whose value is in the first: ${someOf(merged, MAX_LIST_BYTES)}.`
+            : [],
+          office.omissions.notes(),
+        ].flat(),
+      }
+    })
+    return result
   })
 }
 
-export function convert(path: string, textPath: string): Promise<Outline> {
-  return OfficePackage.open(path, async (office) => {
-    const relationships = await office.relationshipsOf(WORKBOOK)
-    const elements = await office.all(WORKBOOK, 'workbookPr', 'sheet')
-    const from1904 = elements.some(({ attributes }) => isTrue(attributes.date1904))
-    const tables = await readTables(office, relationships, from1904)
-    const parts = await TextFile.write(textPath, async (text) => {
-      for (const sheet of elements.filter(({ name }) => name === 'sheet')) {
-        text.begin('sheet', unescaped(sheet.attributes.name ?? '').replace(/\p{Cc}/gu, ' '))
-        // A sheet of macros may name no part.
-        const sheetPath = partNamedBy(sheet, relationships)
-        if (sheetPath || sheet.attributes.state !== 'veryHidden')
-          await writeSheet(office, sheetPath, tables, text)
+export function convertRows(job: SheetJob, rowsPath: string): Promise<Omit<Rows, 'path' | 'start' | 'end'>> {
+  return Sheet.open(job, false, async (sheet) => {
+    function lineOf(row: StoredRow): string {
+      const values: Cell[] = []
+      for (const cell of row.cells) {
+        const value = sheet.cells.value(cell, row.number)
+        if (value !== null) values[cell.column - 1] = value
       }
-    })
-    return { parts }
+      return values.length > 0 ? JSON.stringify(values) : ''
+    }
+    await TextFile.write(rowsPath, async (text) => void (await sheet.write(text, lineOf)))
+    return {
+      hidden: job.sheet.hidden,
+      hiddenRows: sheet.hiddenRows.count,
+      merged: mergedIn(sheet),
+      notes: [...sheet.doubts(job.settings), ...sheet.office.omissions.notes()],
+    }
   })
 }
