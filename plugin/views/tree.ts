@@ -85,6 +85,8 @@ export interface Node {
   rows?(): Promise<Rows>
   /** Its tables, ready for SQL. A node whose children have `rows` needs none. */
   database?(request?: TextRequest): Promise<Database>
+  /** True when nothing says that it has tables, so that only a query looks for any. */
+  mayBeProse?: boolean
   /** Sentences for the model that hold for all of it, whatever is asked. */
   notes?: string[]
 }
@@ -185,8 +187,10 @@ export interface Table {
 export interface Database {
   dialect: 'DuckDB' | 'SQLite'
   tables: Table[]
-  /** Runs one statement that only reads. Its result is kept: a header and then a line for each row, as CSV in JSON strings. */
-  run(sql: string): Promise<Kept<{ rows: number; notes: string[] }>>
+  /** Sentences for the model, such as on which table `t` is. */
+  notes: string[]
+  /** Runs one statement that only reads, and keeps its result as `tables/result-file.ts` writes it. */
+  run(sql: string): Promise<Kept<{ rows: number; keptRows: number }>>
 }
 
 export interface Member {

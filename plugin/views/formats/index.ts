@@ -1,4 +1,5 @@
 import type { Format } from '../tree.js'
+import { csv } from './csv/index.js'
 import { docx } from './docx/index.js'
 import { gzip } from './gzip.js'
 import { IMAGE_FORMATS } from './images/index.js'
@@ -6,12 +7,13 @@ import { json } from './json/index.js'
 import { markdown } from './markdown-file.js'
 import { ole } from './ole.js'
 import { PACKED_FORMATS } from './packed/index.js'
+import { parquet } from './parquet/index.js'
 import { patch } from './patch.js'
 import { pdf } from './pdf/index.js'
-import { plainText } from './plain-text.js'
 import { pptx } from './pptx/index.js'
 import { RENDERED_FORMATS } from './rendered/index.js'
 import { sourceCode } from './source-code.js'
+import { sqlite } from './sqlite/index.js'
 import { tar } from './tar.js'
 import { xlsx } from './xlsx/index.js'
 import { xml } from './xml/index.js'
@@ -28,6 +30,8 @@ export const FORMATS: Format[] = [
   ole,
   ...IMAGE_FORMATS,
   zip,
+  parquet,
+  sqlite,
   gzip,
   ...PACKED_FORMATS,
   ...RENDERED_FORMATS,
@@ -37,5 +41,5 @@ export const FORMATS: Format[] = [
   patch,
   xml,
   json,
-  plainText,
+  csv,
 ]

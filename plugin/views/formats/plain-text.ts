@@ -1,5 +1,5 @@
 import { markedEncoding, UTF_8 } from '../text/encoding.js'
-import type { Format, Node, ViewedFile } from '../tree.js'
+import type { Node, ViewedFile } from '../tree.js'
 
 const MARK_BYTES = 3
 
@@ -16,4 +16,10 @@ export function textNode(file: ViewedFile): Node {
   }
 }
 
-export const plainText: Format = { name: 'text', recognises: () => true, open: textNode }
+/** The `database` of a text whose tables `loader` reads. A plain read loads none of that code. */
+export function tablesOfText(file: ViewedFile, loader: URL): Node['database'] {
+  return async (request) => {
+    const { databaseOfText } = await import('../tables/text-tables.js')
+    return databaseOfText(file, await textNode(file).text!(request), loader)
+  }
+}

@@ -1,5 +1,6 @@
 import { compare } from './compare/index.js'
 import { overview } from './overview/index.js'
+import { query } from './query/index.js'
 import { read } from './read/index.js'
 import { search } from './search/index.js'
 
@@ -9,4 +10,5 @@ export const QUESTIONS = {
   read,
   search,
   compare,
+  query,
 }

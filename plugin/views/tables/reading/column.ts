@@ -1,0 +1,174 @@
+// Settles a column's type from all of its values. What stays in doubt stays text.
+import type { Cell } from '../../tree.js'
+import { excerpt, nameInSql, Tally } from '../wording.js'
+import { textOf, valueOf } from './cells.js'
+import { parseDate, type WrittenDate } from './dates.js'
+import { NumberRange, parseNumber, storedNumber, type WrittenNumber } from './numbers.js'
+
+export type Filled = Exclude<Cell, null>
+
+export interface Typed {
+  type: string
+  /** A value as DuckDB reads it; undefined for NULL. */
+  spell: (cell: Filled) => string | undefined
+  notes: string[]
+}
+
+/** Two ways to read the same texts, such as with a decimal point or a decimal comma. */
+class Readings<Way extends string> {
+  /** A text that each way can't read. */
+  readonly against: Partial<Record<Way, string>> = {}
+  /** A text for which they disagree. */
+  doubt?: string
+
+  constructor(private readonly ways: [Way, Way]) {}
+
+  add(text: Filled, values: Partial<Record<Way, string>>): void {
+    const [one, other] = this.ways
+    if (values[one] === values[other]) return
+    if (values[one] === undefined) this.against[one] ??= textOf(text)
+    else if (values[other] === undefined) this.against[other] ??= textOf(text)
+    else this.doubt ??= textOf(text)
+  }
+
+  /** The way that reads them all, unless both or neither do and it matters. */
+  get settled(): Way | undefined {
+    const possible = this.ways.filter((way) => this.against[way] === undefined)
+    return possible.length === 1 || this.doubt === undefined ? possible[0] : undefined
+  }
+
+  get conflict(): string | undefined {
+    const texts = Object.values<string | undefined>(this.against)
+    return texts.length === 2 ? texts.map((text) => excerpt(text!)).join(' and ') : undefined
+  }
+}
+
+const isUnknown = (cell: Filled): boolean => typeof cell === 'object' && 'unknown' in cell
+
+export class Column {
+  readonly #counts = { number: 0, date: 0, boolean: 0, text: 0 }
+  /** The first value of each kind, and where it is. */
+  readonly #first: Record<string, string> = {}
+  readonly #missing: Tally
+  readonly #unknown: Tally
+  readonly #marks = new Readings(['point', 'comma'])
+  readonly #orders = new Readings(['dayFirst', 'monthFirst'])
+  readonly #ranges = { point: new NumberRange(), comma: new NumberRange() }
+  /** The first number with each unit. */
+  readonly #units = new Map<string | undefined, string>()
+  readonly #dateTypes = new Set<WrittenDate['type']>()
+  #dressed?: Filled
+  #isLikeSerialDates = true
+
+  constructor(private readonly unit: string) {
+    this.#missing = new Tally(unit)
+    this.#unknown = new Tally(unit)
+  }
+
+  get hasDecimalCommas(): boolean {
+    return this.#counts.text === 0 && this.#marks.settled === 'comma'
+  }
+
+  add(cell: Filled, place: number): void {
+    const value = valueOf(cell)
+    if (value.kind === 'missing')
+      return (isUnknown(cell) ? this.#unknown : this.#missing).add(place, textOf(cell))
+    if (this.#counts[value.kind]++ === 0)
+      this.#first[value.kind] = `${excerpt(textOf(cell))} in ${this.unit} ${place}`
+    if (value.kind === 'number') this.#addNumber(cell, value.number)
+    if (value.kind !== 'date') return
+    this.#orders.add(cell, value.date)
+    this.#dateTypes.add(value.date.type)
+  }
+
+  #addNumber(cell: Filled, number: WrittenNumber): void {
+    this.#marks.add(cell, number)
+    if (number.point) this.#ranges.point.add(number.point)
+    if (number.comma) this.#ranges.comma.add(number.comma)
+    if (this.#units.size < 3 && !this.#units.has(number.unit)) this.#units.set(number.unit, textOf(cell))
+    if (number.isDressed) this.#dressed ??= cell
+    this.#isLikeSerialDates &&= /^[2-5]\d{4}(\.|$)/.test(number.point ?? '')
+  }
+
+  /** With `pointsMayGroup`, the file gives reason to think that `1.200` could be 1200. */
+  settle(name: string, pointsMayGroup: boolean): Typed {
+    const column = nameInSql(name)
+    const unknown = this.#unknown.note(`${column} is NULL where a formula has no true value`)
+    const typed = this.#typed(column, pointsMayGroup)
+    if (typeof typed === 'object') {
+      const missing = this.#missing.note(`${column} is NULL for marks of no value`)
+      return { ...typed, notes: [...typed.notes, ...missing, ...unknown] }
+    }
+    return {
+      type: 'VARCHAR',
+      spell: (cell) => (isUnknown(cell) ? undefined : textOf(cell)),
+      notes: [...(typed ? [`${column} stays text: ${typed}.`] : []), ...unknown],
+    }
+  }
+
+  /** Or else why it stays text, unless that is plain. */
+  #typed(column: string, pointsMayGroup: boolean): Typed | string | undefined {
+    const [most, next] = Object.entries(this.#counts)
+      .filter(([, count]) => count > 0)
+      .sort(([, a], [, b]) => b - a)
+    if (!most || most[0] === 'text') return undefined
+    if (next) {
+      const others = Object.values(this.#counts).reduce((sum, count) => sum + count) - most[1]
+      return `${others} of its values ${others > 1 ? 'are' : 'is'} no ${most[0]}, such as ${this.#first[next[0]]}, so it sorts as text, and TRY_CAST skips those`
+    }
+    if (most[0] === 'number') return this.#numbers(column, pointsMayGroup)
+    if (most[0] === 'date') return this.#dates(column)
+    const spell = (cell: Filled): string | undefined =>
+      valueOf(cell).kind === 'boolean' ? textOf(cell).trim() : undefined
+    return { type: 'BOOLEAN', spell, notes: [] }
+  }
+
+  #numbers(column: string, pointsMayGroup: boolean): Typed | string {
+    const { settled, conflict, doubt = '' } = this.#marks
+    if (conflict) return `it mixes decimal points and commas, as in ${conflict}`
+    const units = [...this.#units.keys()].filter((unit) => unit !== undefined)
+    // A currency is often written on only some of a column's numbers.
+    const isCurrency = units.length === 1 && /\p{Sc}|^[A-Z]{3}$/u.test(units[0]!)
+    if (this.#units.size > 1 && !isCurrency)
+      return `its units differ, as in ${[...this.#units.values()].map(excerpt).join(' and ')}`
+    const mark = settled ?? (doubt.includes('.') && !pointsMayGroup ? 'point' : undefined)
+    if (!mark) {
+      const sign = doubt.includes('.') ? '.' : ','
+      return `in ${excerpt(doubt)} the "${sign}" may mark thousands or decimals. For thousands, use replace(${column}, '${sign}', '')::BIGINT`
+    }
+    const { type } = this.#ranges[mark]
+    if (!type) return 'its numbers have more digits than any type holds'
+    const spell = (cell: Filled): string | undefined =>
+      (typeof cell === 'number' ? storedNumber(cell) : parseNumber(textOf(cell).trim()))?.[mark]
+    const examples = [
+      ...(settled ? [] : [doubt]),
+      mark === 'comma' ? this.#marks.against.point : undefined,
+      this.#units.get(units[0] ?? '') ?? this.#dressed,
+    ]
+    const example = examples.find((text) => text !== undefined)
+    const notes =
+      example === undefined ? [] : [`In ${column}, ${excerpt(textOf(example))} is read as ${spell(example)}.`]
+    if (this.#isLikeSerialDates && /date|datum|day/i.test(column))
+      notes.push(
+        `${column} may count days as spreadsheets do; then the date is DATE '1899-12-30' + floor(${column})::INT.`,
+      )
+    return { type, spell: (cell) => (isUnknown(cell) ? undefined : spell(cell)), notes }
+  }
+
+  #dates(column: string): Typed | string {
+    const { settled: order, conflict, doubt = '', against } = this.#orders
+    if (conflict) return `it mixes day-first and month-first dates, as in ${conflict}`
+    if (!order) return `in ${excerpt(doubt)} the day or the month may come first. Use strptime once you know`
+    const types = [...this.#dateTypes]
+    if (types.length > 1 && types.some((type) => type === 'TIME' || type === 'TIMESTAMPTZ'))
+      return 'only some of its times have a date or a time zone'
+    const type = types.length > 1 ? 'TIMESTAMP' : types[0]!
+    const spell = (cell: Filled): string | undefined => parseDate(textOf(cell).trim())?.[order]
+    const proof = against.dayFirst ?? against.monthFirst
+    const notes = [
+      ...(proof ? [`In ${column}, ${excerpt(proof)} is read as ${spell(proof)}.`] : []),
+      ...(type === 'TIMESTAMPTZ' ? [`Times in ${column} are given in UTC.`] : []),
+    ]
+    return { type, spell, notes }
+  }
+}
