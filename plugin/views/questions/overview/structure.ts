@@ -4,7 +4,7 @@ import type { Room } from '../../text/page.js'
 import { type Node, type Section, type Table, type TextRequest, Unreadable } from '../../tree.js'
 
 export function hasTables(node: Node): boolean {
-  return node.database !== undefined || node.holds === 'sheet'
+  return (node.database !== undefined && !node.mayBeProse) || node.holds === 'sheet'
 }
 
 function tableSection({ name, rows, columns, firstRows }: Table): Section {
