@@ -2,6 +2,7 @@
 // does nothing but connect, and hands the socket over to the runner.
 import { spawn, type ChildProcess } from 'node:child_process'
 import type { Socket } from 'node:net'
+import pLimit from 'p-limit'
 
 const PROGRAM = `process.on('message', (path) => {
   const socket = require('node:net').connect(path, () => process.send('', socket))
@@ -15,13 +16,11 @@ export class CallerProcess {
     stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
   })
 
-  #lastCall: Promise<unknown> = Promise.resolve()
+  readonly #inTurn = pLimit(1)
 
   /** Calls take turns, since the process's answers do not say which call they are for. */
   connect(path: string): Promise<Socket> {
-    const socket = this.#lastCall.then(() => this.#connect(path))
-    this.#lastCall = socket.catch(() => undefined)
-    return socket
+    return this.#inTurn(() => this.#connect(path))
   }
 
   end(): void {

@@ -1,10 +1,11 @@
+import pLimit from 'p-limit'
 import type { Registration } from '../contract.js'
 import { messageOf } from '../wire/errors.js'
 import type { HostParts } from './parts.js'
 
 /** The purge timer: expires the host's rows, runs the plugins' sweeps, and shrinks the files. */
 export class Sweeper {
-  #last: Promise<void> = Promise.resolve()
+  readonly #inTurn = pLimit(1)
   #timer: NodeJS.Timeout | undefined
 
   constructor(
@@ -23,12 +24,12 @@ export class Sweeper {
 
   /** One whole sweep, after any that is under way. */
   sweep(): Promise<void> {
-    return (this.#last = this.#last.then(() => this.#run()))
+    return this.#inTurn(() => this.#run())
   }
 
   stop(): Promise<void> {
     clearTimeout(this.#timer)
-    return this.#last
+    return this.#inTurn(() => {})
   }
 
   async #run(): Promise<void> {

@@ -1,3 +1,4 @@
+import pLimit, { type LimitFunction } from 'p-limit'
 import { DaemonLink } from '../client/link.js'
 import { chooseIdentity } from '../client/own-address.js'
 import type { ConnectOptions } from '../client/types.js'
@@ -5,7 +6,6 @@ import type { PathPolicy } from '../outgoing/guard.js'
 import type { SessionOptions } from '../session/index.js'
 import { createSession, memoryDirOf, type OpenSession } from '../session/session.js'
 import { Retries } from './retries.js'
-import { Turns } from './turns.js'
 import { startWaking, type Waker } from './wake/index.js'
 
 /** How long a call waits for a file that is still arriving from another node, before it says how far that is. */
@@ -31,7 +31,7 @@ export interface Conversation {
 export interface Mailbox {
   link: DaemonLink
   /** Until one call of `inbox` has acknowledged its messages, the next would be offered the same. */
-  inboxTurns: Turns
+  inboxTurns: LimitFunction
 }
 
 /** One conversation: its address, its files, and all that its tools remember between calls. */
@@ -59,7 +59,7 @@ export function openMailbox(settings: AgentSettings, conversation: Conversation)
     onWarning: settings.warn,
   }))
   link.stayConnected()
-  return { link, inboxTurns: new Turns() }
+  return { link, inboxTurns: pLimit(1) }
 }
 
 /** The agent has a mailbox of its own, unless it is given a `shared` one, which it leaves open. */

@@ -1,5 +1,4 @@
-import { randomUUID } from 'node:crypto'
-import { createReadStream } from 'node:fs'
+import { openAsBlob } from 'node:fs'
 import { Readable } from 'node:stream'
 import { messageOf, XmsgError } from '../wire/errors.js'
 import { quoted } from '../wire/arguments.js'
@@ -44,32 +43,31 @@ export function parseGrant({ kuboApi = DEFAULT_KUBO_API, timeoutSeconds = 30 }: 
 
 /** undici's `request`, because `fetch` hides trailers. */
 async function postFile({ kuboApi, timeoutSeconds }: Kubo, path: string): Promise<Answer> {
-  const { Client } = await import('undici')
+  const { Client, FormData, Response } = await import('undici')
   const client = new Client(kuboApi, { headersTimeout: 0, bodyTimeout: 0 })
   const silence = setTimeout(
     () => void client.destroy(new Error(`it was silent for ${timeoutSeconds} s`)),
     timeoutSeconds * 1000,
   )
-  const boundary = randomUUID()
 
-  // The file's name is no part of its CID, so Kubo is not told it.
-  async function* form(): AsyncIterable<Buffer> {
-    const disposition = 'Content-Disposition: form-data; name="file"; filename="file"'
-    yield Buffer.from(`--${boundary}\r\n${disposition}\r\nContent-Type: application/octet-stream\r\n\r\n`)
-    for await (const chunk of createReadStream(path) as AsyncIterable<Buffer>) {
+  async function* watched(chunks: AsyncIterable<Uint8Array>): AsyncIterable<Uint8Array> {
+    for await (const chunk of chunks) {
       silence.refresh()
       yield chunk
     }
-    yield Buffer.from(`\r\n--${boundary}--\r\n`)
   }
 
   try {
+    const form = new FormData()
+    // The file's name is no part of its CID, so Kubo is not told it.
+    form.set('file', await openAsBlob(path), 'file')
+    const encoded = new Response(form)
     const response = await client.request({
       method: 'POST',
       path: '/api/v0/add',
       query: ADD_OPTIONS,
-      headers: { 'content-type': `multipart/form-data; boundary=${boundary}` },
-      body: Readable.from(form(), { objectMode: false }),
+      headers: Object.fromEntries(encoded.headers),
+      body: Readable.from(watched(encoded.body!), { objectMode: false }),
     })
     let body = ''
     for await (const chunk of response.body as AsyncIterable<Buffer>) {

@@ -1,3 +1,4 @@
+import pLimit from 'p-limit'
 import type { Host } from '../../contract.js'
 import { messageOf } from '../../wire/errors.js'
 import type { Store } from '../store/index.js'
@@ -10,8 +11,9 @@ const OVERWRITTEN_ROWS_A_TURN = 4
 
 /** Expires records and deletes the bytes that nothing needs, a little at a time. */
 export class Collector {
-  #last: Promise<void> = Promise.resolve()
-  #queued = false
+  readonly #inTurn = pLimit(1)
+  /** The collection that has not begun yet, which serves all who ask meanwhile. */
+  #next: Promise<void> | undefined
   #closed = false
 
   constructor(
@@ -29,24 +31,19 @@ export class Collector {
 
   /** Deletes garbage ahead of the next sweep, so that its pages can be used again. Never rejects. */
   collect(): Promise<void> {
-    if (this.#queued) return this.#last
-    this.#queued = true
-    this.#last = this.#last
-      .then(async () => {
-        this.#queued = false
-        await this.#repeat(() => void this.store.blobs.abandonOrphans())
-        await this.#repeat(() => this.store.blobs.collect(ROWS_A_TURN))
-        await this.#repeat(() => this.store.blobs.overwrite(OVERWRITTEN_ROWS_A_TURN))
-      })
-      .catch((error: unknown) =>
-        this.host.log.warn({ cause: messageOf(error) }, 'collection failed; the next sweep tries again'),
-      )
-    return this.#last
+    return (this.#next ??= this.#inTurn(async () => {
+      this.#next = undefined
+      await this.#repeat(() => void this.store.blobs.abandonOrphans())
+      await this.#repeat(() => this.store.blobs.collect(ROWS_A_TURN))
+      await this.#repeat(() => this.store.blobs.overwrite(OVERWRITTEN_ROWS_A_TURN))
+    }).catch((error: unknown) =>
+      this.host.log.warn({ cause: messageOf(error) }, 'collection failed; the next sweep tries again'),
+    ))
   }
 
   close(): Promise<void> {
     this.#closed = true
-    return this.#last
+    return this.#inTurn(() => {})
   }
 
   /** Runs `step` once, and again for as long as it says that there is more. */

@@ -1,4 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises'
+import pLimit from 'p-limit'
 import { maxLineBytes } from '../../wire/lines.js'
 import { MAX_BUFFERED_BYTES, MAX_TRANSFERS } from '../limits.js'
 import { BufferBudget } from './buffer-budget.js'
@@ -13,7 +14,7 @@ export interface Load {
 }
 
 export function createLoad(maxBodyBytes: number): Load {
-  let lastTurn = Promise.resolve()
+  const inTurn = pLimit(1)
   return {
     buffers: new BufferBudget(Math.max(MAX_BUFFERED_BYTES, 4 * maxLineBytes(maxBodyBytes))),
     transfers: {
@@ -21,6 +22,6 @@ export function createLoad(maxBodyBytes: number): Load {
       anonymous: new TransferSlots(MAX_TRANSFERS.anonymous),
       peers: new TransferSlots(MAX_TRANSFERS.peers),
     },
-    turn: () => (lastTurn = lastTurn.then(() => nextTurn())),
+    turn: () => inTurn(() => nextTurn()),
   }
 }

@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events'
 import type { Socket } from 'node:net'
 import { setImmediate as nextTurn } from 'node:timers/promises'
+import pLimit from 'p-limit'
 import { XmsgError } from '../../wire/errors.js'
 import { maxLineBytes, readLines } from '../../wire/lines.js'
 import { refusal } from '../activity-log.js'
@@ -35,7 +36,7 @@ export class FrameConnection implements Pacing {
   #nextMayStart: Promise<void> = Promise.resolve()
   /** Resolves when all that was written so far has been handed to the system. */
   #written: Promise<void> = Promise.resolve()
-  #lastTurn: Promise<void> = Promise.resolve()
+  readonly #inTurn = pLimit(1)
   #awaitsRestOfLine = false
   #closing = false
   #wasCut = false
@@ -56,12 +57,12 @@ export class FrameConnection implements Pacing {
   }
 
   async turn(): Promise<void> {
-    await (this.#lastTurn = this.#lastTurn.then(async () => {
+    await this.#inTurn(async () => {
       // The frame that had the turn before writes its answer first, and the client has to read that.
       await nextTurn()
       await this.#written
       await this.core.load.turn()
-    }))
+    })
     if (this.socket.destroyed) throw new XmsgError('unavailable', 'the connection has closed')
   }
 

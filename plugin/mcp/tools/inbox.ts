@@ -76,7 +76,7 @@ export const inbox = defineTool<{ wait?: number }>({
       })
     })
     waker?.inboxCalled(acknowledged)
-    await inboxTurns.take(acknowledged)
+    await new Promise<void>((begin) => void inboxTurns(() => (begin(), acknowledged)))
 
     const { taken, result } = await link.waiting(
       secondsLeft(),
