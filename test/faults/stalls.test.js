@@ -2,28 +2,31 @@ import { once } from 'node:events'
 import { buffer } from 'node:stream/consumers'
 import t from 'tap'
 import { sandbox, until } from '../support/daemon.js'
-import { download, MIB, post, postAndSend, seededBytes, totals, walBytes } from '../support/store.js'
-import { openSession, startRequest } from '../support/wire.js'
+import { download, MIB, postAndSend, seededBytes, totals, walBytes } from '../support/store.js'
+import { must, openLines, openSession, startRequest } from '../support/wire.js'
+import { clockAhead } from './support.js'
 
 const file = seededBytes('stalled', 8 * MIB)
 
 async function serve(t, flags) {
   const box = sandbox(t)
-  await box.serve(flags)
+  const daemon = await box.serve(flags)
   await openSession(box.sockets, 'bob')
-  return { ...box, messageId: await postAndSend(box, 'bob', file) }
+  const { token } = must(await (await openLines(box.sockets.agent)).ask({ action: 'create_token' }))
+  const asBob = { authorization: `Bearer ${token}` }
+  return { ...box, daemon, asBob, messageId: await postAndSend(box, 'bob', file) }
 }
 
 function stallUpload(box) {
-  const headers = { 'content-length': file.length }
+  const headers = { ...box.asBob, 'content-length': file.length }
   const request = startRequest(box.sockets.http, 'POST', '/v1/attachments?name=slow', headers)
   request.write(file.subarray(0, 5 * MIB))
   return request
 }
 
 /** A response that nobody reads. */
-async function stallDownload({ sockets, messageId }) {
-  const request = startRequest(sockets.http, 'GET', `/v1/messages/${messageId}/attachments/0`)
+async function stallDownload({ sockets, messageId, asBob }) {
+  const request = startRequest(sockets.http, 'GET', `/v1/messages/${messageId}/attachments/0`, asBob)
   return (await once(request.end(), 'response'))[0]
 }
 
@@ -46,15 +49,16 @@ t.test('stalled transfers hold up neither other transfers nor checkpoints', asyn
 })
 
 t.test('they are cut off after --stall-timeout, and what they held is collected', async (t) => {
-  const box = await serve(t, ['--stall-timeout=3', '--gc-interval=0.1'])
+  // No transfer has to keep moving under the short timeout: the file is stored before, and expires by the clock.
+  const box = await serve(t, ['--reply-ttl=30m', '--idempotency-ttl=30m'])
+  await box.daemon.stop()
+  const daemon = await box.serve(['--stall-timeout=1', '--gc-interval=0.1'], { env: clockAhead(0) })
   const [cutOff, response] = [once(stallUpload(box), 'error'), await stallDownload(box)]
-  // Now only the download needs the first copy.
-  t.hasStrict(await post(box, file), { status: 200 })
+  daemon.child.kill('SIGUSR2')
   t.match(await cutOff, [{ code: /^(ECONNRESET|EPIPE)$/ }])
   await until('their bytes to be collected', () => {
-    const { unfinished_bytes, garbage_bytes } = totals(box)
-    return unfinished_bytes + garbage_bytes === 0
+    const { files, unfinished_bytes, garbage_bytes } = totals(box)
+    return files + unfinished_bytes + garbage_bytes === 0
   })
   await t.rejects(buffer(response), { code: 'ECONNRESET' })
-  t.hasStrict(totals(box), { files: 1, used_bytes: file.length })
 })

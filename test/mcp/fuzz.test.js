@@ -1,4 +1,4 @@
-// Whatever the arguments, a tool answers, within its limit, and never with `internal`. SEED picks other inputs.
+// Whatever the arguments, a tool answers, within its limit, and never with `internal`. TEST_SEED picks other inputs.
 import assert from 'node:assert/strict'
 import { mkdirSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
@@ -10,7 +10,7 @@ import { longCsv, noise, sample, sessionBox } from '../support/session.js'
 
 const MAX_RESULT_BYTES = 4000
 const numRuns = process.env.LONG_TESTS ? 3000 : 40
-const seed = Number(process.env.SEED ?? 1)
+const seed = Number(process.env.TEST_SEED ?? 1)
 t.setTimeout(process.env.LONG_TESTS ? 3_600_000 : 240_000)
 
 const box = await sessionBox(t)

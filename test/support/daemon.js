@@ -21,8 +21,15 @@ export async function until(what, probe, timeoutMs = 30_000) {
   }
 }
 
+/** tap gives a file 30 s in all, which is too little for one that starts processes on a busy machine. */
+function allowTime(t) {
+  if (t.parent) allowTime(t.parent)
+  else if (!process.env.TAP_TIMEOUT) t.setTimeout?.(600_000)
+}
+
 /** A folder with its own HOME and XDG folders. At teardown its processes are killed and it is removed. */
 export function sandbox(t) {
+  allowTime(t)
   const dir = realpathSync(mkdtempSync(join(tmpdir(), 'xa-')))
   mkdirSync(join(dir, 'run'), { mode: 0o700 })
   const env = {

@@ -33,10 +33,10 @@ t.test('a long name is cut between characters, before its extension', async (t) 
   t.equal(normaliseName(`a.${'x'.repeat(200)}`), `a.${'x'.repeat(126)}`)
 })
 
-t.test('a name of very many accents is cut like any other', async (t) => {
-  const name = normaliseName(`a${'\u0301'.repeat(80_000)}${'\u0316'.repeat(80_000)}.txt`)
-  t.match(name, /^á\p{M}+\.txt$/u)
-  t.equal(Buffer.byteLength(name), 128)
+t.test('only the ends of a very long name are normalised, since that takes quadratic time', async (t) => {
+  const acutes = '\u0301'.repeat(2000)
+  // Normalising all of it would move the accent in the middle to the front.
+  t.equal(normaliseName(`a${acutes}\u0316${acutes}.txt`), `á${acutes.slice(0, 61)}.txt`)
 })
 
 t.test('a media type is inferred from the extension, with source code as text', async (t) => {

@@ -72,9 +72,9 @@ t.test('callers who never finish, or never read', prlimit, async (t) => {
     },
   )
 
-  await t.test('a name of 160,000 combining marks is cut at once', async (t) => {
-    const { name } = await alice.attach(`a${'\u0301'.repeat(80_000)}${'\u0316'.repeat(80_000)}`, 'x')
-    t.ok(Buffer.byteLength(name) <= 128)
+  await t.test('of a name of 160,000 combining marks, only the ends are looked at', async (t) => {
+    const acutes = '\u0301'.repeat(80_000)
+    t.equal((await alice.attach(`a${acutes}\u0316${acutes}`, 'x')).name, `á${acutes.slice(0, 63)}`)
   })
 
   t.notMatch(daemon.stderr, /"level":50|Warning/)
