@@ -76,6 +76,8 @@ export class MessageStore {
   putNotice(about: StoredItem, text: string): StoredItem {
     const draft = { id: newId(), sender: DAEMON, text, values: {} }
     const { sender } = about
+    // A parked sender's address would otherwise expire along with the item, and take the notice with it.
+    if (sender.kind !== 'anonymous') this.core.sessions.touch(sender.name, this.core.now())
     return sender.kind === 'anonymous'
       ? this.#put(draft, sender, null, about)
       : this.#put(draft, sender, 'queued')

@@ -14,6 +14,7 @@ import type { Peer } from './peer.js'
 
 /** An id is remembered for no longer than this, however long its sender says that it will try. */
 const MAX_REMEMBERED_SECONDS = 30 * 86_400
+const MAX_PULLS = 1000
 /** Until the peer has answered a send, we have only the name that we sent, and not the id that it resolved to. */
 const UNRESOLVED: readonly Outcome[] = ['pending', 'held', 'failed']
 
@@ -92,11 +93,12 @@ export class Arrivals {
    * for us after that. It never rejects: what is not had now is asked for at the next call.
    */
   pull(peer: Peer, id: string): Promise<void> {
+    if (this.#pulls.size >= MAX_PULLS && !this.#pulls.has(id)) return Promise.resolve()
     const pulling =
       this.#pulls.get(id) ??
       peer
         .replies(id)
-        .then((records) => this.#takeRecords(peer, id, records ?? []))
+        .then((records) => this.#takeRecords(peer, id, records))
         .catch((error: unknown) => this.core.log.debug({ cause: messageOf(error) }, 'could not pull replies'))
         .finally(() => this.#pulls.delete(id))
     this.#pulls.set(id, pulling)

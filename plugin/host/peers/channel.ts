@@ -18,8 +18,8 @@ export const POOLS = {
 export interface ChannelContext {
   tls: TlsIdentity
   log: Logger
-  /** A link has come up, whichever side dialled. */
-  linked(): void
+  /** A link has come up or gone down, whichever side dialled. */
+  linkChanged(isUp: boolean): void
   /** Something has come from the peer. */
   heard(): void
 }
@@ -30,6 +30,7 @@ export class Channel {
   readonly #links = new Set<TLSSocket>()
   #incoming: IncomingLink | undefined
   #dialer: Dialer | undefined
+  #isClosed = false
 
   constructor(
     private readonly config: () => PeerConfig,
@@ -94,12 +95,14 @@ export class Channel {
   }
 
   close(): Promise<unknown> {
+    this.#isClosed = true
     this.unlink()
     return this.#closePools()
   }
 
   async #dial(signal?: AbortSignal): Promise<TLSSocket> {
     const { address, pin } = this.config()
+    if (this.#isClosed) throw new Error('its connections were closed')
     if (address === undefined) throw new Error('it has no address, and has not dialled this node')
     return connectPinned(address, pin, this.context.tls, signal)
   }
@@ -108,7 +111,7 @@ export class Channel {
     this.#links.add(link.on('data', () => this.context.heard()).once('close', () => this.#drop(link)))
     this.context.log.info({ peer: this.config().nickname }, 'a link to a peer is up')
     this.context.heard()
-    this.context.linked()
+    this.context.linkChanged(true)
   }
 
   /** Whatever has killed the link has likely killed the other connections too, and they would only time out. */
@@ -118,6 +121,7 @@ export class Channel {
     link.destroy()
     void this.#closePools()
     this.context.log.info({ peer: this.config().nickname }, 'a link to a peer is down')
+    this.context.linkChanged(false)
   }
 
   #closePools(): Promise<unknown> {

@@ -103,7 +103,9 @@ export class PeerNetwork {
     const peer = this.table.find(recipient.node)
     if (!peer?.config.allow.includes('reply') || peer.config.address === undefined || peer.channel.dials)
       return
-    await Promise.race([this.#arrivals.pull(peer, id), sleep(PULL_WAIT_MS, undefined, { ref: false })])
+    const isWorthWaiting = peer.mayAskForReplies
+    const pulled = this.#arrivals.pull(peer, id)
+    if (isWorthWaiting) await Promise.race([pulled, sleep(PULL_WAIT_MS, undefined, { ref: false })])
   }
 
   async sweep(time: number): Promise<void> {

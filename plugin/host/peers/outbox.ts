@@ -48,18 +48,19 @@ export class Outbox {
   hold(item: StoredItem): StoredItem {
     const { outbox, items } = this.core
     const { sender, recipient } = item
-    const { name, config } = this.table.named(recipient.node!)
+    const peer = this.table.named(recipient.node!)
+    const { name, config } = peer
     if (outbox.mailFor(name).held >= MAX_HELD_PER_PEER) {
       throw new XmsgError(
         'service_unavailable',
         `${MAX_HELD_PER_PEER} messages are already held for ${config.nickname}, which is the limit; send again once it has taken some`,
       )
     }
-    // A reply knows its recipient's id and label, and a message often only the label.
+    // A message may name its recipient by id or by label, and keeps its place in the order either way.
     this.#add(item, {
       request: '',
       sender: principalOf(sender).id,
-      recipient: recipient.label ?? recipient.name,
+      recipient: recipient.label ?? peer.labelOf(recipient.name) ?? recipient.name,
     })
     items.settle(item.id, 'held', recipient)
     return { ...item, outcome: 'held' }
@@ -161,6 +162,9 @@ export class Outbox {
     try {
       fields.leaving(item.extras, contractItemOf(item, core.node))
     } catch (error) {
+      // Nothing leaves for a peer that is down, and the cause may be gone by the time that it is back.
+      const whyDown = await peer.whyDown()
+      if (whyDown !== undefined) throw new PeerDown('peer_unreachable', whyDown)
       return this.#giveUp(row, { error: toXmsgError(error), refused: false })
     }
     const answer = await transmit(core, peer, item).catch((error: unknown) => {

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises'
 import pLimit from 'p-limit'
 import type { PeerAnswer, PeerCall } from '../../contract.js'
 import { messageOf, systemCode, XmsgError } from '../../wire/errors.js'
@@ -31,6 +32,7 @@ import type { PeerConfig } from './peers-file.js'
 export const TIMEOUT_MS = 5000
 /** A peer takes only 60 messages a minute, so more than this at once could not succeed. */
 const MAX_IN_FLIGHT = 64
+const MAX_LABELS = 10_000
 
 /** Headers of our own. A released node and xmsg ignore them, whereas they would refuse a new field. */
 export const HEADERS = {
@@ -63,23 +65,23 @@ export class Peer {
   /** xmsg counts questions and messages against one rate of 60 a minute, so questions may use only a part of it. */
   readonly #questions = { sessions: new TokenBucket(10, 1 / 3), replies: new TokenBucket(10, 1 / 6) }
   #lastListing: Promise<PeerSession[]> | undefined
+  readonly #labels = new Map<string, string>()
 
   constructor(
     public config: PeerConfig,
     tls: TlsIdentity,
-    private readonly core: Pick<Core, 'log' | 'now'>,
+    private readonly core: Pick<Core, 'log' | 'now' | 'stopping'>,
     onLink: () => void,
   ) {
     this.name = config.name
-    const linked = (): void => {
-      this.#lastListing = undefined
-      onLink()
-    }
     this.channel = new Channel(() => this.config, {
       tls,
       log: core.log,
-      linked,
       heard: () => this.noteSeen(),
+      linkChanged: (isUp) => {
+        this.#lastListing = undefined
+        if (isUp) onLink()
+      },
     })
   }
 
@@ -90,6 +92,17 @@ export class Peer {
 
   noteSeen(): void {
     this.lastSeen = this.core.now()
+  }
+
+  /** Remembers that an id and a label name one session there, so that mail to either keeps one order. */
+  noteLabel(id: string, label: string | undefined): void {
+    if (label === undefined) return
+    const [oldest] = this.#labels.set(id, label).keys()
+    if (this.#labels.size > MAX_LABELS) this.#labels.delete(oldest!)
+  }
+
+  labelOf(id: string): string | undefined {
+    return this.#labels.get(id)
   }
 
   async sendMessage(
@@ -112,12 +125,22 @@ export class Peer {
     if (!this.#questions.sessions.take() && this.#lastListing) return this.#lastListing
     const headers = { [HEADERS.wholeList]: '1' }
     const listing = this.#ask({ path: '/fed/v2/sessions?v=2', headers, maxBytes: MAX_LISTING_BYTES })
-    return (this.#lastListing = listing.then((answer) => sessionsOf(this.#who, answer)))
+    return (this.#lastListing = listing.then((answer) => {
+      const sessions = sessionsOf(this.#who, answer)
+      for (const { id, label } of sessions) this.noteLabel(id, label)
+      return sessions
+    }))
   }
 
-  /** The replies that the peer keeps to an item of ours. Undefined when it has been asked too often. */
-  async replies(id: string): Promise<PeerReplyRecords | undefined> {
-    if (!this.#questions.replies.take()) return undefined
+  /** Whether `replies` would ask at once, and not wait for its turn. */
+  get mayAskForReplies(): boolean {
+    return this.#questions.replies.msUntilTurn() === 0
+  }
+
+  /** The replies that the peer keeps to an item of ours. */
+  async replies(id: string): Promise<PeerReplyRecords> {
+    const rate = this.#questions.replies
+    while (!rate.take()) await sleep(rate.msUntilTurn(), undefined, { signal: this.core.stopping })
     const answer = await this.#ask({ path: `/fed/v2/messages/${id}/replies`, maxBytes: MAX_LISTING_BYTES })
     return checkAnswer(this.#who, 'PeerReplyRecords', answer)
   }

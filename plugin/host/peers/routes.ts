@@ -76,6 +76,7 @@ export function peerEndpoints(parts: RouteParts): Endpoint<Peer>[] {
   ): Pick<Arrival, 'sender' | 'retriesFor'> {
     const sender = remoteParty(origin, caller.name)
     senderRate(principalOf(sender).id)
+    if (sender.kind === 'instance') caller.noteLabel(sender.name, sender.label)
     const seconds = String(request.headers[HEADERS.retriesFor])
     return { sender, retriesFor: /^\d+$/.test(seconds) ? Number(seconds) : undefined }
   }

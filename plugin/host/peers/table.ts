@@ -59,7 +59,7 @@ export class PeerTable extends EventEmitter<{ changed: []; linked: [Peer] }> {
       nickname: config.nickname,
       allow: config.allow,
       ...(!channel.isOpen && { reachable: false }),
-      ...(!this.isListening && !channel.dials && { reachesUs: false }),
+      ...(!this.isListening && this.own.listen.length === 0 && !channel.dials && { reachesUs: false }),
     }
   }
 

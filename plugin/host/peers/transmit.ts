@@ -34,6 +34,7 @@ export async function transmit(core: Core, peer: Peer, item: StoredItem): Promis
     label: to.ref === sessionId ? item.recipient.label : cleanLabel(to.ref),
     node: peer.name,
   } as const
+  peer.noteLabel(sessionId, recipient.label)
   return { ...item, outcome, recipient }
 }
 

@@ -68,14 +68,18 @@ t.test(
     }
     await laptop.stop()
     const expired = await say(alice, 'bob@laptop', 'too late')
-    server.clock.now += REPLY_TTL
+    await server.harness.close()
+    server.clock.now += REPLY_TTL + 30
     await server.host.sweep()
-    await server.host.sweep()
+    await server.stop()
+    await server.start()
     await noticeOf(expired, 'expired')
 
     const { message_id: withFile } = must(await alice.send('bob@laptop', [await alice.attach('a', 'a')]))
     await say(alice, 'bob@laptop', 'text')
     editPeers(server, (peers) => (peers.laptop.allow = TEXT_ONLY))
+    await server.host.sweep()
+    t.equal(await outcome(alice, withFile), 'held', 'until it would leave')
     await laptop.start()
     await emptied(server)
     await noticeOf(withFile, 'lacks "files"')
@@ -132,13 +136,14 @@ t.test('a full queue delays its own messages and replies, in order, and no other
   const { reply: followUp } = must(await alice.reply(second, undefined, { text: 'three' }))
   t.match(await alice.send('carol@laptop'), { address: carol.address })
   const arrived = await texts(laptop)
+  await say(alice, bob.address, 'four')
   skip(60)
   await server.host.sweep()
   await emptied(server)
   arrived.push(...(await texts(laptop)))
   t.same(
     arrived.filter((text) => text.length < 6),
-    ['one', 'two', 'three'],
+    ['one', 'two', 'three', 'four'],
   )
   t.match(await bob.reply(followUp.pushedMessageId), { reply: { pushOutcome: 'pushed' } })
 })
