@@ -25,12 +25,15 @@ async function deliver(...attachments) {
   return messages[0]
 }
 
-t.test('ten tools, each with as_agent', async (t) => {
+t.test('the tools, each with as_agent', async (t) => {
   const { tools } = await alice.client.listTools()
   const files = [
     'list_attachments',
     'read_attachment',
     'search_attachment',
+    'overview_attachment',
+    'compare_attachments',
+    'query_attachment',
     'write_attachment',
     'revoke_attachment',
   ]
@@ -38,6 +41,8 @@ t.test('ten tools, each with as_agent', async (t) => {
     tools.map(({ name }) => name),
     ['list', 'send', 'reply', 'replies', 'inbox', ...files],
   )
+  const bytes = Buffer.byteLength(JSON.stringify(tools))
+  t.ok(bytes < 15_000, `their definitions take ${bytes} bytes`)
   t.ok(tools.every(({ inputSchema, outputSchema }) => inputSchema.properties.as_agent && !outputSchema))
   await t.rejects(alice.call('inbox', { as_agent: 'child' }), { code: 'denied' })
   const { self } = await alice.call('list', { as_agent: 'child' })

@@ -62,8 +62,8 @@ export const inbox = defineTool<{ wait?: number }>({
   name: 'inbox',
   description:
     'Takes the messages that were sent to you off your queue, oldest first, and can wait for one. While the ' +
-    'result has `more`, call again. Files come as references: read or search one by the message_id and its ' +
-    `index in \`attachments\`, from 0. Answer with reply. ${UNTRUSTED}`,
+    'result has `more`, call again. Files come as references: begin with overview_attachment, by the ' +
+    `message_id (and a file's index in \`attachments\`, from 0). Answer with reply. ${UNTRUSTED}`,
   properties: { wait: WAIT },
   // What it shows is gone from the queue.
   annotations: { destructiveHint: true, openWorldHint: false },
