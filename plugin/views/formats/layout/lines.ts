@@ -20,9 +20,11 @@ const SAME_BASELINE = 0.12
 const SAME_LINE = 0.35
 const WORD_GAP = 0.15
 const PHRASE_GAP = 0.8
+const RUN_GAP = 0.65
 /** Justified text stretches its spaces, but rarely further. */
 const STRETCHED_SPACE = 1.4
 const FIGURE_GAP = 0.4
+const TYPEWRITER_WIDTH = 0.6
 
 const MAX_SCRIPT_CHARACTERS = 24
 const SPACE: Span = { text: ' ' }
@@ -45,7 +47,13 @@ function hostOf(script: Word[], row: Word[]): Word | undefined {
     const [gap, rise] = [-overlap(word, extent) / word.size, (word.baseline - baseline) / word.size]
     if (gap < -0.25 || gap > 0.6 || rise > 0.65 || rise < -0.4 || word.field) return false
     if (size < 0.9 * word.size) return size > 0.4 * word.size && (rise > 0.15 || rise < -0.07)
-    return size <= word.size && gap < 0.1 && word.left < extent.left && Math.abs(rise) > 0.2
+    return (
+      size <= word.size &&
+      !RIGHT_TO_LEFT.test(word.text) &&
+      gap < 0.1 &&
+      word.left < extent.left &&
+      Math.abs(rise) > 0.2
+    )
   })
   return row.some((word) => overlap(word, extent) > 0.25 * word.size) ? undefined : host
 }
@@ -78,9 +86,16 @@ function settleScripts(words: Word[]): void {
 
 function hasSpaceBetween(a: Word, b: Word): boolean {
   const gap = (b.left - a.right) / Math.max(a.size, b.size)
-  if (a.field || b.field || gap < -0.6) return true
+  if (a.field || b.field) return true
+  if (a.from === b.to && RIGHT_TO_LEFT.test(a.text)) return gap > PHRASE_GAP
+  if (gap < -0.6) return true
+  // A note's number, which would run into its first word.
+  if (a.raised && !b.raised && /^\p{L}{3}/u.test(b.text)) return true
   if (b.from === a.to) return gap > 2 * WORD_GAP
-  return gap > (followsSpace(a, b) ? WORD_GAP / 5 : WORD_GAP)
+  // A slanted letter may reach over the space that follows it.
+  return (
+    gap > WORD_GAP || (b.from === a.to + 1 && gap > -2 * WORD_GAP && !RIGHT_TO_LEFT.test(a.text + b.text))
+  )
 }
 
 /** A space has the marks that the words on both sides of it have. */
@@ -135,14 +150,19 @@ function standTogether(a: Word, b: Word): boolean {
   // In typewriter type, a space is as wide as any letter.
   const space = widthOf(a) / a.text.length / size
   if (isFigure(a.text) && isFigure(b.text)) return followsSpace(a, b) && gap < 1.05 * space
-  return gap < PHRASE_GAP || (followsSpace(a, b) && gap < STRETCHED_SPACE)
+  if (a.run !== b.run) return gap < Math.max(RUN_GAP, Math.min(1.1 * space, PHRASE_GAP))
+  const isTyped = [a, b].every(
+    (word) => Math.abs(widthOf(word) / word.text.length / size - TYPEWRITER_WIDTH) < 0.01,
+  )
+  const mayStretch = followsSpace(a, b) && (!isTyped || /[.!?]$/.test(a.text))
+  return gap < (mayStretch ? STRETCHED_SPACE : PHRASE_GAP)
 }
 
 /** Drops the rows of dots that lead the eye from a label to its value. */
 function withoutLeaders(row: Word[]): Word[] {
   if (!row.some(({ text }) => /^[.…·]$|[.…·]{2}/.test(text))) return row
   const isDots = ({ text }: Word): boolean => /^[.…·]+$/.test(text)
-  const isLeader = (dots: string): boolean => dots.replaceAll('…', '...').length > 4
+  const isLeader = (dots: string): boolean => dots.replaceAll('…', '...').length > 3 && dots.length > 1
   const pieces = row.flatMap((word) => {
     const step = widthOf(word) / word.text.length
     return [...word.text.matchAll(/[.…·]{5,}|(?:(?![.…·]{5}).)+/gs)].map(({ 0: text, index }) => ({

@@ -1,9 +1,11 @@
 // Finds the tables that no grid of rules marks out, by how the phrases of neighbouring lines stand in columns.
+import { isChart } from './charts.js'
 import { joined, phrasesIn } from './lines.js'
 import {
   count,
   type Extent,
   extentOf,
+  heightOf,
   type Line,
   overlap,
   type Phrase,
@@ -13,14 +15,19 @@ import {
   widthOf,
 } from './shapes.js'
 import { columnsOf, spanOf } from './table-columns.js'
-import { areRuledApart, type Row, rowsOf } from './table-rows.js'
+import { areRuledApart, type Row, tableRows } from './table-rows.js'
 import { beginsSmall, isFigure, isListMark, wordCount } from './wording.js'
 
 /** Of lines with one phrase, between two rows with more. */
 const MAX_LONE_LINES = 8
+const FORMULA = /^[=\ufffd]( |$)| =$/
 const CODE = /^(\/\/|\/\*|# |:?=[ >])|[;{]$/
 
-const isSplit = ({ phrases }: Line): boolean => phrases.length > 1 && !phrases.some(({ table }) => table)
+/** A rule that is typed, as in a program's report. */
+const isTypedRule = ({ phrases }: Line): boolean =>
+  phrases.every(({ text }) => /^[-_=─━═][-_=─━═ +]{3,}$/.test(text))
+const isSplit = (line: Line): boolean =>
+  line.phrases.length > 1 && !line.phrases.some(({ table }) => table) && !isTypedRule(line)
 const distance = (above: Line, below: Line): number =>
   (below.baseline - above.baseline) / Math.max(above.size, below.size)
 
@@ -61,7 +68,7 @@ function areOneTable(lines: Line[], across: Rule[]): boolean {
     (covered(phrase, fuller) > 1 &&
       phrase.left < fuller.phrases[0]!.right &&
       widthOf(phrase) > 0.6 * widthOf(extent))
-  if (phrasesIn(between).some(isProse)) return false
+  if (phrasesIn(between.filter((line) => !isTypedRule(line))).some(isProse)) return false
   const agreement = Math.min(
     sharedGaps(above, below) / (above.phrases.length - 1),
     sharedGaps(below, above) / (below.phrases.length - 1),
@@ -70,13 +77,18 @@ function areOneTable(lines: Line[], across: Rule[]): boolean {
   if (widest <= 2.1) return sharedGaps(above, below) > 0 && sharedGaps(below, above) > 0
   const isAlike = agreement === 1 && above.phrases.length === below.phrases.length
   const isRuled = areRuledApart(above, below, extent, across)
-  return widest <= (isAlike ? 3.6 : isRuled || agreement > 0.7 ? 2.9 : 0)
+  return widest <= (isAlike || (isRuled && agreement > 0.7) ? 3.6 : isRuled || agreement > 0.7 ? 2.9 : 0)
 }
 
 /** Whether a lone line next to a table is part of it: a heading above its values, or the rest of a cell below. */
 function adjoins(line: Line, edge: Line, columns: Extent[], across: Rule[]): boolean {
   const [phrase] = line.phrases
-  if (line.phrases.length > 1 || phrase!.table || Math.abs(line.size - edge.size) > 0.15 * edge.size)
+  if (
+    line.phrases.length > 1 ||
+    phrase!.table ||
+    isTypedRule(line) ||
+    Math.abs(line.size - edge.size) > 0.15 * edge.size
+  )
     return false
   const [first, last] = spanOf(phrase!, columns)
   const table = extentOf(columns)
@@ -101,45 +113,50 @@ function adjoins(line: Line, edge: Line, columns: Extent[], across: Rule[]): boo
   return first > 0 && !isTitle && distance(line, edge) < 1.7 && !areRuledApart(line, edge, table, across)
 }
 
+/** The wide spaces of justified prose line up only by chance. */
+function isJustified(lines: Line[]): boolean {
+  const phrases = phrasesIn(lines)
+  const { left, right } = extentOf(phrases)
+  const fillsWidth = (line: Line): boolean =>
+    line.phrases[0]!.left - left + right - line.phrases.at(-1)!.right < 0.5 * line.size
+  return (
+    share(lines, fillsWidth) > 0.7 &&
+    share(phrases, ({ text }) => beginsSmall(text)) > 0.5 &&
+    share(phrases, ({ text }) => isFigure(text)) < 0.2
+  )
+}
+
 function isTable(lines: Line[], columns: Extent[], rows: Row[]): boolean {
   const split = lines.filter(isSplit)
-  const full = rows.filter((row) => count(row, (cell) => cell.length) > 1)
-  if (columns.length < 2 || full.length < 2) return false
   const phrases = phrasesIn(split)
-  const spans = (phrase: Phrase): boolean => new Set(spanOf(phrase, columns)).size > 1
+  const fullRows = count(rows, (row) => count(row, ({ length }) => length) > 1)
+  const usedColumns = count(columns, (_, at) => count(rows, (row) => row[at]!.length) > 1)
+  if (fullRows < 2 || usedColumns < Math.max(2, columns.length / 2) || isChart(rows) || isJustified(lines))
+    return false
+  if (share(phrases, (phrase) => new Set(spanOf(phrase, columns)).size > 1) > 0.3) return false
+  if (share(split, (line) => line.phrases.some(({ text }) => CODE.test(text))) > 0.5) return false
+  if (share(split, (line) => line.phrases.some(({ text }) => FORMULA.test(text))) > 0.5) return false
+  // Entries with a tag at the margin, each followed by its explanation.
   if (
-    share(phrases, spans) > 0.3 ||
-    share(split, (line) => line.phrases.some(({ text }) => CODE.test(text))) > 0.5
+    columns.length === 2 &&
+    count(
+      lines,
+      ({ phrases: [first, second] }) =>
+        !second && first!.left < columns[0]!.right && /\p{L}\.$|\d\.$/u.test(first!.text),
+    ) >
+      0.3 * split.length
   )
     return false
   // Labels with their values read best as they stand.
   if (columns.length === 2 && share(split, ({ phrases: [label] }) => label!.text.endsWith(':')) > 0.6)
     return false
-  // The wide spaces of justified prose line up only by chance.
-  const isNarrow = ({ phrases, size }: Line): boolean =>
-    phrases.every(({ left }, at) => at === 0 || left - phrases[at - 1]!.right < 2 * size)
-  if (
-    share(split, isNarrow) > 0.7 &&
-    share(phrases, ({ text }) => beginsSmall(text)) > 0.5 &&
-    share(phrases, ({ text }) => isFigure(text)) < 0.2 &&
-    split.length < 0.7 * lines.length
-  )
-    return false
-  const usedColumns = columns.filter((_, at) => count(rows, (row) => row[at]!.length) > 1)
-  if (usedColumns.length < Math.max(2, columns.length / 2)) return false
-  return (
-    full.length > 2 ||
-    (usedColumns.length > 2 && phrases.some((phrase) => wordCount(phrase) < 4)) ||
-    (phrases.some(({ text }) => isFigure(text)) &&
-      rows.length === 2 &&
-      columns.length === 2 &&
-      distance(lines[0]!, lines[1]!) < 2.1 &&
-      !isFigure(phrases[0]!.text))
-  )
+  return fullRows > 2 || (usedColumns > 2 && phrases.some((phrase) => wordCount(phrase) < 4))
 }
 
 /** The lines in order, with the rows of each table in place of its lines. */
-export function withOpenTables(given: Line[], across: Rule[]): (Line | Row[])[] {
+export function withOpenTables(given: Line[], drawn: Rule[]): (Line | Row[])[] {
+  const typed = phrasesIn(given.filter(isTypedRule))
+  const across = [...drawn, ...typed.map((rule) => ({ at: heightOf(rule), from: rule.left, to: rule.right }))]
   const lines = given.map(tidied)
   const groups = runsOf(
     [...lines.keys()].filter((at) => isSplit(lines[at]!)),
@@ -149,11 +166,12 @@ export function withOpenTables(given: Line[], across: Rule[]): (Line | Row[])[] 
   let done = 0
   for (const group of groups.filter(({ length }) => length > 1)) {
     let [start, end] = [group[0]!, group.at(-1)! + 1]
-    const core = columnsOf(lines.slice(start, end))
+    const ownLines = (): Line[] => lines.slice(start, end).filter((line) => !isTypedRule(line))
+    const core = columnsOf(ownLines())
     while (start > done && adjoins(lines[start - 1]!, lines[start]!, core, across)) start--
     while (end < lines.length && adjoins(lines[end]!, lines[end - 1]!, core, across)) end++
-    const own = lines.slice(start, end)
-    const rows = rowsOf(own, core, across)
+    const own = ownLines()
+    const rows = tableRows(own, core, across)
     if (!isTable(own, core, rows)) continue
     blocks.push(lines.slice(done, start), [rows])
     done = end

@@ -56,10 +56,24 @@ const levelWith =
   (phrase: Phrase): boolean =>
     others.some(({ baseline }) => Math.abs(baseline - phrase.baseline) < 0.25 * phrase.size)
 
+function isDrawnBefore(earlier: Line[], later: Line[]): boolean {
+  const placesIn = (lines: Line[]): number[] =>
+    phrasesIn(lines)
+      .map(({ words }) => words[0]?.from ?? NaN)
+      .filter(Number.isFinite)
+  const last = placesIn(earlier).reduce((most, place) => Math.max(most, place), -1)
+  return placesIn(later).every((place) => place > last)
+}
+
 /** Two sides are the cells of a table if their paragraphs begin together, and columns if each goes its own way. */
 function areColumns(left: Side, right: Side): boolean {
   if (left.lines.length === 0 || right.lines.length === 0) return false
   if ([left, right].some(({ nearest }) => nearest.some(({ table }) => table))) return true
+  const isRunning = ({ lines }: Side): boolean =>
+    lines.length > 2 &&
+    share(lines, ({ phrases: [first] }) => beginsSmall(first!.text)) >= 0.5 &&
+    lines.some(({ phrases }) => phrases.some(({ text }) => /\p{L}[.,]( |$)/u.test(text)))
+  if (isRunning(left) && isRunning(right) && isDrawnBefore(left.lines, right.lines)) return true
   if (!left.prose && !right.prose) return false
   const [a, b] = [startsOf(left), startsOf(right)]
   const together = count(a, levelWith(b))
@@ -84,6 +98,20 @@ function areColumns(left: Side, right: Side): boolean {
   )
 }
 
+/** Columns end above a heading that was drawn after both of them, even if it is too short to cross their gap. */
+function cutAtHeadings(lines: Line[], x: number): Line[][] {
+  const size = median(lines.map((line) => line.size))
+  return runsOf(lines, (line, last, above) => {
+    const [first] = line.phrases
+    const isHeading =
+      line.phrases.length === 1 &&
+      line.baseline - last.baseline > 1.5 * size &&
+      (line.size > 1.1 * size || first!.words[0]?.heavy)
+    const hasBothSides = (): boolean => new Set(phrasesIn(above).map(({ left }) => left < x)).size > 1
+    return !(isHeading && hasBothSides() && isDrawnBefore(above, lines.slice(lines.indexOf(line))))
+  })
+}
+
 /** Leaves out what stands apart above or below the columns, such as a running head or a table. */
 function trimmed(lines: Line[], x: number): Line[] {
   const sections = runsOf(
@@ -95,7 +123,7 @@ function trimmed(lines: Line[], x: number): Line[] {
     if (phrases.some(({ table }) => table)) return true
     if (section.length > 1)
       return (
-        share(phrases, isLong) > 0.4 ||
+        share(phrases, (phrase) => isLong(phrase) || beginsSmall(phrase.text)) > 0.4 ||
         share(section, (line) => line.phrases[0]!.left < x && line.phrases.at(-1)!.left > x) < 0.5
       )
     const next = phrasesIn(sections[sections.indexOf(section) + 1] ?? [])
@@ -111,7 +139,7 @@ function trimmed(lines: Line[], x: number): Line[] {
 function likelyGaps(lines: Line[]): number[] {
   const phrases = phrasesIn(lines)
   const whole = extentOf(phrases)
-  const long = phrases.filter((phrase) => phrase.table ?? isLong(phrase))
+  const long = phrases.filter((phrase) => phrase.table ?? (phrase.text.length > 8 && !isFigure(phrase.text)))
   const margin = 0.3 * median(long.map(({ size }) => size))
   const shared = (edges: number[]): number[][] =>
     runsOf(
@@ -137,6 +165,7 @@ export function inReadingOrder(lines: Line[], isRightToLeft: boolean, depth = 0)
           run.some(({ phrases }) => phrases[0]!.left < x) &&
           run.some(({ phrases }) => phrases.at(-1)!.left > x),
       )
+      .flatMap((run) => cutAtHeadings(run, x))
       .map((run) => ({ x, band: trimmed(run, x) }))
   })
   for (const { x, band } of bands.sort((a, b) => b.band.length - a.band.length)) {

@@ -1,4 +1,5 @@
 // Finds the tables whose rules form a grid.
+import { isChart } from './charts.js'
 import { linesOf, phrasesIn } from './lines.js'
 import {
   type Box,
@@ -14,13 +15,16 @@ import {
   type Rules,
   runsOf,
   share,
+  widthOf,
 } from './shapes.js'
 import { columnsOf } from './table-columns.js'
-import { bodyRows, type Row, rowsOf } from './table-rows.js'
-import { beginsSmall, isFigure, isListMark } from './wording.js'
+import { bodyRows, type Row, tableRows } from './table-rows.js'
+import { beginsSmall, isFigure, isFull, isListMark } from './wording.js'
 
 /** In points. Rules that are closer are one, as the two strokes of a double rule are. */
 const NEAR = 3
+/** In points, between the borders of cells that are set apart. */
+const MAX_GUTTER = 9
 /** More rules than these are a drawing. */
 const MAX_RULES = 2000
 const MAX_CELL_LINES = 40
@@ -70,11 +74,26 @@ function networksOf({ across, down }: Rules): Rules[] {
   return networks
 }
 
-/** Where `rules` lie, and where those that cross them end: a table may be open at its sides. */
-function edgesOf(rules: Rule[], crossing: Rule[]): number[] {
+/**
+ * Where `rules` lie, and where those that cross them end: a table may be open at its sides. Rules with no room for
+ * text between them are one edge, unless one of `texts` stands there.
+ */
+function edgesOf(rules: Rule[], crossing: Rule[], texts: number[]): number[][] {
   const ends = [Math.min(...crossing.map(({ from }) => from)), Math.max(...crossing.map(({ to }) => to))]
   const places = [...rules.map(({ at }) => at), ...ends].sort((a, b) => a - b)
-  return runsOf(places, (at, last) => at - last < 1.5 * NEAR).map((run) => (run[0]! + run.at(-1)!) / 2)
+  return runsOf(
+    places,
+    (at, last) =>
+      at - last < NEAR || (at - last < MAX_GUTTER && !texts.some((text) => text > last && text < at)),
+  )
+}
+
+const middleOfEdge = (edge: number[]): number => (edge[0]! + edge.at(-1)!) / 2
+
+function isRuled(rules: Rule[], edge: number[], middle: number): boolean {
+  return rules.some(
+    ({ at, from, to }) => at >= edge[0]! && at <= edge.at(-1)! && from < middle && to > middle,
+  )
 }
 
 const slotOf = (edges: number[], at: number): number =>
@@ -90,15 +109,20 @@ class Grid {
   readonly xs: number[]
   readonly ys: number[]
   readonly box: Box
+  readonly columns: Extent[]
+  readonly #sides: number[][]
+  readonly #tops: number[][]
 
-  constructor(readonly rules: Rules) {
-    this.xs = edgesOf(rules.down, rules.across)
-    this.ys = edgesOf(rules.across, rules.down)
+  constructor(
+    readonly rules: Rules,
+    phrases: Phrase[],
+  ) {
+    this.#sides = edgesOf(rules.down, rules.across, phrases.map(middleOf))
+    this.#tops = edgesOf(rules.across, rules.down, phrases.map(heightOf))
+    this.xs = this.#sides.map(middleOfEdge)
+    this.ys = this.#tops.map(middleOfEdge)
     this.box = { left: this.xs[0]!, right: this.xs.at(-1)!, top: this.ys[0]!, bottom: this.ys.at(-1)! }
-  }
-
-  get columns(): Extent[] {
-    return this.xs.slice(1).map((right, at) => ({ left: this.xs[at]!, right }))
+    this.columns = this.xs.slice(1).map((right, at) => ({ left: this.xs[at]!, right }))
   }
 
   /** The lines between each two rules across. */
@@ -108,21 +132,15 @@ class Grid {
     return bands.map(linesOf)
   }
 
-  #isRuled(rules: Rule[], edge: number, from: number, to: number): boolean {
-    const middle = (from + to) / 2
-    return rules.some(
-      (rule) => Math.abs(rule.at - edge) < 1.5 * NEAR && rule.from < middle && rule.to > middle,
-    )
+  hasTop(band: number, column: number): boolean {
+    return band === 0 || isRuled(this.rules.across, this.#tops[band]!, middleOf(this.columns[column]!))
   }
 
-  hasTop(row: number, column: number): boolean {
+  hasLeft(band: number, column: number): boolean {
     return (
-      row === 0 || this.#isRuled(this.rules.across, this.ys[row]!, this.xs[column]!, this.xs[column + 1]!)
+      column === 0 ||
+      isRuled(this.rules.down, this.#sides[column]!, (this.ys[band]! + this.ys[band + 1]!) / 2)
     )
-  }
-
-  hasLeft(row: number, column: number): boolean {
-    return column === 0 || this.#isRuled(this.rules.down, this.xs[column]!, this.ys[row]!, this.ys[row + 1]!)
   }
 }
 
@@ -135,9 +153,26 @@ function recordsIn(lines: Line[], grid: Grid, isFirst: boolean, bands: number): 
   const hasFigures = (line: Line): boolean => share(valuesOf(line), ({ text }) => isFigure(text)) >= 0.5
   const isMany =
     count(labelled, hasFigures) > (isFirst ? 2 : 1) ||
-    (!isFirst && count(lines, (line) => valuesOf(line).length > 1 && hasFigures(line)) > 2) ||
-    (bands <= 3 && count(labelled, ({ phrases }) => !phrases.some(({ text }) => beginsSmall(text))) > 3)
-  return isMany ? bodyRows(lines, columns, []) : undefined
+    (!isFirst && count(lines, (line) => valuesOf(line).length > 1 && hasFigures(line)) > 2)
+  // Nothing but a new row explains why each line of the first column should end early.
+  const breaksEarly = ({ phrases: [label] }: Line, at: number): boolean =>
+    at === 0 ||
+    (!isListMark(label!.words[0]!.text) &&
+      !isFull(labelled[at - 1]!.phrases[0]!, label!, 0.8 * widthOf(columns[0]!)))
+  const isList = !isFirst && labelled.length > 3 && labelled.every(breaksEarly)
+  const followsBlank = (line: Line): boolean => {
+    const above = lines[lines.indexOf(line) - 1]
+    return (
+      !!above &&
+      line.baseline - above.baseline > 1.9 * line.size &&
+      !line.phrases.some(({ text }) => beginsSmall(text))
+    )
+  }
+  const isSpaced = !isFirst && labelled.length > 1 && labelled.slice(1).every(followsBlank)
+  if (isMany || isList || isSpaced) return bodyRows(lines, columns, [])
+  // With hardly a rule across, the text alone must tell the rows.
+  const rows = bands <= 3 && (!isFirst || bands === 1) ? bodyRows(lines, columns, []) : []
+  return count(rows, (row) => count(row, ({ length }) => length) > 1) > 2 ? rows : undefined
 }
 
 /** A cell that spans others has its text in the first of them. */
@@ -145,6 +180,20 @@ function gridRows(grid: Grid, bands: Line[][]): Row[] {
   const { columns } = grid
   const filled = count(bands, ({ length }) => length)
   const firstFilled = bands.findIndex(({ length }) => length > 0)
+  const inCell = (band: number, column: number): Phrase[] =>
+    phrasesIn(bands[band]!).filter((phrase) => slotOf(grid.xs, middleOf(phrase)) === column)
+  /** Whether a column has just one text between the rules above and below a band. */
+  function isOneText(band: number, column: number): boolean {
+    let [first, last] = [band, band]
+    while (!grid.hasTop(first, column)) first--
+    while (last + 1 < bands.length && !grid.hasTop(last + 1, column)) last++
+    const texts = bands
+      .slice(first, last + 1)
+      .map((_, at) => inCell(first + at, column))
+      .filter(({ length }) => length > 0)
+    const readsOn = texts.length <= 2 || share(texts, ([own]) => beginsSmall(own!.text)) > 0.3
+    return readsOn && texts.every(([own], at) => at === 0 || goesOn(texts[at - 1]!.at(-1)!, own!))
+  }
   let above: Phrase[][] = []
   return bands.flatMap((lines, band) => {
     const records = recordsIn(lines, grid, band === firstFilled, filled)
@@ -153,10 +202,8 @@ function gridRows(grid: Grid, bands: Line[][]): Row[] {
       return records
     }
     const row: Row = columns.map(() => [])
-    const phrases = phrasesIn(lines)
     const owners: Phrase[][] = []
-    const inColumn = (column: number): Phrase[] =>
-      phrases.filter((phrase) => slotOf(grid.xs, middleOf(phrase)) === column)
+    const inColumn = (column: number): Phrase[] => inCell(band, column)
     // A rule may be left out between two cells that each have a text of their own.
     const standsAlone = (column: number, owner: Phrase[]): boolean =>
       owner.length > 0 &&
@@ -168,7 +215,7 @@ function gridRows(grid: Grid, bands: Line[][]): Row[] {
       const own = inColumn(column)
       const [left, upper] = [owners[column - 1], above[column]]
       if (left && !grid.hasLeft(band, column) && !standsAlone(column, left)) owners[column] = left
-      else if (upper && !grid.hasTop(band, column) && !beginsCell(upper, own, phrases)) owners[column] = upper
+      else if (upper && !grid.hasTop(band, column) && isOneText(band, column)) owners[column] = upper
       else owners[column] = row[column]!
       owners[column].push(...own)
     })
@@ -177,17 +224,8 @@ function gridRows(grid: Grid, bands: Line[][]): Row[] {
   })
 }
 
-/** Whether `own` is a new cell although no rule parts it from `upper`: it is level with the cells beside it. */
-function beginsCell(upper: Phrase[], [own]: Phrase[], band: Phrase[]): boolean {
-  const last = upper.at(-1)
-  if (!last || !own) return false
-  if (own.baseline - last.baseline > 1.7 * own.size || (isFigure(last.text) && isFigure(own.text)))
-    return true
-  return (
-    !beginsSmall(own.text) &&
-    band.some((other) => other !== own && isFigure(other.text) && Math.abs(other.baseline - own.baseline) < 1)
-  )
-}
+const goesOn = (above: Phrase, below: Phrase): boolean =>
+  below.baseline - above.baseline < 1.6 * below.size && !(isFigure(above.text) && isFigure(below.text))
 
 /** Whether the rules part only groups of columns. */
 function hasUnruledColumns(grid: Grid, lines: Line[]): boolean {
@@ -202,7 +240,7 @@ function hasUnruledColumns(grid: Grid, lines: Line[]): boolean {
         count(phrases, ({ text }) => !isListMark(text) && !/^[\p{Sc}%]$/u.test(text)) > 1 &&
         phrases.some(({ text }) => isFigure(text)),
     )
-    return split.length > 2 && split.length > 0.5 * own.length
+    return split.length > 2 && split.length > 0.4 * own.length
   })
 }
 
@@ -223,6 +261,20 @@ function isCaption(grid: Grid, band: number, lines: Line[]): boolean {
   )
 }
 
+/** Whether many cells hold phrases that stand side by side, so that the rules are not those of its cells. */
+function isCrowded(rows: Row[], lines: Line[]): boolean {
+  const hasGap = ({ phrases }: Line): boolean =>
+    phrases
+      .flatMap(({ words }) => words)
+      .filter(({ text }) => !isListMark(text) && !/^[\p{Sc}%]$/u.test(text))
+      .some(
+        (word, at, words) =>
+          at > 0 && word.left - words[at - 1]!.right > 2 * word.size && !beginsSmall(word.text),
+      )
+  const crowded = count(rows.flat().flatMap(linesOf), hasGap)
+  return crowded > 2 && crowded > 0.25 * lines.length
+}
+
 function tableIn(grid: Grid, phrases: Phrase[]): RuledTable | undefined {
   const all = grid.bandsOf(phrases)
   const isOwn = (lines: Line[], band: number): boolean => !isCaption(grid, band, lines)
@@ -232,7 +284,7 @@ function tableIn(grid: Grid, phrases: Phrase[]): RuledTable | undefined {
   const lines = bands.flat()
   const rows = withoutEmpty(
     hasUnruledColumns(grid, lines)
-      ? rowsOf(lines, columnsOf(lines), grid.rules.across)
+      ? tableRows(lines, columnsOf(lines), grid.rules.across)
       : gridRows(grid, bands),
   )
   const cells = rows.flat()
@@ -240,10 +292,15 @@ function tableIn(grid: Grid, phrases: Phrase[]): RuledTable | undefined {
   const isTable =
     count(rows, (row) => count(row, ({ length }) => length) > 1) > (filled > rows[0]!.length + 1 ? 0 : 1) &&
     rows.length > 1 &&
+    !isCrowded(rows, lines) &&
+    !isChart(rows) &&
     filled > 0.15 * cells.length &&
     // A chart's grid lines make many cells, of which few hold a label.
     rows.length * rows[0]!.length > 0.2 * (last - first + 1) * grid.columns.length &&
-    cells.every(({ length }) => length <= MAX_CELL_LINES)
+    cells.every(
+      ({ length }) =>
+        length <= MAX_CELL_LINES && length <= Math.max(MAX_CELL_LINES / 4, 0.4 * phrases.length),
+    )
   return isTable
     ? { box: { ...grid.box, top: grid.ys[first]!, bottom: grid.ys[last + 1]! }, rows }
     : undefined
@@ -254,11 +311,19 @@ const areaOf = ({ box }: Grid): number => (box.right - box.left) * (box.bottom -
 /** The tables, and the phrases that are in none. */
 export function ruledTables(phrases: Phrase[], rules: Rules): { tables: RuledTable[]; rest: Phrase[] } {
   const grids = networksOf(rules)
-    .map((network) => new Grid(network))
+    .map(
+      (network) =>
+        new Grid(
+          network,
+          phrases.filter((phrase) => network.down.some((rule) => reaches(rule, heightOf(phrase)))),
+        ),
+    )
     .filter(({ xs, ys }) => xs.length > 2 && ys.length > 2)
   const tables: RuledTable[] = []
   let rest = phrases
   for (const grid of grids.sort((a, b) => areaOf(a) - areaOf(b))) {
+    // A frame around a table is part of the page's design.
+    if (tables.some(({ rows }) => holds(grid.box, rows.flat(2)[0]!))) continue
     const table = tableIn(
       grid,
       rest.filter((phrase) => holds(grid.box, phrase)),

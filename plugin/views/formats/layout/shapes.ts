@@ -22,6 +22,8 @@ export interface Word extends Span, Placed {
   /** The places of its first character, and of the one after its last, in the order in which the page is drawn. */
   from: number
   to: number
+  /** Words that were drawn in one go have the same. */
+  run?: number
   /** Whether its type is bold. */
   heavy?: boolean
   /** A form's field, which belongs with the label beside it. */

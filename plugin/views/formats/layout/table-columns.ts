@@ -1,6 +1,17 @@
 // The columns of a table, from how its phrases line up.
-import { phrasesIn } from './lines.js'
-import { count, type Extent, extentOf, type Line, overlap, type Phrase, runsOf, widthOf } from './shapes.js'
+import { phraseOf, phrasesIn } from './lines.js'
+import {
+  count,
+  type Extent,
+  extentOf,
+  type Line,
+  overlap,
+  type Phrase,
+  runsOf,
+  widthOf,
+  type Word,
+} from './shapes.js'
+import { isFigure } from './wording.js'
 
 /** A table is looked at in this many upright strips. */
 const STRIPS = 600
@@ -49,6 +60,40 @@ function areOne(left: Extent, right: Extent, lines: Line[]): boolean {
   const [few, many] = a.length < b.length ? [a, b] : [b, a]
   const isHeading = few.length <= 3 && few.every(({ baseline }) => baseline < many[0]!.baseline)
   return isHeading || right.left - left.right < lines[0]!.size
+}
+
+/** Parts the cells that stand so close that they were taken for one phrase. */
+function partedAt(columns: Extent[], phrase: Phrase): Phrase[] {
+  const { words, size } = phrase
+  const gaps = words.slice(1).map(({ left }, at) => left - words[at]!.right)
+  const space = Math.min(...gaps.filter((gap) => gap > 0.1 * size))
+  const isBorder = (word: Word, last: Word): boolean => {
+    const gap = word.left - last.right
+    const at = columns.findIndex((column) => column.right > word.left + 0.2 * size)
+    if (at < 1 || gap < 0.1 * size || last.right > columns[at]!.left + 0.2 * size) return false
+    if (phrase.left > columns[at - 1]!.right || word.right < columns[at]!.left) return false
+    const isFlush =
+      Math.abs(word.left - columns[at]!.left) < 0.05 * size ||
+      Math.abs(last.right - columns[at - 1]!.right) < 0.05 * size
+    const isOpen =
+      word.left > columns[at]!.left - 0.2 * size && last.right < columns[at - 1]!.right + 0.2 * size
+    return (
+      (isFigure(word.text) && isFigure(last.text)) ||
+      isOpen ||
+      (isFlush && word.run !== last.run && gap > 1.05 * space) ||
+      gap > 1.3 * space
+    )
+  }
+  const parts = runsOf(words, (word, last) => !isBorder(word, last))
+  return parts.length > 1 ? parts.map(phraseOf) : [phrase]
+}
+
+export function withCellsParted(lines: Line[], columns: Extent[]): Line[] {
+  return lines.map((line) =>
+    line.phrases.length > 1
+      ? { ...line, phrases: line.phrases.flatMap((phrase) => partedAt(columns, phrase)) }
+      : line,
+  )
 }
 
 export function columnsOf(lines: Line[]): Extent[] {

@@ -15,8 +15,8 @@ import {
   share,
   widthOf,
 } from './shapes.js'
-import { spanOf } from './table-columns.js'
-import { beginsCapital, beginsSmall, isBullet, isFigure, isFull, wordCount } from './wording.js'
+import { spanOf, withCellsParted } from './table-columns.js'
+import { beginsCapital, beginsSmall, isBullet, isFigure, isFull, isUnfinished, wordCount } from './wording.js'
 
 /** Each cell has its phrases from the top down. */
 export type Row = Phrase[][]
@@ -54,7 +54,7 @@ function wraps(above: Phrase, below: Phrase, column: Extent, isTight: boolean): 
   if (isTight) return true
   if (below.baseline - above.baseline > 1.6 * below.size || above.text.endsWith(':')) return false
   if (above.words[0]?.heavy !== below.words[0]?.heavy && wordCount(above) < 6) return false
-  if (/\p{L}[-,/&]$| (and|or|of|the|for|in|to|with)$/u.test(above.text)) return true
+  if (isUnfinished(above.text)) return true
   const isLong = wordCount(above) > 1 && isFull(above, below, 0.85 * widthOf(column))
   if (beginsSmall(below.text)) return isLong || beginsCapital(above.text)
   if (below.text.startsWith('(')) return !isFigure(above.text)
@@ -63,16 +63,33 @@ function wraps(above: Phrase, below: Phrase, column: Extent, isTight: boolean): 
 
 /** Below this distance two lines are of one row. It is 0 unless rows are set further apart than their own lines. */
 function tightDistance(lines: Line[], cells: (Phrase | undefined)[][]): number {
-  const isFilled = (at: number): boolean => cells[at]![0] !== undefined && lines[at]!.phrases.length > 1
   const distance = (at: number): number => lines[at]!.baseline - lines[at - 1]!.baseline
-  const beginsRow = (at: number): boolean =>
-    isFilled(at) &&
-    (cells[at]!.some((cell) => cell && isFigure(cell.text)) ||
-      !cells[at]!.some((cell) => cell && beginsSmall(cell.text)))
-  const starts = [...lines.keys()].filter((at) => at > 0 && beginsRow(at))
-  const distances = starts.map(distance).sort((a, b) => a - b)
-  const size = median(lines.map((line) => line.size))
-  return Math.min(0.88 * (distances[distances.length >> 2] ?? 0), 1.6 * size)
+  const beginsRow = (at: number): boolean => {
+    const filled = cells[at]!.filter((cell) => cell !== undefined)
+    const isFresh = filled.some(({ text }) => isFigure(text)) || !filled.some(({ text }) => beginsSmall(text))
+    return cells[at]![0] !== undefined && filled.length > 1 && isFresh
+  }
+  const later = [...lines.keys()].slice(1)
+  const pitches = later
+    .filter(beginsRow)
+    .map(distance)
+    .sort((a, b) => a - b)
+  const byRows = 0.88 * (pitches[pitches.length >> 2] ?? 0)
+
+  // Sentences that go on in the next line show how far apart the lines of a cell are.
+  const leadings = cells[0]!.flatMap((_, column) => {
+    const stack = cells.flatMap((row) => row[column] ?? [])
+    return stack
+      .slice(1)
+      .flatMap((below, at) =>
+        beginsSmall(below.text) && wordCount(stack[at]!) > 2 ? below.baseline - stack[at]!.baseline : [],
+      )
+  })
+  const byCells = 1.1 * median(leadings)
+  const isSpaced =
+    later.some((at) => distance(at) > byCells) &&
+    !later.some((at) => distance(at) < byCells && beginsRow(at) && beginsRow(at - 1))
+  return Math.min(Math.max(byRows, isSpaced ? byCells : 0), 1.6 * median(lines.map(({ size }) => size)))
 }
 
 function continuesRow(row: Row, cells: (Phrase | undefined)[], columns: Extent[], isTight: boolean): boolean {
@@ -101,12 +118,13 @@ function continuesRow(row: Row, cells: (Phrase | undefined)[], columns: Extent[]
   const indent = (more.left - label.left) / label.size
   return (
     indent > -0.3 &&
-    (!beginsCapital(more.text) || indent > 0.3 || !/\p{Lu}\S*$|\d$/u.test(label.text) === hasValues)
+    (!beginsCapital(more.text) || (!hasValues && indent > 0.3) || (!hadValues && isUnfinished(label.text)))
   )
 }
 
 /** Groups the lines of a table's body. Rules decide where they part most of its rows. */
 export function bodyRows(lines: Line[], columns: Extent[], across: Rule[]): Row[] {
+  if (lines.length === 0) return []
   const cells = lines.map((line) => cellsOf(line, columns))
   const table = extentOf(columns)
   const tight = tightDistance(lines, cells)
@@ -140,32 +158,43 @@ function headerLength(lines: Line[], columns: Extent[], across: Rule[]): number 
     (line, at) =>
       at > 0 &&
       areRuledApart(top[at - 1]!, line, extentOf(columns), across) &&
-      (cells[at]![0] || cells.slice(0, at).some(([label]) => label)),
+      (cells[at]![0] ||
+        ((firstRecord <= at || cells[at]!.some(isValue)) && cells.slice(0, at).some(([label]) => label))),
   )
   const labels = (end: number): number =>
-    count(cells.slice(0, end), ([label, ...rest]) => label && !beginsSmall(label.text) && rest.some(Boolean))
+    count(
+      cells.slice(0, end),
+      ([label, ...rest]) => label && !/^[\p{Ll}(]/u.test(label.text) && rest.some(Boolean),
+    )
   if (
     ruled > 0 &&
     ruled < lines.length - 1 &&
     (ruled <= firstRecord + 1 || (firstRecord < 0 && labels(ruled) <= 2))
   )
     return ruled
+  // Rows without a label may come before the first that has one.
+  const firstValues = cells.findIndex((row) => row.some(isValue))
   if (firstRecord <= 0 || labels(firstRecord) > 1) return 0
-  return top.slice(0, firstRecord).findLastIndex((_, at) => cells[at]!.slice(1).some(Boolean)) + 1
+  const end =
+    cells[0]![0] &&
+    firstValues > 0 &&
+    top[firstValues]!.phrases.every(isValue) &&
+    !top[firstValues - 1]!.phrases.some(({ text }) => isUnfinished(text))
+      ? firstValues
+      : firstRecord
+  return top.slice(0, end).findLastIndex((_, at) => cells[at]!.slice(1).some(Boolean)) + 1
 }
 
-/** The columns that a heading covers: those of the rule under it, or as many as it stands in the middle of. */
-function headingSpan(
+type ColumnSpan = [first: number, last: number]
+
+/** The columns of a rule that lies under this heading and no other. */
+function underlinedSpan(
   heading: Phrase,
-  line: Line,
-  next: Line | undefined,
+  others: Phrase[],
+  rules: Rule[],
   columns: Extent[],
-  across: Rule[],
-): [number, number] {
-  let [first, last] = spanOf(heading, columns)
-  if (!next) return [first, last]
-  const others = line.phrases.filter((phrase) => phrase !== heading)
-  const rule = rulesBetween(heading, next, across)
+): ColumnSpan | undefined {
+  const rule = rules
     .map(extentOfRule)
     .find(
       (extent) =>
@@ -175,25 +204,35 @@ function headingSpan(
   const under = [...columns.keys()].filter(
     (at) => rule && overlap(rule, columns[at]!) > 0.5 * widthOf(columns[at]!),
   )
-  if (under.length > 0 && under.length < columns.length) return [under[0]!, under.at(-1)!]
-  if (first === last && (others.length > 0 || next.phrases.length < 3 || first === 0)) return [first, last]
+  return under.length > 0 && under.length < columns.length ? [under[0]!, under.at(-1)!] : undefined
+}
 
-  const taken = others.map((other) => spanOf(other, columns))
+/** The most columns in whose middle a heading stands, of those that are nearer to it than to the `others` on its line. */
+function centredSpan(heading: Phrase, others: Phrase[], next: Line, columns: Extent[]): ColumnSpan {
+  const [first, last] = spanOf(heading, columns)
+  const isStacked = next.phrases.some(
+    ({ left, right }) =>
+      Math.min(Math.abs(left - heading.left), Math.abs(right - heading.right)) < 0.1 * heading.size,
+  )
+  const offCentre = (from: number, to: number): number =>
+    Math.abs((columns[from]!.left + columns[to]!.right) / 2 - middleOf(heading)) / heading.size
+
+  const isOfOneColumn = first === last && (offCentre(first, last) < 0.3 || isStacked)
+  if (first === 0 || isOfOneColumn) return [first, last]
+  const rivals = others.filter(({ right }) => right > columns[1]!.left)
   const isFree = (at: number): boolean =>
-    at > 0 && at < columns.length && !taken.some(([from, to]) => from <= at && at <= to)
-  // Headings that stand side by side share the columns between them.
-  const isNearest = (at: number): boolean =>
-    others.every(
-      (other) =>
-        other.right < columns[1]!.left || overlap(other, columns[at]!) < overlap(heading, columns[at]!),
-    )
-  if (first === last) return [first, last]
-  while ([first - 1, last + 1].every((at) => isFree(at) && isNearest(at))) {
-    const wider = extentOf([columns[first - 1]!, columns[last + 1]!])
-    if (Math.abs(middleOf(wider) - middleOf(heading)) > 2 * heading.size) break
-    ;[first, last] = [first - 1, last + 1]
+    at > 0 &&
+    at < columns.length &&
+    rivals.every((other) => overlap(other, columns[at]!) < Math.min(0, overlap(heading, columns[at]!)))
+  const tolerance = first < last ? 1.5 : 0.8
+  let best: ColumnSpan = [first, last]
+  for (let from = first; from === first || isFree(from); from--) {
+    for (let to = last; to === last || isFree(to); to++) {
+      const isWider = to - from > best[1] - best[0] && (first < last || to - from < 3)
+      if (isWider && offCentre(from, to) < tolerance) best = [from, to]
+    }
   }
-  return [first, last]
+  return best
 }
 
 /** A heading stands in the first column that it covers, and in the row below any wider heading above it. */
@@ -202,7 +241,11 @@ function headerRows(lines: Line[], columns: Extent[], across: Rule[]): Row[] {
   const lowest: ({ first: number; last: number; row: number; phrases: Phrase[] } | undefined)[] = []
   lines.forEach((line, at) => {
     for (const phrase of line.phrases) {
-      const [first, last] = headingSpan(phrase, line, lines[at + 1], columns, across)
+      const [next, others] = [lines[at + 1], line.phrases.filter((other) => other !== phrase)]
+      const [first, last] = next
+        ? (underlinedSpan(phrase, others, rulesBetween(phrase, next, across), columns) ??
+          centredSpan(phrase, others, next, columns))
+        : spanOf(phrase, columns)
       const above = lowest[first]
       const isRuledOff = (upper: Phrase): boolean =>
         rulesBetween(upper, phrase, across).some((rule) => overlap(extentOfRule(rule), phrase) > 0)
@@ -222,7 +265,8 @@ function headerRows(lines: Line[], columns: Extent[], across: Rule[]): Row[] {
   return rows
 }
 
-export function rowsOf(lines: Line[], columns: Extent[], allAcross: Rule[]): Row[] {
+export function tableRows(given: Line[], columns: Extent[], allAcross: Rule[]): Row[] {
+  const lines = withCellsParted(given, columns)
   const table = extentOf(phrasesIn(lines))
   const across = rulesBetween(lines[0]!, lines.at(-1)!, allAcross).filter(
     (rule) => overlap(extentOfRule(rule), table) > 0,

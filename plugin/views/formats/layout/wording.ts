@@ -5,6 +5,7 @@ const BULLET = /^[•◦▪▫■□●○‣∙·►▶➢➤✓✔❖◆♦§\
 const LIST_MARK = /^([-–—*†‡¶o]|\(?(\d{1,3}|\p{L}|[ivx]{1,5})[.)]|\[\d{1,3}\]|\d{1,2}(\.\d{1,2})+\.)$/u
 const FIGURE = /^[^\p{L}]*\d[^\p{L}]*\p{L}{0,2}$/u
 const NO_VALUE = /^([-–—−.…:*†‡#]+|n\.?\/?a\.?|\(\p{Lu}{1,2}\))$/iu
+const UNFINISHED = /\p{L}[-,/]$| (&|and|or|of|the|for|in|to|with|by|und|der|für|von|et|de|des|du|di|y)$/u
 const UNSPACED_SCRIPT = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]/gu
 
 export const isBullet = (text: string): boolean => BULLET.test(text)
@@ -14,6 +15,8 @@ export const isListMark = (text: string): boolean => isBullet(text) || LIST_MARK
 export const isFigure = (text: string): boolean => FIGURE.test(text) || NO_VALUE.test(text)
 export const beginsSmall = (text: string): boolean => /^\p{Ll}/u.test(text)
 export const beginsCapital = (text: string): boolean => /^\p{Lu}/u.test(text)
+
+export const isUnfinished = (text: string): boolean => UNFINISHED.test(text)
 
 /** In scripts without spaces, two characters count as a word. */
 export function wordCount({ text }: Phrase): number {

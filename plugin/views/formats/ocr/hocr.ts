@@ -53,7 +53,7 @@ function wordsOf(lines: HocrLine[]): Word[] {
   const usual = median(lines.map(sizeOf))
   const scale = USUAL_SIZE / usual
   let place = 0
-  return lines.flatMap((line) => {
+  return lines.flatMap((line, run) => {
     const [angle = 0] = numbersOf(line.title, 'textangle')
     const boxes = line.words.map((word) => upright(boxOf(word), angle))
     const { left, right, bottom } = upright(boxOf(line), angle)
@@ -76,6 +76,7 @@ function wordsOf(lines: HocrLine[]): Word[] {
         size,
         from,
         to,
+        run,
       }
     })
   })

@@ -1,6 +1,6 @@
 // The words of a PDF's page, with their places.
 import { RIGHT_TO_LEFT } from '../layout/direction.js'
-import { runsOf, type Word } from '../layout/shapes.js'
+import { extentOf, runsOf, type Word } from '../layout/shapes.js'
 import { direct, doubleAt, floatAt, SCRATCH } from './pdfium.js'
 
 /** PDFium puts this in place of a hyphen that ends a line. */
@@ -9,6 +9,9 @@ const INVISIBLE = 3
 const BOLD_WEIGHT = 600
 /** A scan's lines may slope by this many degrees, and still count as level. */
 const MAX_SLOPE = 8
+
+/** How many glyphs from its letter a vowel sign may be drawn. */
+const MARK_REACH = 20
 
 /** A glyph that its font maps to no character comes as its bare code. */
 const CONTROLS = /[\p{Cc}\ufffe\uffff]/gu
@@ -50,6 +53,7 @@ export class Frame {
 interface Style {
   frame: Frame
   size: number
+  run: number
   heavy: boolean
   invisible: boolean
 }
@@ -64,6 +68,7 @@ function styleAt(textPage: number, index: number, object: number, last?: Style):
   return {
     frame: last?.frame.angle === angle ? last.frame : new Frame(angle),
     size: Math.abs((fontSize * (a * d - b * c)) / Math.hypot(a, b)) || 1,
+    run: object,
     heavy: direct.FPDFText_GetFontWeight(textPage, index) >= BOLD_WEIGHT,
     invisible: (direct.FPDFTextObj_GetTextRenderMode(object) as number) === INVISIBLE,
   }
@@ -71,7 +76,7 @@ function styleAt(textPage: number, index: number, object: number, last?: Style):
 
 /** The word of the characters from `from` up to `to`. */
 function wordAt(textPage: number, from: number, to: number, text: string, style: Style): TurnedWord {
-  const { frame, heavy, invisible } = style
+  const { frame, run, heavy, invisible } = style
   direct.FPDFText_GetCharOrigin(textPage, from, SCRATCH, SCRATCH + 8)
   const [left, baseline] = [frame.x(doubleAt(0), doubleAt(1)), frame.y(doubleAt(0), doubleAt(1))]
   direct.FPDFText_GetLooseCharBox(textPage, to - 1, SCRATCH)
@@ -82,7 +87,7 @@ function wordAt(textPage: number, from: number, to: number, text: string, style:
   const clean = UNUSUAL.test(text)
     ? text.replace(CONTROLS, '\ufffd').replace(LIGATURES, (ligature) => ligature.normalize('NFKC'))
     : text
-  return { text: clean, left, right, baseline, size, from, to, heavy, invisible, angle: frame.angle }
+  return { text: clean, left, right, baseline, size, from, to, run, heavy, invisible, angle: frame.angle }
 }
 
 const isSpace = (code: number): boolean =>
@@ -99,23 +104,29 @@ const isSpace = (code: number): boolean =>
 /** PDFium reverses right-to-left text letter by letter, and so also the letters that share one glyph. */
 function withLigaturesJoined(letters: TurnedWord[]): TurnedWord[] {
   const isSameGlyph = (letter: TurnedWord, last: TurnedWord): boolean =>
-    letter.from === last.to &&
-    Math.abs(letter.left - last.left) < 0.001 &&
-    Math.abs(letter.right - last.right) < 0.001
+    letter.from === last.to && Math.abs(letter.left - last.left) < 0.001 && letter.run === last.run
   const isMark = (letter: TurnedWord): boolean => /^\p{M}+$/u.test(letter.text)
   const glyphs = runsOf(letters, isSameGlyph).map((run) => {
     const text = run.map((letter) => letter.text).join('')
     const isReversed =
       RIGHT_TO_LEFT.test(text) &&
       !/^(\u0644[\u0622\u0623\u0625\u0627]|\u0627\u0644\u0644\u0647|\P{M}\p{M}+)$/u.test(text)
-    return { ...run[0]!, to: run.at(-1)!.to, text: isReversed ? [...text].reverse().join('') : text }
+    return {
+      ...run[0]!,
+      right: extentOf(run).right,
+      to: run.at(-1)!.to,
+      text: isReversed ? [...text].reverse().join('') : text,
+    }
   })
   // A vowel sign goes with the letter over or under which it stands.
   return glyphs.filter((mark, at) => {
     if (!isMark(mark)) return true
     const x = (mark.left + mark.right) / 2
-    const away = ({ left, right }: TurnedWord): number => Math.max(left - x, x - right)
-    const near = glyphs.slice(Math.max(at - 3, 0), at + 4).filter((glyph) => /\p{L}/u.test(glyph.text))
+    const away = ({ left, right, baseline }: TurnedWord): number =>
+      Math.max(left - x, x - right) + Math.abs(baseline - mark.baseline)
+    const near = glyphs
+      .slice(Math.max(at - MARK_REACH, 0), at + MARK_REACH)
+      .filter((glyph) => /\p{L}/u.test(glyph.text))
     const [letter] = near.sort((a, b) => away(a) - away(b))
     if (letter) letter.text += mark.text
     return !letter

@@ -80,8 +80,8 @@ function figuresOf(path: number, placing: Placing): { points: Point[]; sides: Bo
 }
 
 /** Undefined if it is transparent. */
-function fillColour(path: number): number | undefined {
-  if (!direct.FPDFPageObj_GetFillColor(path, SCRATCH, SCRATCH + 4, SCRATCH + 8, SCRATCH + 12)) return 0
+function colourOf(path: number, get: typeof direct.FPDFPageObj_GetFillColor): number | undefined {
+  if (!get(path, SCRATCH, SCRATCH + 4, SCRATCH + 8, SCRATCH + 12)) return 0
   return integerAt(3) === 0 ? undefined : (integerAt(0) << 16) | (integerAt(1) << 8) | integerAt(2)
 }
 
@@ -94,26 +94,47 @@ function addRule({ across, down }: Rules, { left, right, top, bottom }: Box, max
   return true
 }
 
-const contains = (outer: Box, inner: Box): boolean =>
-  inner.left > outer.left - 1 &&
-  inner.right < outer.right + 1 &&
-  inner.top > outer.top - 1 &&
-  inner.bottom < outer.bottom + 1
+/** Later areas lie on top. */
+function colourAt(areas: Area[], x: number, y: number): number {
+  return (
+    areas.findLast(({ left, right, top, bottom }) => x > left && x < right && y > top && y < bottom)
+      ?.colour ?? WHITE
+  )
+}
 
-/** The edges of an area can be seen unless it lies on its own colour. */
+/** An edge can be seen where the colour changes. */
 function addEdges({ across, down }: Rules, areas: Area[]): void {
-  areas.forEach((area, at) => {
-    let under = at - 1
-    while (under >= 0 && !contains(areas[under]!, area)) under--
-    if (area.colour === (areas[under]?.colour ?? WHITE)) return
-    const { left, right, top, bottom } = area
-    for (const y of [top, bottom]) across.push({ at: y, from: left, to: right, isEdge: true })
-    for (const x of [left, right]) down.push({ at: x, from: top, to: bottom, isEdge: true })
-  })
+  for (const { left, right, top, bottom } of areas) {
+    const [x, y] = [(left + right) / 2, (top + bottom) / 2]
+    for (const at of [top, bottom]) {
+      if (colourAt(areas, x, at - MAX_SKEW) !== colourAt(areas, x, at + MAX_SKEW))
+        across.push({ at, from: left, to: right, isEdge: true })
+    }
+    for (const at of [left, right]) {
+      if (colourAt(areas, at - MAX_SKEW, y) !== colourAt(areas, at + MAX_SKEW, y))
+        down.push({ at, from: top, to: bottom, isEdge: true })
+    }
+  }
+}
+
+/** A white rule can be seen only on shading. */
+function addWhiteRules(rules: Rules, white: Rules, areas: Area[]): void {
+  const shaded = areas.filter(({ colour }) => colour !== WHITE)
+  const isShaded = (x: number, y: number): boolean =>
+    shaded.some(
+      ({ left, right, top, bottom }) =>
+        x > left - MAX_RULE_WIDTH &&
+        x < right + MAX_RULE_WIDTH &&
+        y > top - MAX_RULE_WIDTH &&
+        y < bottom + MAX_RULE_WIDTH,
+    )
+  for (const rule of white.across) if (isShaded((rule.from + rule.to) / 2, rule.at)) rules.across.push(rule)
+  for (const rule of white.down) if (isShaded(rule.at, (rule.from + rule.to) / 2)) rules.down.push(rule)
 }
 
 export function drawingsOf(page: number, frame: Frame): Drawings {
   const rules: Rules = { across: [], down: [] }
+  const white: Rules = { across: [], down: [] }
   const pictures: Box[] = []
   const areas: Area[] = []
   const isSquare = ({ left, right, top, bottom }: Box): boolean =>
@@ -122,12 +143,18 @@ export function drawingsOf(page: number, frame: Frame): Drawings {
   function addPath(path: number, placing: Placing): void {
     direct.FPDFPath_GetDrawMode(path, SCRATCH, SCRATCH + 4)
     const [isFilled, isStroked] = [integerAt(0) !== 0, integerAt(1) !== 0]
-    const colour = isFilled ? fillColour(path) : undefined
+    const colour = isFilled ? colourOf(path, direct.FPDFPageObj_GetFillColor) : undefined
+    const stroke = isStroked ? colourOf(path, direct.FPDFPageObj_GetStrokeColor) : undefined
     for (const { points, sides } of figuresOf(path, placing)) {
-      if (isStroked) for (const side of sides) addRule(rules, side, MAX_SKEW)
+      if (stroke !== undefined)
+        for (const side of sides) addRule(stroke === WHITE ? white : rules, side, MAX_SKEW)
       if (colour === undefined || sides.length < 3) continue
       const box = boxAround(points)
-      if (!addRule(rules, box, MAX_RULE_WIDTH) && points.length <= 6 && sides.every(isSquare))
+      if (
+        !addRule(colour === WHITE ? white : rules, box, MAX_RULE_WIDTH) &&
+        points.length <= 6 &&
+        sides.every(isSquare)
+      )
         areas.push({ ...box, colour })
     }
   }
@@ -139,7 +166,10 @@ export function drawingsOf(page: number, frame: Frame): Drawings {
     const box = boxAround([placing(0, 0), placing(0, 1), placing(1, 0), placing(1, 1)])
     if (!addRule(rules, box, MAX_RULE_WIDTH / 2)) pictures.push(box)
   })
-  if (areas.length <= MAX_AREAS) addEdges(rules, areas)
+  if (areas.length <= MAX_AREAS) {
+    addEdges(rules, areas)
+    addWhiteRules(rules, white, areas)
+  }
   return { rules, pictures }
 }
 
