@@ -68,16 +68,16 @@ t.test('(a+)+$ on a line of 100 MiB, while other calls are answered', async (t) 
     /^1:a{2000}… \[cut; offset 2000 reads on\]\n2:aa\n$/,
   )
   let isDone = false
-  const searching = model
-    .content('search_attachment', { id, pattern: '(a+)+$', context: 0 })
-    .finally(() => (isDone = true))
+  const asked = { id, pattern: '(a+)+$', context: 0 }
+  const searching = model.content('search_attachment', asked).finally(() => (isDone = true))
   let answered = 0
   while (!isDone && answered < 10) answered += (await model.client.listTools(), 1)
   t.equal(answered, 10)
-  // A slow machine meets the limit on a search's time before the end of the line.
-  const result = flat(await searching)
-  if (result.view === 'summary') t.match(result.reason, / 30 s/)
-  else t.has(result, { matches: 1, text: '2:aa\n' })
+  // However many calls this machine needs, the last one has the line.
+  let result = flat(await searching)
+  while (result.resume)
+    result = flat(await model.content('search_attachment', { ...asked, resume: result.resume }))
+  t.has(result, { matches: 1, text: '2:aa\n' })
 })
 
 t.test('(a+)+$ gets its true answer on a line that is searched in pieces', async (t) => {

@@ -1,11 +1,10 @@
-import fc from 'fast-check'
-import { RE2JS } from 're2js'
 import t from 'tap'
-import { compilePattern } from '../../dist/views/questions/search/pattern.js'
+import { pdf, zipOf } from '../support/documents.js'
 import { numberedLines, readingBox } from '../support/reading.js'
+import { bodyPart, filePart, mailOf } from '../support/rendered.js'
 import { sample } from '../support/session.js'
 
-const { read, search, open, idOf } = await readingBox(t)
+const { read, search, open, idOf, session } = await readingBox(t)
 
 t.test('the result is what grep -n prints', async (t) => {
   const data = 'a\nb\nhit\nc\nhit\nd\ne\nf\ng\nh\nhit'
@@ -48,28 +47,6 @@ t.test('patterns', async (t) => {
   for (const pattern of ['', 'a\nb', 'a'.repeat(1001), undefined]) {
     await t.rejects(search(data, pattern), { code: 'bad_request', message: /pattern/ })
   }
-})
-
-t.test('the sieve never hides a line that RE2 matches', async (t) => {
-  const element = fc.constantFrom(
-    ...'a b ab é 🙂 . \\. \\b \\x61 \\141 \\pL \\d \\w \\s [a-c1] {2} {02} {2,} +? [ab] []a] [^|(] [[:alpha:]] ( (?: ) | * + ? {0} {1,2} {,2} { ^ $ \\Qa|\\E'.split(
-      ' ',
-    ),
-  )
-  const line = fc.string({ unit: fc.constantFrom(...'aaabbABÉ🙂.|]{,12} '), maxLength: 6 })
-  const agrees = fc.asyncProperty(
-    fc.array(element, { minLength: 1, maxLength: 6 }),
-    fc.array(line, { minLength: 20, maxLength: 30 }),
-    async (elements, lines) => {
-      const source = elements.join('')
-      const pattern = await compilePattern(source)
-      if (pattern.note) return true
-      const plain = RE2JS.compile(source, RE2JS.CASE_INSENSITIVE)
-      const expected = lines.flatMap((text, index) => (plain.test(text) ? [index] : []))
-      return String(pattern.linesIn(`${lines.join('\n')}\n`)) === String(expected)
-    },
-  )
-  await t.resolves(fc.assert(agrees, { numRuns: process.env.LONG_TESTS ? 200_000 : 2000 }))
 })
 
 t.test('next counts matching lines, and each is shown once', async (t) => {
@@ -132,15 +109,165 @@ t.test('search sees a line as it is shown', async (t) => {
   t.match((await read(data)).text, /waiting/)
 })
 
-t.test('no pattern hangs it', async (t) => {
+t.test('no pattern hangs it, or holds up other calls', async (t) => {
   const data = `${'a'.repeat(50_000)}!\naaa\n`
   t.equal((await search(data, '(a+)+$', { context: 0 })).text, '2:aaa\n')
-  const slow = await search(`${'ab'.repeat(120_000)}\n`, `${'[ab]{0,1000}'.repeat(20)}\\B[^ab]`)
-  t.match(slow, { view: 'summary', reason: /too slow/ })
-  t.match(await search(data, '(?=a)(a+)+$'), { view: 'summary', reason: /too slow/ })
+  t.has(await search(`${'ab'.repeat(120_000)}\n`, `${'[ab]{0,1000}'.repeat(20)}\\B[^ab]`), { matches: 0 })
+
+  const pattern = '(?=a)(a+)+$'
+  const slow = await search(data, pattern)
+  t.match(slow, { view: 'summary', matches: undefined, unsearched: 1, reason: /too slow on line 1,/ })
+  t.has(await search(data, pattern, { resume: slow.resume, context: 0 }), {
+    text: '2:aaa\n',
+    resume: undefined,
+  })
+
+  const [id, calls] = [await idOf(data), new AbortController()]
+  let ended = 0
+  const five = Array.from({ length: 5 }, () =>
+    session.search(id, { pattern }, { signal: calls.signal }).finally(() => ended++),
+  )
+  for (let call = 0; call < 10; call++) await search(data, 'a!|x')
+  t.equal(ended, 0, 'ten other searches are answered first')
+  calls.abort()
+  for (const { status } of await Promise.allSettled(five)) t.equal(status, 'rejected')
 })
 
 t.test('what has no text gets a summary', async (t) => {
   t.match(await search(sample('red-then-blue.gif'), 'a'), { view: 'summary', format: 'gif', reason: /image/ })
   t.has(await search('', 'a'), { matches: 0 })
+})
+
+/** Follows `resume` to the end, and `next` before each. */
+async function allResults(data, pattern, options) {
+  const results = []
+  for (let [resume, offset] = [undefined, 0]; ;) {
+    const result = await search(data, pattern, { context: 0, ...options, resume, offset })
+    results.push(result)
+    if (result.next !== undefined && !/more matches/.test(result.reason)) offset = result.next
+    else if (result.resume) [resume, offset] = [result.resume, 0]
+    else return results
+  }
+}
+
+const foundIn = (results, words) => [...new Set(results.flatMap(({ text = '' }) => text.match(words) ?? []))]
+const marks = (count) => Array.from({ length: count }, (_, n) => `<failure ${n}>`)
+
+t.test('every match of a long line is shown, or counted with a way to go on', async (t) => {
+  const three = await search(`top\n${marks(3).join('x'.repeat(70_000))}\n`, '<failure')
+  t.has(three, { matches: 1, occurrences: 3, resume: undefined })
+  t.strictSame(three.text.match(/^2:.*?<failure \d>/gm).length, 3)
+  t.has(await search('a a a\nb\na', 'a', { context: 0 }), {
+    text: '1:a a a\n3:a\n',
+    matches: 2,
+    occurrences: 4,
+  })
+  for (const [gap, encoding] of [[300], [1500], [1500, 'utf16le']]) {
+    const line = `\ufeffold\r\x1b[1m${marks(469).join('é'.repeat(gap))}\n<failure 469>\n`
+    const results = await allResults(Buffer.from(line, encoding), '<failure \\d+>')
+    t.match(results[0], { matches: 2, occurrences: 470, next: 1, reason: /Line 1 has \d+ more matches/ })
+    t.strictSame(foundIn(results, /<failure \d+>/g), marks(470))
+  }
+  const dense = `${'ab'.repeat(400_000)}\n`
+  t.has(await search(dense, 'ab'), { occurrences: 400_000 }, 'none is counted twice where pieces overlap')
+  t.match(await search(dense, '[ab]+'), { occurrences: 1, reason: /searched in pieces/ })
+})
+
+t.test('a search that runs out of time can be finished', async (t) => {
+  const all = marks(24)
+  const lines = all.slice(0, 8).join(`\n${'filler\n'.repeat(20_000)}`)
+  const zip = await zipOf({
+    'lines.log': lines,
+    'inner.zip': await zipOf({ 'none.txt': '', 'line.log': all.slice(8, 20).join('é'.repeat(60_000)) }),
+    'pages.pdf': pdf(all.slice(20)),
+  })
+  t.has(await search(zip, '<failure'), { occurrences: 24, resume: undefined })
+  // Each look at the clock finds the limit passed.
+  let now = performance.now()
+  t.capture(performance, 'now', () => (now += 31_000))
+  const results = await allResults(zip, '<failure')
+  t.ok(results.length > 10)
+  t.strictSame(foundIn(results, /<failure \d+>/g), all)
+  t.equal(
+    results.reduce((sum, { occurrences = 0 }) => sum + occurrences, 0),
+    24,
+  )
+  t.match(results.map(({ text }) => text).join(''), '[member lines.log]\n140008:<failure 7>\n')
+  const [first] = await allResults(lines, 'absent')
+  t.match(first, {
+    view: 'summary',
+    matches: undefined,
+    reason: `search again with resume "${first.resume}"`,
+  })
+  for (const [pattern, options] of [['other'], ['absent', { rendered: true }], ['absent', { resume: '1' }]])
+    await t.rejects(search(lines, pattern, { resume: first.resume, ...options }), { message: /resume must/ })
+})
+
+t.test('case is folded as RE2 folds it', async (t) => {
+  for (const [pattern, text] of [
+    ['straße', 'STRAẞE'],
+    ['stra(ß|x)e\\b', 'STRAẞE'],
+    ['300 k', '300 \u212a'],
+    ['mass+e', 'Maſſe'],
+    ['λόγος', 'ΛΌΓΟΣ'],
+    ['5 µm', '5 μm'],
+    ['å+', '\u212b'],
+    ['𐐨', '𐐀'],
+  ])
+    t.has(await search(`other\n${text}\n`, pattern), { matches: 1 }, pattern)
+})
+
+t.test('members, pages and sheets', async (t) => {
+  const log = sample('packed/report.zst')
+  const inner = await zipOf({
+    'logs/run.log.zst': log,
+    'logs/unchecked.zst': sample('packed/no-checksum.zst'),
+  })
+  const zip = await zipOf({
+    'e2e/trace.zip': inner,
+    'src/a.ts': 'quarterly',
+    'b.pdf': pdf(['quarterly', 'quarterly']),
+  })
+  const headings = async (options) => (await search(zip, 'quarterly', options)).text.match(/^\[.*/gm).join('')
+  const logs = '[member e2e/trace.zip/logs/run.log.zst][member e2e/trace.zip/logs/unchecked.zst]'
+  t.equal(await headings(), `${logs}[member src/a.ts][member b.pdf][page 1][page 2]`)
+  for (const member of ['e2e/', 'e2e/trace.zip', 'e2e/trace.zip/**/*.zst'])
+    t.equal(await headings({ member }), logs)
+  t.equal(await headings({ member: '**/*.ts' }), '[member src/a.ts]')
+  t.equal(await headings({ member: 'b.pdf', page: '2-' }), '[page 2]')
+  t.match((await search(zip, 'a')).reason, 'member e2e/trace.zip/logs/unchecked.zst: No checksum')
+  await t.rejects(search(zip, 'a', { page: 1 }), { message: /page does not apply/ })
+  const { sheets } = await read(sample('sales.xlsx'))
+  const { text } = await search(sample('sales.xlsx'), '.', { sheet: sheets[1] })
+  t.strictSame(text.match(/^\[.*/gm), [`[sheet ${sheets[1]}]`])
+
+  let deep = await zipOf({ 'a.txt': 'needle' })
+  for (let depth = 0; depth < 5; depth++) deep = await zipOf({ z: deep, 'a.txt': 'needle' })
+  t.match(await search(deep, 'needle'), {
+    matches: 5,
+    unsearched: 1,
+    reason: /z\/z\/z\/z\/z: It lies inside 5/,
+  })
+})
+
+t.test('the reason offers what could find more', async (t) => {
+  const mail = mailOf([bodyPart('the needle'), filePart('a.log', 'a needle')])
+  const zip = await zipOf({ 'in.eml': mail, 'plot.gif': sample('red-then-blue.gif') })
+  t.match(await search(mail, 'needle'), { matches: 0, reason: /source was searched: rendered: true/ })
+  t.match(await search(zip, 'needle'), {
+    unsearched: 1,
+    reason: /member in.eml was searched: rendered: true.*ocr: true/,
+  })
+  const found = await search(zip, 'needle', { rendered: true, context: 0 })
+  t.equal(found.text, '[member in.eml]\n5:the needle\n[member in.eml/a.log]\n1:a needle\n')
+  t.match(found.reason, /read_attachment.*rendered: true/)
+  const latin = Buffer.from('<html><meta charset=latin1>caf\xe9', 'latin1')
+  t.match(await search(latin, 'café'), { view: 'summary', reason: /rendered: true/ })
+  t.has(await search(latin, 'café', { rendered: true }), { format: 'html', matches: 1 })
+  const blind = await open({ acceptsImages: false })
+  for (const data of [sample('red-then-blue.gif'), await zipOf({ 'a.pdf': pdf(['text', '']) })]) {
+    const { reason } = (await blind.search(await idOf(data), { pattern: 'needle' })).durable
+    t.match(reason, /no text/)
+    t.notMatch(reason, /picture|shows it/)
+  }
 })

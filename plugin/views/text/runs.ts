@@ -1,29 +1,14 @@
 // A text as numbered lines, a run of them at a time, in bounded memory however long a line is.
-import { isUtf8 as isValidUtf8 } from 'node:buffer'
+import { isAscii, isUtf8 as isValidUtf8 } from 'node:buffer'
 import { CHUNK_BYTES } from '../bytes.js'
 import type { Text } from '../tree.js'
 import { countOf, type Encoding } from './encoding.js'
-import { lastState, type Line, showLine } from './shown-line.js'
+import { isRedrawn, lastState, type Line, showLine } from './shown-line.js'
 
 /** A longer line is looked at in pieces of this size. */
 const PIECE_BYTES = 4 * CHUNK_BYTES
 /** Pieces overlap by this much, so that a match across their edge is found. */
-const OVERLAP_BYTES = 4096
-
-/** Which ends of a line a piece of it has. */
-export interface Ends {
-  start: boolean
-  end: boolean
-}
-
-export interface LineFinder {
-  /** False if the ASCII in these whole lines shows that none matches. Their other characters may be garbled. */
-  mayMatch(lines: string): boolean
-  /** Which of these whole lines match, counted from 0. */
-  linesIn(lines: string): number[]
-  /** Where the first match in a shown line starts, or -1. */
-  indexIn(shown: string, ends: Ends): number
-}
+const OVERLAP_BYTES = 4096 + 256
 
 /** Where a line starts. */
 export interface LinePlace {
@@ -34,82 +19,88 @@ export interface LinePlace {
 /** Some lines in a row. */
 export interface Run extends LinePlace {
   count: number
-  /** The numbers of those that the finder matches. */
-  matching: number[]
   /** Whether it has bytes that are NUL or invalid. */
   hasFaults(): boolean
   /** Whether a carriage return hides a part of a line. */
   isRedrawn(): boolean
   show(number: number, width: number): string
-  /** Its lines, each with its line feed if it has one. Of a line that came in pieces, only the piece to show. */
+  /** Absent for a line that came in pieces. */
+  whole?: { text(): string; line(number: number): Line }
+  /** Its lines, each with its line feed if it has one. Of a line that came in pieces, only the first. */
   inUtf8(): Buffer
 }
 
-function shortLines(place: LinePlace, bytes: Buffer, encoding: Encoding, finder?: LineFinder): Run {
-  // Decoding UTF-8 would take most of the time, and counting lines or ruling them out needs only their ASCII.
+/** A part of a line that is too long to hold. It has `lineOffset` unless the line's last state begins in it. */
+export interface Piece extends Line {
+  number: number
+  /** How many characters at the end of `text` begin the next piece too. */
+  overlap: number
+}
+
+function shortLines(place: LinePlace, bytes: Buffer, encoding: Encoding): Run {
+  // Decoding UTF-8 would take most of the time, and counting lines needs only their ASCII.
   const isUtf8 = encoding.name === 'utf-8'
   const rough = isUtf8 ? bytes.toString('latin1') : encoding.decode(bytes)
-  const exact = (): string => (isUtf8 ? encoding.decode(bytes) : rough)
-  const found = finder?.mayMatch(rough) ? finder.linesIn(exact()) : []
+  const text = (): string => (isUtf8 && !isAscii(bytes) ? encoding.decode(bytes) : rough)
   let lines: string[] | undefined
+  function line(number: number): Line {
+    const all = (lines ??= text().split('\n'))
+    const index = number - place.number
+    const offsetOf = (at: number): number => {
+      const before = [...all.slice(0, index), all[index]!.slice(0, at)].join('\n')
+      return place.offset + encoding.bytesOf(before, bytes)
+    }
+    return { text: all[index]!, offsetOf }
+  }
   return {
     ...place,
     count: countOf('\n', rough) + (rough.endsWith('\n') ? 0 : 1),
-    matching: found.map((index) => place.number + index),
     hasFaults: () =>
       isUtf8 ? bytes.includes(0) || !isValidUtf8(bytes) : encoding.faultsIn(rough, bytes) > 0,
-    isRedrawn: () => rough.includes('\r') && /[^\r\n]\r+[^\r\n]/.test(rough),
+    isRedrawn: () => isRedrawn(rough),
     inUtf8: () => (isUtf8 ? bytes : Buffer.from(rough)),
-    show(number, width) {
-      const all = (lines ??= exact().split('\n'))
-      const index = number - place.number
-      const offsetOf = (at: number): number => {
-        const before = [...all.slice(0, index), all[index]!.slice(0, at)].join('\n')
-        return place.offset + encoding.bytesOf(before, bytes)
-      }
-      return showLine(
-        { text: all[index]!, offsetOf },
-        width,
-        (shown) => finder?.indexIn(shown, { start: true, end: true }) ?? 0,
-      )
-    },
+    show: (number, width) => showLine(line(number), width),
+    whole: { text, line },
   }
 }
 
-/** One line that comes in pieces. It keeps only the piece to show: the first that matches, else the first. */
+/** One line that comes in pieces. It keeps only the first piece of its last state. */
 class LongLine implements Run {
-  readonly number: number
-  readonly offset: number
   readonly count = 1
-  matching: number[] = []
-  private kept?: Line
-  private focus = 0
+  private first?: Line
   /** Where the line's last state starts. */
   private stateOffset: number
   private faulty = false
 
   constructor(
-    place: LinePlace,
+    readonly number: number,
+    readonly offset: number,
     private readonly encoding: Encoding,
-    private readonly finder?: LineFinder,
   ) {
-    this.number = place.number
-    this.offset = this.stateOffset = place.offset
+    this.stateOffset = offset
   }
 
-  add(bytes: Buffer, offset: number, goesOn: boolean): void {
-    const text = this.encoding.decode(bytes).replace(/\n$/, '')
-    const offsetOf = (at: number): number => offset + this.encoding.bytesOf(text.slice(0, at), bytes)
-    const { shown, from } = lastState(text)
-    const start = from > 0 || !this.kept
-    this.faulty ||= this.encoding.faultsIn(text, bytes) > 0
-    if (start) this.stateOffset = offsetOf(from)
-    else if (this.matching.length > 0) return
-    const found = this.finder?.indexIn(shown, { start, end: !goesOn }) ?? -1
-    if (!start && found < 0) return
-    this.kept = { text, offsetOf, goesOn, ...(!start && { lineOffset: this.stateOffset }) }
-    this.matching = found < 0 ? [] : [this.number]
-    this.focus = Math.max(found, 0)
+  /** The next piece begins `advance` bytes into this one, unless this is the last. */
+  add(bytes: Buffer, offset: number, advance?: number): Piece {
+    const { number, encoding } = this
+    const text = encoding.decode(bytes).replace(/\n$/, '')
+    const offsetOf = (at: number): number => offset + encoding.bytesOf(text.slice(0, at), bytes)
+    const { from } = lastState(text)
+    const begins = from > 0 || offset === this.offset
+    this.faulty ||= encoding.faultsIn(text, bytes) > 0
+    if (begins) this.stateOffset = offsetOf(from)
+    const goesOn = advance !== undefined
+    const overlap = goesOn ? encoding.decode(bytes.subarray(advance)).length : 0
+    const piece = {
+      number,
+      text,
+      offsetOf,
+      goesOn,
+      overlap,
+      ...(!begins && { lineOffset: this.stateOffset }),
+    }
+    if (begins || !this.first) this.first = piece
+    return piece
   }
 
   hasFaults(): boolean {
@@ -121,31 +112,46 @@ class LongLine implements Run {
   }
 
   inUtf8(): Buffer {
-    return Buffer.from(this.kept!.text)
+    return Buffer.from(this.first!.text)
   }
 
   show(_number: number, width: number): string {
-    return showLine(this.kept!, width, () => this.focus)
+    return showLine(this.first!, width)
   }
 }
 
 interface RunOptions {
-  /** By default the first line. */
-  from?: LinePlace
-  finder?: LineFinder
+  /** By default the first line. With `lineOffset`, it is the place of a piece, in a line that starts there. */
+  from?: LinePlace & { lineOffset?: number }
+  /** Gathers this many bytes for a run, where each run has a cost. */
+  runBytes?: number
+  /** Called for each piece of a long line, before the line's run is given. */
+  onPiece?: (piece: Piece) => Promise<void>
   /** Called after each chunk of bytes, also within a long line. It may wait, or throw. */
   afterChunk?: () => Promise<void> | void
 }
 
+/** Joins chunks until they have `least` bytes. */
+async function* gathered(chunks: AsyncIterable<Uint8Array>, least: number): AsyncGenerator<Uint8Array[]> {
+  let [held, size]: [Uint8Array[], number] = [[], 0]
+  for await (const chunk of chunks) {
+    held.push(chunk)
+    if ((size += chunk.length) < least) continue
+    yield held
+    ;[held, size] = [[], 0]
+  }
+  if (size > 0) yield held
+}
+
 export async function* runsOf(
   text: Text,
-  { from, finder, afterChunk }: RunOptions = {},
+  { from, runBytes = 0, onPiece, afterChunk }: RunOptions = {},
 ): AsyncGenerator<Run, void> {
   const { encoding } = text
   let { number, offset } = from ?? { number: 1, offset: text.start }
   /** The bytes from `offset` on that are in no run yet. */
   let pending = Buffer.alloc(0)
-  let long: LongLine | undefined
+  let long = from?.lineOffset === undefined ? undefined : new LongLine(number, from.lineOffset, encoding)
 
   function drop(length: number): void {
     pending = pending.subarray(length)
@@ -153,29 +159,32 @@ export async function* runsOf(
   }
 
   /** The run that ends `length` bytes into `pending`. */
-  function take(length: number): Run {
+  async function take(length: number): Promise<Run> {
     const bytes = pending.subarray(0, length)
-    long?.add(bytes, offset, false)
-    const run = long ?? shortLines({ number, offset }, bytes, encoding, finder)
+    const piece = long?.add(bytes, offset)
+    if (piece) await onPiece?.(piece)
+    const run = long ?? shortLines({ number, offset }, bytes, encoding)
     long = undefined
     number += run.count
     drop(length)
     return run
   }
 
-  for await (const chunk of text.bytes.chunks(offset)) {
-    pending = Buffer.concat([pending, chunk])
+  for await (const chunks of gathered(text.bytes.chunks(offset), runBytes)) {
+    pending = Buffer.concat([pending, ...chunks])
     if (text.returnsEndLines) encoding.returnsToLineFeeds(pending)
     const longEnd = long ? encoding.firstLineEnd(pending) : 0
-    if (longEnd > 0) yield take(longEnd)
+    if (longEnd > 0) yield await take(longEnd)
     const end = encoding.lastLineEnd(pending)
-    if (end > 0) yield take(end)
+    if (end > 0) yield await take(end)
     if (pending.length >= PIECE_BYTES) {
-      long ??= new LongLine({ number, offset }, encoding, finder)
-      long.add(pending.subarray(0, encoding.wholeCharacters(pending)), offset, true)
-      drop(encoding.wholeCharacters(pending.subarray(0, -OVERLAP_BYTES)))
+      long ??= new LongLine(number, offset, encoding)
+      const advance = encoding.wholeCharacters(pending.subarray(0, -OVERLAP_BYTES))
+      const piece = long.add(pending.subarray(0, encoding.wholeCharacters(pending)), offset, advance)
+      await onPiece?.(piece)
+      drop(advance)
     }
     await afterChunk?.()
   }
-  if (pending.length > 0) yield take(pending.length)
+  if (pending.length > 0) yield await take(pending.length)
 }

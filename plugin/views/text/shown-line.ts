@@ -24,6 +24,21 @@ export function lastState(line: string): LastState {
   }
 }
 
+/** Whether a carriage return hides a part of one of these lines. */
+export function isRedrawn(lines: string): boolean {
+  return lines.includes('\r') && /[^\r\n]\r+[^\r\n]/.test(lines)
+}
+
+/** The last state of each of these lines, with a line feed between each two. */
+export function lastStates(lines: string): string {
+  const text = withoutEscapes(lines.endsWith('\n') ? lines.slice(0, -1) : lines)
+  if (!isRedrawn(text)) return text.replaceAll('\r', '')
+  return text
+    .split('\n')
+    .map((line) => lastState(line).shown)
+    .join('\n')
+}
+
 /** The place in `line` of the character at `index` of its last state. */
 function indexInLine(line: string, { from }: LastState, index: number): number {
   let at = index
@@ -50,13 +65,17 @@ export interface Line {
   goesOn?: boolean
 }
 
-/** About `width` characters of the line, around the place that `focus` finds, and how to read the rest. */
-export function showLine(line: Line, width: number, focus?: (shown: string) => number): string {
-  const state = lastState(line.text)
+/** Which `width` characters of a last state are shown, so that those at `focus` are among them. */
+export function windowIn(shown: string, width: number, focus: number): [start: number, end: number] {
+  const wanted = Math.min(focus - Math.floor(width / 3), shown.length - width)
+  const start = betweenCharacters(shown, Math.max(0, wanted))
+  return [start, betweenCharacters(shown, Math.min(shown.length, start + Math.max(width, 2)))]
+}
+
+/** About `width` characters of the line, around the place `focus` in its last state, and how to read the rest. */
+export function showLine(line: Line, width: number, focus = 0, state = lastState(line.text)): string {
   const { shown } = state
-  const wanted = shown.length > width ? (focus?.(shown) ?? 0) - Math.floor(width / 3) : 0
-  const start = betweenCharacters(shown, Math.max(0, Math.min(wanted, shown.length - width)))
-  const end = betweenCharacters(shown, Math.min(shown.length, start + Math.max(width, 2)))
+  const [start, end] = windowIn(shown, width, focus)
   const startsEarlier = start > 0 || line.lineOffset !== undefined
   const part = (startsEarlier ? '…' : '') + shown.slice(start, end)
   if (end < shown.length || line.goesOn) {

@@ -46,9 +46,9 @@ function withLogs(sizes, work) {
 }
 
 const SEARCHES = [
-  { work: 'for a word', pattern: 'failed', times: 1 },
-  { work: 'for a regular expression', pattern: 'fail(ed|ure)|error \\d+', times: 0.33 },
-  { work: 'for one that RE2 must try on every line', pattern: '^\\pL{6}\\b', times: 0.33 },
+  { work: 'for a word', pattern: 'failed', times: 2 },
+  { work: 'for a regular expression', pattern: 'fail(ed|ure)|error \\d+', times: 2 },
+  { work: 'for one with no literal text', pattern: '^\\pL{6}\\b', times: 1 },
 ]
 
 const searchRow = {

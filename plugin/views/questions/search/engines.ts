@@ -1,53 +1,153 @@
-// What runs a regular expression: RE2, whose time is linear in the text, and RegExp for what RE2 lacks.
+// What finds a pattern's matches: V8, which is quick but may backtrack without end, or RE2, whose time is linear.
+import { createContext, Script } from 'node:vm'
+import { systemCode } from '../../../wire/errors.js'
+import type { Pattern } from './pattern.js'
 
-export interface Compiled {
-  /** A bound on the work. Infinity if there is none. */
-  stepsPerCharacter: number
-  test: (line: string) => boolean
-  /** Where the first match starts, or -1. */
-  indexIn: (line: string) => number
+/** Lines as they are shown, between line feeds, or one piece of a long line. */
+export interface Haystack {
+  text: string
+  /** Where to begin. What comes before is seen only by anchors and look-behinds. */
+  from: number
+  /** True for a piece after which its line goes on, so that `$` must not match at its end. */
+  goesOn?: boolean
 }
 
-/** Throws for a pattern that the engine does not take. */
-export type Compile = (source: string, ignoreCase: boolean) => Compiled
+export interface Found {
+  /** The start and the end of each match, in turn. An empty match counts only in a line that has no other. */
+  spans: number[]
+  /** The start of the first line that has not been searched. It is past the text's end when all have been. */
+  reached: number
+}
 
-export async function linearEngine(): Promise<Compile> {
-  const { RE2JS } = await import('re2js')
-  return (source, ignoreCase) => {
-    const compiled = RE2JS.compile(source, RE2JS.DOTALL | (ignoreCase ? RE2JS.CASE_INSENSITIVE : 0))
+export interface Engine {
+  /** Gives a RegExp that finds something in each line of `text` that matches, if there is one. */
+  sieveFor(text: string): RegExp | undefined
+  /** The first match in a line that starts at `from` or later. */
+  find(line: string, from: number, goesOn: boolean): [start: number, end: number] | undefined
+}
+
+export type EngineName = 'v8' | 're2'
+
+function finderOf(source: string, flags: string): Engine['find'] {
+  const [closed, open] = [new RegExp(source, `${flags}g`), new RegExp(`(?:${source})(?=[^])`, `${flags}g`)]
+  return (line, from, goesOn) => {
+    const compiled = goesOn ? open : closed
+    compiled.lastIndex = from
+    const match = compiled.exec(line)
+    return match ? [match.index, compiled.lastIndex] : undefined
+  }
+}
+
+/** Undefined if that engine can't give the pattern's true matches. */
+export async function engineFor(name: EngineName, pattern: Pattern): Promise<Engine | undefined> {
+  const { syntax, source, ignoreCase } = pattern
+  if (syntax !== 're2') {
+    if (name === 're2') return undefined
+    const flags = ignoreCase ? 'isu' : 'su'
+    const sieve = syntax === 'words' ? new RegExp(source, `${flags}g`) : undefined
+    return { sieveFor: () => sieve, find: finderOf(source, flags) }
+  }
+  const [{ RE2JS }, { Translation }] = await Promise.all([import('re2js'), import('./translation.js')])
+  const translation = Translation.of(source, ignoreCase)
+  let sieve: RegExp | undefined
+  if (name === 'v8') {
+    if (!translation?.isExact) return undefined
+    let find: Engine['find']
     return {
-      stepsPerCharacter: compiled.programSize(),
-      test: (line) => compiled.test(line),
-      indexIn(line) {
-        const matcher = compiled.matcher(line)
-        // `test` is much the quicker at saying no.
-        return compiled.test(line) && matcher.find() ? matcher.start() : -1
+      sieveFor(text) {
+        if (!translation.learn(text) && sieve) return sieve
+        find = finderOf(translation.whole, 'u')
+        // A sieve that passes most lines would cost more than it saves.
+        return (sieve = new RegExp(translation.sieve(1) ?? translation.whole, 'gmu'))
       },
+      find: (line, from, goesOn) => find(line, from, goesOn),
     }
   }
-}
-
-/** Whether it seems to have a look-around or a back-reference. */
-export function needsBacktracking(source: string): boolean {
-  return /\(\?<?[=!]|\\[1-9]|\\k</.test(source)
-}
-
-/** Respells what RE2 takes and a Unicode RegExp refuses: `\pL`, a needless backslash as in `\-`, and `(?i)`. */
-function forRegExp(source: string): string {
-  return source.replace(
-    /\\([pP])(\w)|\\([^a-zA-Z\d])|\(\?i\)/gu,
-    (_, p?: string, name?: string, sign?: string) => {
-      if (p) return `\\${p}{${name}}`
-      return sign ? `\\u{${sign.codePointAt(0)!.toString(16)}}` : ''
-    },
-  )
-}
-
-export const backtrackingEngine: Compile = (source, ignoreCase) => {
-  const compiled = new RegExp(forRegExp(source), ignoreCase || source.includes('(?i)') ? 'isu' : 'su')
+  const flags = RE2JS.DOTALL | (ignoreCase ? RE2JS.CASE_INSENSITIVE : 0)
+  const closed = RE2JS.compile(source, flags)
+  const open = RE2JS.compile(`(${source}${/\\Q(?!.*\\E)/s.test(source) ? '\\E' : ''}).`, flags)
   return {
-    stepsPerCharacter: Infinity,
-    test: (line) => compiled.test(line),
-    indexIn: (line) => line.search(compiled),
+    sieveFor(text) {
+      const stretches = translation && (translation.learn(text) || !sieve) && translation.sieve(0)
+      return stretches ? (sieve = new RegExp(stretches, 'gmu')) : sieve
+    },
+    find(line, from, goesOn) {
+      const [compiled, group] = goesOn ? [open, 1] : [closed, 0]
+      // `test` is much the quicker at saying no.
+      if ((from === 0 || goesOn) && !compiled.test(line)) return undefined
+      const matcher = compiled.matcher(line)
+      return matcher.find(from) ? [matcher.start(group), matcher.end(group)] : undefined
+    },
   }
+}
+
+/** Adds to `found` as it goes, so that this holds true wherever it is stopped. */
+function scan(engine: Engine, { text, from, goesOn = false }: Haystack, found: Found): void {
+  const sieve = engine.sieveFor(text)
+  const { spans } = found
+  while (found.reached <= text.length) {
+    let inside = found.reached
+    if (sieve) {
+      sieve.lastIndex = inside
+      const candidate = sieve.exec(text)
+      if (!candidate) break
+      inside = candidate.index
+    }
+    const start = inside === 0 ? 0 : text.lastIndexOf('\n', inside - 1) + 1
+    const lineFeed = text.indexOf('\n', inside)
+    const line = text.slice(start, lineFeed < 0 ? undefined : lineFeed)
+    found.reached = Math.max(found.reached, start)
+    const before = spans.length
+    let empty: number | undefined
+    for (let at = Math.max(from - start, 0); at <= line.length;) {
+      const match = engine.find(line, at, goesOn)
+      if (!match) break
+      at = match[1]
+      if (at > match[0]) spans.push(start + match[0], start + at)
+      else {
+        empty ??= start + at
+        at += line.codePointAt(at)! > 0xffff ? 2 : 1
+      }
+    }
+    if (empty !== undefined && spans.length === before) spans.push(empty, empty)
+    found.reached = start + line.length + 1
+  }
+  found.reached = text.length + 1
+}
+
+const CALL = new Script('work()')
+const context = createContext({ work() {} }) as { work(): void }
+
+/** Searches for at most `ms`. An engine that did not reach the end was stopped anywhere, and must not be used again. */
+export function findWithin(ms: number, engine: Engine, haystack: Haystack): Found {
+  const found: Found = { spans: [], reached: haystack.from }
+  context.work = () => scan(engine, haystack, found)
+  try {
+    CALL.runInContext(context, { timeout: ms })
+  } catch (error) {
+    // V8 refuses a RegExp that is too large only as it first runs, and one that backtracks too deeply as it does.
+    const isTooMuch = error instanceof SyntaxError || error instanceof RangeError
+    if (!isTooMuch && systemCode(error) !== 'ERR_SCRIPT_EXECUTION_TIMEOUT') throw error
+    while (found.spans.length > 0 && found.spans.at(-2)! >= found.reached) found.spans.length -= 2
+  } finally {
+    context.work = () => {}
+  }
+  return found
+}
+
+/** The engine of the last job in this helper process. Its next job is most likely of the same search. */
+let last: { key: string; engine?: Engine } | undefined
+
+/** A job for a helper process. Undefined if that engine does not take the pattern. */
+export async function findApart(
+  name: EngineName,
+  pattern: Pattern,
+  ms: number,
+  haystack: Haystack,
+): Promise<Found | undefined> {
+  const key = JSON.stringify([name, pattern])
+  if (last?.key !== key) last = { key, engine: await engineFor(name, pattern) }
+  const found = last.engine && findWithin(ms, last.engine, haystack)
+  if (found && found.reached <= haystack.text.length) last = undefined
+  return found
 }
