@@ -1,7 +1,7 @@
 // A short cut for a large CSV that a program wrote: DuckDB reads it by itself, many times as fast as we go row by row.
 // Each value is checked to be one that we would have taken as it stands. At the first that is not, the short cut fails.
 import { parquetAt, rowsOf, withConnection } from '../../tables/duckdb/connection.js'
-import { describe, type Described, lookalikes, store } from '../../tables/duckdb/stored.js'
+import { type Described, describeStored, store } from '../../tables/duckdb/stored.js'
 import { TOTAL_WORDS } from '../../tables/reading/body.js'
 import type { GridTable } from '../../tables/reading/grid.js'
 import { STRICT_CSV } from '../../tables/reading/load.js'
@@ -19,59 +19,72 @@ const PATTERNS: Record<string, string> = {
   TIMESTAMPTZ: String.raw`${DAY}[T ]${TIME}(Z|[+-]\d\d:\d\d)`,
 }
 /** Text that would be tidied or warned of, or that may label a total. */
-const UNTIDY = String.raw`(?i)^[\s\pZ\x{feff}]|[\s\pZ\x{feff}]$|[\r\x{fffd}]|^(${TOTAL_WORDS}) ?:?$`
+const UNTIDY = String.raw`(?i)^[\s\pZ\x{feff}]|[\s\pZ\x{feff}]$|[\r\x{fffd}]|^(${TOTAL_WORDS})([ :(]|$)| (${TOTAL_WORDS}):?$`
+/** Notes that the first rows can give for all. Any other would have to count or name rows. */
+const ON_ALL_ROWS = /^The header is taken|^Columns whose names|stays text: not all|in UTC\.$/
+/** DuckDB's own choice would leave the helper too large to be kept for the next statement. */
+const BUFFER_BYTES = 4 * 1024 ** 2
 
-function patternOf(type: string): string | undefined {
+function patternOf(type: string): string {
   const [, width, scale] = /^DECIMAL\((\d+),(\d+)\)$/.exec(type) ?? []
-  if (!width) return PATTERNS[type]
+  if (!width) return PATTERNS[type]!
   const fraction = scale === '0' ? '' : String.raw`(\.\d{1,${scale}}0*)?`
   return String.raw`-?(0|[1-9]\d{0,${Number(width) - Number(scale) - 1}})${fraction}`
+}
+
+/** Reads the file with the types that its first rows have, and fails at a value that is not plainly of its type. */
+function strictSelect(csvPath: string, separator: string, { columns }: GridTable): string {
+  const fields = columns.map(({ index }) => `c${index}: 'VARCHAR'`)
+  const values = columns.map(({ name, type, index }) => `c${index}::${type} AS ${identifier(name)}`)
+  const misfits = columns.flatMap(({ type, index, isBlank }) => {
+    if (isBlank) return [`c${index} IS NOT NULL`]
+    return type === 'VARCHAR' ? [] : [`NOT regexp_full_match(c${index}, ${literal(patternOf(type))})`]
+  })
+  const options = `${STRICT_CSV}, skip = 1, delim = ${literal(separator)}, buffer_size = ${BUFFER_BYTES}`
+  return `SELECT ${values.join(', ')}
+    FROM read_csv(${literal(csvPath)}, ${options}, columns = {${fields.join(', ')}})
+    WHERE if(${misfits.join(' OR ') || 'false'}, error('not clean'), true)`
+}
+
+/** Statements on the stored table, each of which gives true if some row would not have been taken as it stands. */
+function doubtsAbout(table: string, { layout, columns }: GridTable): string[] {
+  const nulls = (some: typeof columns): string[] => some.map(({ name }) => `${identifier(name)} IS NULL`)
+  const labels = columns.filter(({ index }) => layout.usual[index] && layout.kinds[index] !== 'number')
+  const typed = columns.filter(({ type }) => type !== 'VARCHAR')
+  const sparse = [labels, typed.length > 0 ? typed : columns].filter((some) => some.length > 0)
+  const texts = columns.filter(({ type }) => type === 'VARCHAR').map(({ name }) => name)
+  return [
+    ...sparse.map((some) => `SELECT bool_or(${nulls(some).join(' AND ')}) FROM ${table}`),
+    ...texts.map(
+      (
+        name,
+      ) => `SELECT bool_or(regexp_matches(v, ${literal(UNTIDY)}) OR v <> nfc_normalize(v) OR v = ${literal(name)})
+        FROM (SELECT DISTINCT ${identifier(name)} AS v FROM ${table})`,
+    ),
+  ]
 }
 
 /** `start` is what the file's first rows gave. Undefined if the file is not clean. */
 export async function loadIfClean(
   csvPath: string,
   separator: string,
-  { layout, columns, notes }: GridTable,
+  start: GridTable,
   path: string,
 ): Promise<Described | undefined> {
+  const { layout, columns, notes } = start
   const isPlain = layout.header?.place === 1 && layout.header.cells.length === columns.length
-  // These two notes hold for all rows. Any other would have to count or name them.
-  if (!isPlain || notes.some((note) => !/^The header is taken|in UTC\.$/.test(note))) return undefined
-  const values = columns.map(({ name, type, index }) => {
-    const pattern = patternOf(type)
-    const checked =
-      pattern && `if(NOT regexp_full_match(c${index}, ${literal(pattern)}), error('untidy'), c${index})`
-    return `${checked ? `${checked}::${type}` : `c${index}`} AS ${identifier(name)}`
-  })
-  const types = columns.map(({ index }) => `c${index}: 'VARCHAR'`).join(', ')
-  const source = `read_csv(${literal(csvPath)}, ${STRICT_CSV}, skip = 1, delim = ${literal(separator)}, buffer_size = 4194304, columns = {${types}})`
-  const texts = columns.filter(({ type }) => type === 'VARCHAR').map(({ name }) => identifier(name))
-  const labels = columns.filter(({ type, index }) => layout.usual[index] && !/INT|DEC|DOUBLE/.test(type))
-  const lacking = (some: typeof columns): string =>
-    some.map(({ name }) => `${identifier(name)} IS NULL`).join(' AND ')
-  const mayBeTotal = literal(`(?i)^(${TOTAL_WORDS})[ :(]| (${TOTAL_WORDS}):?$`)
-  const typed = columns.filter(({ type }) => type !== 'VARCHAR')
-  const doubts = [
-    ...texts.map(
-      (text) => `regexp_matches(${text}, ${literal(UNTIDY)}) OR ${text} <> nfc_normalize(${text})`,
-    ),
-    ...texts.map((text) => `regexp_matches(${text}, ${mayBeTotal})`),
-    lacking(labels),
-    lacking(typed.length > 0 ? typed : columns),
-  ].filter(Boolean)
+  if (!isPlain || notes.some((note) => !ON_ALL_ROWS.test(note))) return undefined
   return withConnection(async (connection) => {
     try {
-      await store(connection, `SELECT ${values.join(', ')} FROM ${source}`, path)
+      await store(connection, strictSelect(csvPath, separator, start), path)
+      for (const doubt of doubtsAbout(parquetAt(path), start)) {
+        const [row] = await rowsOf<[boolean | null]>(connection, doubt)
+        if (row![0]) return undefined
+      }
     } catch {
       // Whatever stopped it, reading row by row either copes or names the cause.
       return undefined
     }
-    for (const doubt of doubts) {
-      const found = await rowsOf(connection, `SELECT 1 FROM ${parquetAt(path)} WHERE ${doubt} LIMIT 1`)
-      if (found.length > 0) return undefined
-    }
-    const table = await describe(connection, path)
-    return { ...table, notes: [...notes, ...(await lookalikes(connection, path, table))] }
+    return describeStored(connection, path, notes)
   })
 }

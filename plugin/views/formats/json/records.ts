@@ -25,24 +25,26 @@ export interface Records {
   notes(): string[]
 }
 
-/** A number with more digits than a double holds becomes a text, so that parsing does not round it. */
-function withLongNumbersQuoted(json: string): string {
-  if (!/[\d.]{16}/.test(json)) return json
-  return json.replace(/"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.]*(?:[eE][-+]?\d+)?/g, (token) =>
-    /^-?(?:\d{16,}|[1-9][\d.]{18,}|0\.0*[1-9]\d{17,})$/.test(token) ? `"${token}"` : token,
-  )
+const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.]*(?:[eE][-+]?\d+)?|NaN|-?Infinity/g
+const NO_DOUBLE = /^-?(?:\d{16,}|[1-9][\d.]{18,}|0\.0*[1-9]\d{17,}|NaN|Infinity)$/
+
+/** Quotes the numbers that parsing would round, and the NaN and Infinity that Python writes. */
+function withOddNumbersQuoted(json: string): string {
+  if (!/[\d.]{16}|NaN|Infinity/.test(json)) return json
+  return json.replace(TOKEN, (token) => (NO_DOUBLE.test(token) ? `"${token}"` : token))
 }
 
 /** Undefined if it is not JSON. */
 function parsed(json: string): unknown {
   try {
-    return JSON.parse(withLongNumbersQuoted(json))
+    return JSON.parse(withOddNumbersQuoted(json))
   } catch (error) {
     if (!(error instanceof SyntaxError)) throw error
   }
 }
 
-const parsedLine = (line: string): unknown => parsed(line.trim().replace(/,$/, ''))
+/** A trailing comma is forgiven, after a record or after its last value. */
+const parsedLine = (line: string): unknown => parsed(line) ?? parsed(line.trim().replace(/,\s*(\}?)$/, '$1'))
 
 function recordsOfLines(text: TextOnDisk): Records {
   let [bad, undecoded] = [new Tally('line'), new Tally('line')]
@@ -72,7 +74,7 @@ function documentOf(json: string): unknown {
   const several = parsed(`[${json.replace(/^\}\s*(?=\{)/gm, '},')}]`)
   if (several !== undefined) return several
   const errors: ParseError[] = []
-  const loose = withLongNumbersQuoted(json.replace(/^```.*/gm, ''))
+  const loose = withOddNumbersQuoted(json.replace(/^```.*/gm, ''))
   const value: unknown = parseLoosely(loose, errors, { allowTrailingComma: true })
   if (!errors[0]) return value
   const line = countOf('\n', loose.slice(0, errors[0].offset)) + 1

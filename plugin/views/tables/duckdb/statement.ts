@@ -52,7 +52,7 @@ async function openTables(connection: Connection, tables: { name: string; path: 
 function failureOf(error: unknown): unknown {
   if (error instanceof XmsgError || (error as NodeJS.ErrnoException).syscall) return error
   // What follows quotes our own statement around the caller's.
-  const message = messageOf(error).replace(/\n+LINE \d+:.*/s, '')
+  const message = messageOf(error).replace(/\n+LINE \d+:.*|\s+Candidate functions:.*/s, '')
   if (/^Out of Memory|bad_alloc/.test(message)) return new Unreadable(TOO_MUCH_MEMORY)
   if (message.startsWith('Permission Error')) return refused('it reaches for another file or the network')
   if (/ exists in the \w+ extension/.test(message)) return refused('it needs an extension')

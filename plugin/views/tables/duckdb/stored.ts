@@ -11,7 +11,8 @@ const MAX_LABELS = 500
 const SAMPLE_ROWS = 2000
 
 export async function store(connection: Connection, select: string, path: string): Promise<void> {
-  const options = 'FORMAT parquet, COMPRESSION uncompressed, USE_TMP_FILE false, ROW_GROUP_SIZE 40960'
+  const options =
+    'FORMAT parquet, COMPRESSION uncompressed, USE_TMP_FILE false, DICTIONARY_SIZE_LIMIT 1000, ROW_GROUP_SIZE 40960'
   await connection.run(`COPY (${select}) TO ${literal(path)} (${options})`)
 }
 
@@ -40,11 +41,7 @@ const plainForm = (label: string): string =>
     .replace(/^ |(?<=[\p{L}\d])[ .,;]{1,3}$/gu, '')
 
 /** Warns of labels such as `North` and `north`, which a GROUP BY keeps apart. */
-export async function lookalikes(
-  connection: Connection,
-  path: string,
-  { columns }: Described,
-): Promise<string[]> {
+async function lookalikes(connection: Connection, path: string, { columns }: Described): Promise<string[]> {
   const texts = columns.filter(({ type }) => type === 'VARCHAR').map(({ name }) => name)
   if (texts.length === 0) return []
   const table = parquetAt(path)
@@ -67,4 +64,14 @@ export async function lookalikes(
     }
   }
   return notes
+}
+
+/** Describes a table that `store` wrote. `notes` are on how its rows were read. */
+export async function describeStored(
+  connection: Connection,
+  path: string,
+  notes: string[],
+): Promise<Described> {
+  const table = await describe(connection, path)
+  return { ...table, notes: [...notes, ...(await lookalikes(connection, path, table))] }
 }

@@ -11,21 +11,24 @@ const TOTAL_ALONE = new RegExp(String.raw`^(?:${TOTAL_WORDS}) ?:?$`, 'i')
 const TOTAL_AMONG_WORDS = new RegExp(String.raw`^(?:${TOTAL_WORDS})(?:[ :(]|$)| (?:${TOTAL_WORDS}):?$`, 'i')
 const STATISTIC = /^(?:average|avg|mean|median|count|min|max)(?:imum)?:?$/i
 const FOOTNOTE = /^(?:[*†#]|\/\/|```|(?:notes?|sources?)\b|\(\d+ rows?\)$)|:$/i
+const DIGITS = /^-?\d[-\d.,]*$/
 const RULE = /^[-=+:| ]{3,}$/
 /** A total of rounded numbers may be off by this share. */
 const ROUNDING = 0.001
 
 /** By column: its value with a decimal point, and then with a decimal comma. */
-type Sums = number[]
+type Sums = Float64Array
 
 export class Body {
   readonly #out: Record<'above' | 'labels' | 'totals' | 'notes' | 'below', Tally>
   readonly #doubts: Record<'totals' | 'lone', Tally>
   readonly #numberColumns: number[]
+  /** Those that usually hold something other than a number. */
+  readonly #labelColumns: number[]
   readonly #width: number
   /** Of all rows so far, and of those before the last total. */
-  readonly #sums: Sums = []
-  #sumsAtTotal: Sums = []
+  readonly #sums: Sums
+  #sumsAtTotal?: Sums
   #rows = 0
   #lastPlace = 0
   #followsTotal = false
@@ -41,7 +44,11 @@ export class Body {
     this.#out = { above: tally(), labels: tally(), totals: tally(), notes: tally(), below: tally() }
     this.#doubts = { totals: tally(), lone: tally() }
     this.#numberColumns = [...layout.kinds.keys()].filter((index) => layout.kinds[index] === 'number')
+    this.#labelColumns = [...layout.kinds.keys()].filter(
+      (index) => layout.kinds[index] !== 'number' && layout.usual[index],
+    )
     this.#width = layout.usual.filter(Boolean).length
+    this.#sums = new Float64Array(2 * layout.kinds.length)
     this.#lastPlace = layout.firstPlace - 1
   }
 
@@ -52,7 +59,7 @@ export class Body {
     const tally = this.#whyLeftOut(row)
     tally?.add(row.place, rowText(row))
     this.#followsTotal = tally === this.#out.totals
-    if (this.#followsTotal) this.#sumsAtTotal = [...this.#sums]
+    if (this.#followsTotal) this.#sumsAtTotal = this.#sums.slice()
     if (tally) {
       if (row.place < this.#end) this.#leftOut.add(row.place)
       return false
@@ -60,8 +67,9 @@ export class Body {
     this.#rows++
     this.#lastPlace = row.place
     for (const index of this.#numberColumns) {
-      for (const [way, value] of numbersOf(row.cells[index]).entries())
-        this.#sums[2 * index + way] = (this.#sums[2 * index + way] ?? 0) + (value || 0)
+      const [withPoint, withComma] = numbersOf(row.cells[index])
+      this.#sums[2 * index]! += withPoint || 0
+      this.#sums[2 * index + 1]! += withComma || 0
     }
     return true
   }
@@ -102,39 +110,44 @@ export class Body {
       return undefined
     }
     if (misfits === 0) return undefined
-    if (this.#rows === 0 && header) return this.#out.labels
+    if (this.#isUnits(row, misfits)) return this.#out.labels
     if (!isAfterGap) return undefined
     if (FOOTNOTE.test(textOf(filled[0]!))) return this.#out.notes
     this.#end = row.place
     return this.#out.below
   }
 
+  /** A row under the header gives units, unless it is data whose one number is a word such as `TBD`. */
+  #isUnits({ cells }: NumberedRow, misfits: number): boolean {
+    const isName = (cell: Cell, index: number): boolean =>
+      this.layout.kinds[index] === 'text' && /^\p{L}/u.test(textOf(cell))
+    return this.#rows === 0 && this.layout.header !== undefined && (misfits > 1 || !cells.some(isName))
+  }
+
   /** A firm may be called Total, so the word alone is not enough: the row must add up, or lack what the others have. */
   #isTotal(row: NumberedRow): boolean {
-    const { kinds, usual } = this.layout
+    if (this.#numberColumns.length === 0) return false
     const { cells } = row
+    const isLacking = (index: number): boolean => cells[index] == null
     const at = cells.findIndex(
       (cell) =>
         typeof cell === 'string' &&
+        !DIGITS.test(cell) &&
         (TOTAL_AMONG_WORDS.test(cell) || (this.#followsTotal && STATISTIC.test(cell))),
     )
-    const isLacking = (index: number): boolean => usual[index]! && cells[index] == null
     if (at < 0) {
-      const labels = kinds.flatMap((kind, index) => (kind === 'number' || !usual[index] ? [] : [index]))
-      return labels.length > 0 && labels.every(isLacking) && this.#rows > 1 && this.#addsUp(row)
+      const isUnlabelled = this.#labelColumns.length > 0 && this.#labelColumns.every(isLacking)
+      return isUnlabelled && this.#rows > 1 && this.#addsUp(row)
     }
-    if (this.#numberColumns.length === 0) return false
     const label = cells[at] as string
-    const isSparse =
-      kinds[at] !== 'text' || kinds.some((kind, index) => kind !== 'number' && isLacking(index))
     const isAlone = TOTAL_ALONE.test(label)
-    if (STATISTIC.test(label) || kinds[at] !== 'text' || (isAlone && isSparse)) return true
+    const isSparse = this.#labelColumns.some(isLacking)
+    if (STATISTIC.test(label) || this.layout.kinds[at] !== 'text' || (isAlone && isSparse)) return true
     // Where other cells name a row too, a sum may come out by chance.
-    const isOnlyLabel = kinds.every(
-      (kind, index) => index === at || kind === 'number' || cells[index] == null,
-    )
-    if ((isSparse || isOnlyLabel || (isAlone && this.#rows > 1)) && this.#addsUp(row)) return true
-    if (isAlone || isSparse || isOnlyLabel) this.#doubts.totals.add(row.place, rowText(row))
+    const isOnlyLabel = this.#labelColumns.every((index) => index === at)
+    const addsUp = this.#addsUp(row)
+    if (addsUp && (isSparse || isOnlyLabel || (isAlone && this.#rows > 1))) return true
+    if (addsUp || isAlone || isSparse || isOnlyLabel) this.#doubts.totals.add(row.place, rowText(row))
     return false
   }
 
@@ -143,7 +156,7 @@ export class Body {
     const given = this.#numberColumns.filter((index) => numbersOf(cells[index]).some(Boolean))
     const sums = given.filter((index) =>
       numbersOf(cells[index]).some((value, way) => {
-        const [all = 0, earlier = 0] = [this.#sums[2 * index + way], this.#sumsAtTotal[2 * index + way]]
+        const [all = 0, earlier = 0] = [this.#sums[2 * index + way], this.#sumsAtTotal?.[2 * index + way]]
         return [all, all - earlier].some((sum) => Math.abs(sum - value) <= Math.abs(value) * ROUNDING)
       }),
     )
@@ -152,10 +165,10 @@ export class Body {
 }
 
 const isPlainNumber = (cell: Cell | undefined): boolean =>
-  typeof cell === 'number' || (typeof cell === 'string' && /^-?[\d.,]+$/.test(cell))
+  typeof cell === 'number' || (typeof cell === 'string' && DIGITS.test(cell))
 
 function numbersOf(cell: Cell | undefined): number[] {
   if (typeof cell === 'number') return [cell, cell]
-  const value = cell == null ? undefined : valueOf(cell)
-  return value?.kind === 'number' ? [Number(value.number.point), Number(value.number.comma)] : []
+  const number = cell == null ? undefined : valueOf(cell).number
+  return number ? [Number(number.point), Number(number.comma)] : []
 }

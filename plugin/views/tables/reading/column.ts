@@ -2,8 +2,8 @@
 import type { Cell } from '../../tree.js'
 import { excerpt, nameInSql, Tally } from '../wording.js'
 import { textOf, valueOf } from './cells.js'
-import { parseDate, type WrittenDate } from './dates.js'
-import { NumberRange, parseNumber, storedNumber, type WrittenNumber } from './numbers.js'
+import type { WrittenDate } from './dates.js'
+import { NumberRange, type WrittenNumber } from './numbers.js'
 
 export type Filled = Exclude<Cell, null>
 
@@ -12,6 +12,8 @@ export interface Typed {
   /** A value as DuckDB reads it; undefined for NULL. */
   spell: (cell: Filled) => string | undefined
   notes: string[]
+  /** True when it is text only for want of any value. */
+  isBlank?: boolean
 }
 
 /** Two ways to read the same texts, such as with a decimal point or a decimal comma. */
@@ -42,6 +44,9 @@ class Readings<Way extends string> {
     return texts.length === 2 ? texts.map((text) => excerpt(text!)).join(' and ') : undefined
   }
 }
+
+/** Accents are stored in two ways, which look the same. */
+const composed = (text: string): string => (/[\u0300-\uffff]/.test(text) ? text.normalize('NFC') : text)
 
 const isUnknown = (cell: Filled): boolean => typeof cell === 'object' && 'unknown' in cell
 
@@ -75,8 +80,8 @@ export class Column {
       return (isUnknown(cell) ? this.#unknown : this.#missing).add(place, textOf(cell))
     if (this.#counts[value.kind]++ === 0)
       this.#first[value.kind] = `${excerpt(textOf(cell))} in ${this.unit} ${place}`
-    if (value.kind === 'number') this.#addNumber(cell, value.number)
-    if (value.kind !== 'date') return
+    if (value.number) this.#addNumber(cell, value.number)
+    if (!value.date) return
     this.#orders.add(cell, value.date)
     this.#dateTypes.add(value.date.type)
   }
@@ -84,7 +89,7 @@ export class Column {
   #addNumber(cell: Filled, number: WrittenNumber): void {
     this.#marks.add(cell, number)
     if (number.point) this.#ranges.point.add(number.point)
-    if (number.comma) this.#ranges.comma.add(number.comma)
+    if (number.comma && !this.#marks.against.comma) this.#ranges.comma.add(number.comma)
     if (this.#units.size < 3 && !this.#units.has(number.unit)) this.#units.set(number.unit, textOf(cell))
     if (number.isDressed) this.#dressed ??= cell
     this.#isLikeSerialDates &&= /^[2-5]\d{4}(\.|$)/.test(number.point ?? '')
@@ -101,7 +106,8 @@ export class Column {
     }
     return {
       type: 'VARCHAR',
-      spell: (cell) => (isUnknown(cell) ? undefined : textOf(cell)),
+      isBlank: Object.keys(this.#first).length === 0,
+      spell: (cell) => (isUnknown(cell) ? undefined : composed(textOf(cell))),
       notes: [...(typed ? [`${column} stays text: ${typed}.`] : []), ...unknown],
     }
   }
@@ -113,8 +119,9 @@ export class Column {
       .sort(([, a], [, b]) => b - a)
     if (!most || most[0] === 'text') return undefined
     if (next) {
-      const others = Object.values(this.#counts).reduce((sum, count) => sum + count) - most[1]
-      return `${others} of its values ${others > 1 ? 'are' : 'is'} no ${most[0]}, such as ${this.#first[next[0]]}, so it sorts as text, and TRY_CAST skips those`
+      const odd = this.#first[next[0]]!
+      if (/^"0\d+"/.test(odd)) return `not all of it is a number, since ${odd} keeps its zeros as an id does`
+      return `not all of it is a ${most[0]}, such as ${odd}. It sorts as text, and TRY_CAST makes such values NULL`
     }
     if (most[0] === 'number') return this.#numbers(column, pointsMayGroup)
     if (most[0] === 'date') return this.#dates(column)
@@ -138,8 +145,7 @@ export class Column {
     }
     const { type } = this.#ranges[mark]
     if (!type) return 'its numbers have more digits than any type holds'
-    const spell = (cell: Filled): string | undefined =>
-      (typeof cell === 'number' ? storedNumber(cell) : parseNumber(textOf(cell).trim()))?.[mark]
+    const spell = (cell: Filled): string | undefined => valueOf(cell).number?.[mark]
     const examples = [
       ...(settled ? [] : [doubt]),
       mark === 'comma' ? this.#marks.against.point : undefined,
@@ -152,7 +158,7 @@ export class Column {
       notes.push(
         `${column} may count days as spreadsheets do; then the date is DATE '1899-12-30' + floor(${column})::INT.`,
       )
-    return { type, spell: (cell) => (isUnknown(cell) ? undefined : spell(cell)), notes }
+    return { type, spell, notes }
   }
 
   #dates(column: string): Typed | string {
@@ -163,7 +169,7 @@ export class Column {
     if (types.length > 1 && types.some((type) => type === 'TIME' || type === 'TIMESTAMPTZ'))
       return 'only some of its times have a date or a time zone'
     const type = types.length > 1 ? 'TIMESTAMP' : types[0]!
-    const spell = (cell: Filled): string | undefined => parseDate(textOf(cell).trim())?.[order]
+    const spell = (cell: Filled): string | undefined => valueOf(cell).date?.[order]
     const proof = against.dayFirst ?? against.monthFirst
     const notes = [
       ...(proof ? [`In ${column}, ${excerpt(proof)} is read as ${spell(proof)}.`] : []),

@@ -5,7 +5,7 @@ import { distinctNames } from '../database.js'
 import { nameInSql, Tally } from '../wording.js'
 import { Body } from './body.js'
 import { type NumberedRow, rowText } from './cells.js'
-import { Column, type Filled } from './column.js'
+import { Column, type Filled, type Typed } from './column.js'
 import { type Layout, layoutOf } from './header.js'
 import { checkWidth, type Plan } from './load.js'
 
@@ -23,21 +23,16 @@ export interface Grid {
 
 export interface GridTable {
   layout: Layout
-  columns: Plan<Filled>[]
+  columns: (Plan<Filled> & Typed)[]
   rows: Iterable<Cell[]>
   notes: string[]
 }
 
-/** Spaces around a text mean nothing, nor does the way in which its accents are stored. */
-function tidy(text: string): string | null {
-  const trimmed = text.trim()
-  return /[\u0300-\uffff]/.test(trimmed) ? trimmed.normalize('NFC') : trimmed || null
-}
-
+/** Spaces around a text mean nothing. */
 function* filledRows(grid: Grid): Generator<NumberedRow, void> {
   for (const row of grid.rows()) {
     checkWidth(row.cells.length)
-    row.cells = row.cells.map((cell) => (typeof cell === 'string' ? tidy(cell) : cell))
+    row.cells = row.cells.map((cell) => (typeof cell === 'string' ? cell.trim() || null : cell))
     if (row.cells.some((cell) => cell !== null)) yield row
   }
 }
@@ -75,9 +70,9 @@ export function readGrid(grid: Grid): GridTable | undefined {
   for (const row of filledRows(grid)) {
     if (!body.judge(row)) continue
     const { cells, place } = row
-    for (const [index, cell] of cells.entries())
-      if (cell !== null) (found[index] ??= new Column(unit)).add(cell, place)
-    if (layout.header && cells.findLastIndex((cell) => cell !== null) >= named) wider.add(place, rowText(row))
+    cells.forEach((cell, index) => cell !== null && (found[index] ??= new Column(unit)).add(cell, place))
+    if (layout.header && cells.length > named && cells.slice(named).some((cell) => cell !== null))
+      wider.add(place, rowText(row))
     if (unit === 'line' && cells.length < named) shorter.add(place)
   }
 

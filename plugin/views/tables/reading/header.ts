@@ -99,7 +99,7 @@ export function layoutOf(rows: NumberedRow[]): Layout {
   }
   if (!header) return { names: [], firstPlace: wide[0]!.place, kinds, usual }
 
-  const names = header.cells.map(textOf)
+  const names = header.cells.map((cell) => textOf(cell).normalize('NFC'))
   const above = rows.find((row) => row.place === header.place - 1 && filledIn(row).length > 1)
   const needsGroups = differentIn(header) < Math.max(filledIn(header).length, usualWidth)
   const groups = needsGroups ? above : undefined

@@ -3,7 +3,7 @@ import { closeSync, openSync, rmSync } from 'node:fs'
 import { TextFile } from '../../formats/text-file.js'
 import { Unreadable } from '../../tree.js'
 import { withConnection } from '../duckdb/connection.js'
-import { describe, type Described, lookalikes, store } from '../duckdb/stored.js'
+import { type Described, describeStored, store } from '../duckdb/stored.js'
 import { identifier, literal } from '../wording.js'
 
 const MAX_COLUMNS = 2000
@@ -60,8 +60,7 @@ export function loadRows<Value>(
     } finally {
       closeSync(csv)
     }
-    const table = await describe(connection, path)
-    return { ...table, notes: [...notes, ...(await lookalikes(connection, path, table))] }
+    return describeStored(connection, path, notes)
   })
 }
 

@@ -13,7 +13,7 @@ export interface WrittenNumber {
   isDressed?: boolean
 }
 
-const PLAIN = /^-?(?:0|[1-9]\d*)(\.\d+)?$/
+const PLAIN = /^-?(?:0|[1-9]\d*)(?:\.\d+)?$/
 const LIKE_THOUSANDS = /^-?[1-9]\d{0,2}\.\d{3}$/
 /** At most two digits, so that a code such as `12E345` is not taken for one. */
 const EXPONENT = /^([+-]?)(\d)(?:([.,])(\d+))?e([+-]?\d{1,2})$/i
@@ -56,16 +56,21 @@ function dressedNumber(text: string): WrittenNumber | undefined {
   return (point ?? comma) ? { point, comma, unit, isDressed: true } : undefined
 }
 
-/** Longer texts are not tried as numbers. */
-const MAX_CHARACTERS = 120
+/** As programs write one, such as `-1234.50`. */
+export function plainNumber(text: string): WrittenNumber | undefined {
+  if (!PLAIN.test(text)) return undefined
+  const at = text.indexOf('.')
+  if (at < 0) return { point: text, comma: text }
+  const point = text.endsWith('0') ? text.replace(/\.?0+$/, '') : text
+  return {
+    point,
+    comma: at === text.length - 4 && LIKE_THOUSANDS.test(text) ? text.replace('.', '') : undefined,
+  }
+}
 
 export function parseNumber(text: string): WrittenNumber | undefined {
-  if (text.length > MAX_CHARACTERS) return undefined
-  if (PLAIN.test(text)) {
-    if (!text.includes('.')) return { point: text, comma: text }
-    const point = text.endsWith('0') ? text.replace(/\.?0+$/, '') : text
-    return { point, comma: LIKE_THOUSANDS.test(text) ? text.replace('.', '') : undefined }
-  }
+  const plain = plainNumber(text)
+  if (plain) return plain
   if (!/^.{0,6}[\d０-９]/.test(text)) return undefined
   const [, minus, whole, mark, fraction = '', exponent] = EXPONENT.exec(text) ?? []
   if (whole) {
