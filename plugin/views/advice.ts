@@ -44,6 +44,8 @@ export function scannedPages(scans: string[] = [], acceptsImages: boolean): stri
 
 export const OFFER_RENDERED = 'This is its source; rendered: true gives the document that it stands for.'
 
+export const OFFER_OVERVIEW = 'It is long: begin with overview_attachment, which shows what is where.'
+
 /** The calls that go further into a file of this kind, when it is read as a whole. */
 export function nextCalls(
   node: Node,

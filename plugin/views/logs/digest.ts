@@ -4,11 +4,13 @@ import { runsOf } from '../text/runs.js'
 import { lastState } from '../text/shown-line.js'
 import type { Text } from '../tree.js'
 import { ShapeReader } from './shapes.js'
-import { COMPLAINS, troubleOf } from './trouble.js'
+import { troubleOf } from './trouble.js'
 
 /** The first lines of each shape are kept, and the log's last lines. */
 const KEPT_OF_A_SHAPE = 5
 const LAST_LINES = 300
+/** So many shapes with one outline, all over the log, are one shape with different names in it. */
+const MANY_NAMES = 30
 const MAX_KEPT_LINES = 24_000
 const MAX_KEPT_BYTES_OF_A_LINE = 1500
 const ESCAPE = 0x1b
@@ -18,6 +20,7 @@ const TIMESTAMP =
   /^\[?(?:\d{4}[-/]\d\d[-/]\d\d[T ]|[A-Z][a-z]{2} [ \d]\d )?\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z| ?[+-]\d\d:?\d\d| UTC)?\]?(?: |\t|$)/
 
 export interface Shape {
+  key: number
   count: number
   /** The numbers of its first and last lines. */
   first: number
@@ -41,7 +44,7 @@ export interface Digest {
   lines: LogLine[]
   /** The first and last of the timestamps that were taken off the lines. */
   times?: [string, string]
-  /** True when there were too many shapes to keep, so that a count may be too low. */
+  /** True when there were too many shapes to keep, so that counts are rough. */
   isCrowded: boolean
   cautions: Cautions
 }
@@ -78,6 +81,7 @@ class Digester {
   private seen = 0
   private readonly reader = new ShapeReader()
   private readonly shapes = new Map<number, Shape>()
+  private othersAdmitted = 0
   private kept: LogLine[] = []
   /** The latest lines, in a ring. They are not decoded unless they turn out to be the last. */
   private readonly latest = Array.from({ length: LAST_LINES }, () => ({
@@ -92,16 +96,17 @@ class Digester {
 
   add(bytes: Buffer): void {
     const { reader, shapes, wanted } = this
+    reader.commonCount = Math.max(10, this.lineCount >> 10)
     for (let start = 0, end; start < bytes.length; start = end + 1) {
       end = reader.read(bytes, start)
       const number = ++this.lineCount
       if (wanted && !wanted(number)) continue
-      let shape = shapes.get(reader.shape)
-      if (!shape && this.admits(bytes, start, end))
-        shapes.set(reader.shape, (shape = { count: 0, first: number, last: number }))
+      const key = this.isCrowded && reader.hasOnlyNames ? reader.outline : reader.shape
+      let shape = shapes.get(key)
+      if (!shape && this.admits()) shapes.set(key, (shape = { key, count: 0, first: number, last: number }))
       if (shape) {
         shape.last = number
-        if (++shape.count <= KEPT_OF_A_SHAPE) this.keep(lineOf(number, bytes, start, end, shape))
+        if (++shape.count <= KEPT_OF_A_SHAPE) this.kept.push(lineOf(number, bytes, start, end, shape))
       }
       const slot = this.latest[this.seen++ % LAST_LINES]!
       slot.number = number
@@ -109,6 +114,7 @@ class Digester {
       slot.start = start
       slot.end = end
       slot.shape = shape
+      if (this.kept.length === MAX_KEPT_LINES) this.prune()
     }
   }
 
@@ -118,37 +124,62 @@ class Digester {
       if (byNumber.has(number)) continue
       byNumber.set(
         number,
-        lineOf(number, bytes, start, end, shape ?? { count: 1, first: number, last: number }),
+        lineOf(number, bytes, start, end, shape ?? { key: 0, count: 1, first: number, last: number }),
       )
     }
     const lines = [...byNumber.values()].sort((a, b) => a.number - b.number)
-    this.rate(lines)
+    this.review(lines)
     return lines
   }
 
-  /** Once there are too many shapes, a new one must have new words or tell of trouble. */
-  private admits(bytes: Buffer, start: number, end: number): boolean {
-    if (!this.isCrowded || this.reader.newWords > 1) return true
-    return troubleOf(withoutTimestamp(decode(bytes, start, end))) >= COMPLAINS
+  /** Once there are too many shapes, another must have new words or tell of trouble. Few others are let in. */
+  private admits(): boolean {
+    if (!this.isCrowded || this.reader.newWords > 1 || this.reader.alarms) return true
+    if (this.othersAdmitted > this.lineCount / 50) return false
+    this.othersAdmitted++
+    return true
   }
 
-  private rate(lines: LogLine[]): void {
-    for (const line of lines) line.rarity = rarityOf(this.reader.countsOf(line.text), this.lineCount)
+  /** Rates the lines' rarity by the counts so far, and joins the shapes that turn out to differ only in names. */
+  private review(lines: LogLine[]): void {
+    const { reader } = this
+    const byOutline = new Map<number, Set<Shape>>()
+    const seen = new Set<Shape>()
+    for (const line of lines) {
+      line.rarity = rarityOf(reader.countsOf(line.text), this.lineCount)
+      if (reader.hasOnlyNames && !seen.has(line.shape))
+        byOutline.set(reader.outline, (byOutline.get(reader.outline) ?? new Set<Shape>()).add(line.shape))
+      seen.add(line.shape)
+    }
+    const joined = new Map<Shape, Shape>()
+    for (const [key, shapes] of byOutline) {
+      const all = { key, count: 0, first: Infinity, last: 0 }
+      for (const { count, first, last } of shapes)
+        Object.assign(all, {
+          count: all.count + count,
+          first: Math.min(all.first, first),
+          last: Math.max(all.last, last),
+        })
+      if (this.isCrowded || (shapes.size >= MANY_NAMES && all.last - all.first > this.lineCount / 2))
+        for (const shape of shapes) joined.set(shape, all)
+    }
+    for (const line of lines) line.shape = joined.get(line.shape) ?? line.shape
+    for (const slot of this.latest) slot.shape &&= joined.get(slot.shape) ?? slot.shape
   }
 
-  private keep(line: LogLine): void {
-    if (this.kept.push(line) < MAX_KEPT_LINES) return
+  /** Lets go of half of the kept lines. */
+  private prune(): void {
     this.isCrowded = true
-    this.rate(this.kept)
+    this.review(this.kept)
     const worth = ({ number, shape, trouble, rarity }: LogLine): number =>
-      number === shape.first ? trouble / 2 + rarity + Math.log10(shape.count) / 2 : trouble / 4
+      number === shape.first ? 0.3 + trouble / 2 + rarity + Math.log10(shape.count) / 2 : trouble / 4
     // Of equals the earliest and the latest stay: the first failure is often the cause, and the last the verdict.
     const middle = this.kept.map(({ number }) => number).sort((a, b) => a - b)[MAX_KEPT_LINES / 2]!
     this.kept = this.kept
       .sort((a, b) => worth(b) - worth(a) || Math.abs(b.number - middle) - Math.abs(a.number - middle))
       .slice(0, MAX_KEPT_LINES / 2)
-    const left = new Set(this.kept.map(({ shape }) => shape))
-    for (const [key, shape] of this.shapes) if (!left.has(shape)) this.shapes.delete(key)
+    this.shapes.clear()
+    for (const { shape } of this.kept) this.shapes.set(shape.key, shape)
   }
 }
 

@@ -9,6 +9,8 @@ const INCIDENTAL = new RegExp(
     // Dates and times.
     String.raw`\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? |\b${MONTH} +\d\d?\b|\b\d\d?[ /-]${MONTH}\b`,
     String.raw`\b\d{4}[-/]\d\d[-/]\d\dT?|\b\d\d?/\d\d?/\d\d+|(?<!\d)\d\d?:\d\d(?::\d\d)?(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d| ?[AP]M| min| h)?`,
+    // Seconds since a start, before each line.
+    String.raw`^(?:#\d+ )?\[? *\d+\.\d+\]? `,
     // Durations, sizes, rates and progress.
     String.raw`(?<![\w.])(?:${AMOUNT} ?)+|\[ *\d+/\d+\]|\(\d+/\d+\)`,
     // Ids: UUIDs, hashes, addresses, temporary names, long numbers, and numbers that are called ids.

@@ -7,6 +7,7 @@ import type { Weights } from './weights.js'
 
 const MAX_CANDIDATES = 1500
 const LONG_LINE = 120
+const LEAST_WIDTH_FOR_TWO_PARTS = 60
 /** For the mark that says how often a shape repeats. */
 const repeatsBytes = ({ count, last }: Shape): number => Buffer.byteLength(` [×${count} from ${last}]`)
 
@@ -16,7 +17,7 @@ export function shortened(line: string, width: number): string {
   if (Buffer.byteLength(text) <= width) return text
   const third = Math.floor(width / 3)
   const at = troubleAt(text)
-  if (at <= 2 * third) return `${cutToBytes(text, width)}…`
+  if (at <= 2 * third || width < LEAST_WIDTH_FOR_TWO_PARTS) return `${cutToBytes(text, width)}…`
   return `${cutToBytes(text, third)}…${shortened(text.slice(at), 2 * third)}`
 }
 
@@ -72,7 +73,7 @@ export class Selection {
     for (let best; (best = candidates.pop());) {
       const { line, weight, words } = best
       const news = words.reduce((sum, word) => sum + 1 / (1 + (this.timesShown.get(word) ?? 0) / 2), 0)
-      const novelty = 0.15 + (0.85 * news) / (words.length + 0.5)
+      const novelty = 0.1 + (0.9 * news) / (words.length + 0.5)
       const brevity = Math.min(1, LONG_LINE / line.text.length) ** 0.15
       const worth = weight * novelty * brevity * 0.6 ** (this.shownOfShape.get(line.shape) ?? 0)
       if (worth < options.least) continue
@@ -93,7 +94,7 @@ export class Selection {
         const isFolded =
           !marked.has(shape) && shape.count > this.shownOfShape.get(shape)! && /\p{L}/u.test(text)
         marked.add(shape)
-        const end = shape.last === line.number ? `from ${shape.first}` : `to ${shape.last}`
+        const end = shape.first === line.number ? `to ${shape.last}` : `from ${shape.first}`
         return [line, `${line.number}:${text}${isFolded ? ` [×${shape.count} ${end}]` : ''}`]
       })
   }

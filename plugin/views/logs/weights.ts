@@ -5,7 +5,7 @@ import { COMPLAINS, endsARun, FAILS, isCommand, isFrame, kindOf } from './troubl
 /** What a line of trouble lends to the lines around it, and how much of that is left with each further line. */
 const LENT = { after: 0.7, before: 0.55 }
 const FADING = { after: 0.88, before: 0.8 }
-/** A shape with this many lines is a part of the log's routine, unless they are close together. */
+/** A shape with this many lines is a part of the log's routine, if it begins early and goes on. */
 const ROUTINE_COUNT = 20
 /** The end of a log is judged in lines too, since a long log's failure is no longer than a short one's. */
 const END_LINES = 150
@@ -13,7 +13,7 @@ const END_LINES = 150
 export type Weights = Map<LogLine, number>
 
 function isRoutine({ shape }: LogLine, lineCount: number): boolean {
-  return shape.count >= ROUTINE_COUNT && shape.last - shape.first > lineCount / 2
+  return shape.count >= ROUTINE_COUNT && shape.first < lineCount / 10 && shape.last > lineCount / 2
 }
 
 /** A failure counts for more late in the log, and shortly before a line that ends a run. */
@@ -52,7 +52,7 @@ function ownWeights(digest: Digest): number[] {
   for (const [first, ...others] of kinds.values()) {
     const best = others.reduce((best, at) => Math.max(best, weights[at]!), 0)
     weights[first!] = Math.max(weights[first!]!, best * 0.95)
-    others.forEach((at, rank) => (weights[at]! *= 0.6 + 0.3 * 0.85 ** rank))
+    others.forEach((at, rank) => (weights[at]! *= 0.45 + 0.45 * 0.92 ** rank))
   }
   return weights
 }
@@ -75,12 +75,13 @@ function borrowed(lines: LogLine[], own: number[], side: 'after' | 'before'): nu
 }
 
 export function troubleWeights(digest: Digest): Weights {
-  const { lines } = digest
+  const { lines, lineCount } = digest
   const own = ownWeights(digest)
   const [after, before] = [borrowed(lines, own, 'after'), borrowed(lines, own, 'before')]
   const weights: Weights = new Map(
     lines.map((line, at) => {
-      const lent = Math.max(after[at]!, before[at]!) * (isFrame(line.text) ? 0.7 : 1)
+      const lent =
+        Math.max(after[at]!, before[at]!) * (isRoutine(line, lineCount) ? 0.3 : isFrame(line.text) ? 0.7 : 1)
       return [line, Math.max(own[at]!, lent) + Math.min(own[at]!, lent) / 8]
     }),
   )
@@ -97,6 +98,9 @@ export function troubleWeights(digest: Digest): Weights {
 /** Rare lines count for more when a trouble that then repeats begins soon after them. */
 export function rarityWeights({ lines, lineCount }: Digest): Weights {
   const weights: Weights = new Map()
+  const seldom = lines.filter(({ number, shape }) => number === shape.first && shape.count < ROUTINE_COUNT)
+  // Where few shapes are rare, one is news even if its words are not.
+  const least = Math.min(0.5, 0.1 + 10 / seldom.length)
   let suspicion = 0
   for (const line of lines.toReversed()) {
     const { number, shape, trouble, rarity } = line
@@ -104,7 +108,7 @@ export function rarityWeights({ lines, lineCount }: Digest): Weights {
     if (shape.count >= ROUTINE_COUNT) {
       if (trouble > 0 && number > lineCount / 50) suspicion = Math.max(suspicion, 0.5 + trouble / 2)
     } else if (!isFrame(line.text)) {
-      const weight = Math.max(rarity, 0.1) / Math.sqrt(shape.count)
+      const weight = Math.max(rarity, least) / Math.sqrt(shape.count)
       weights.set(line, weight * (1 + 2 * suspicion))
       suspicion *= 1 - weight / 4
     }

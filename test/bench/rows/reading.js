@@ -12,7 +12,7 @@ const line = (n) =>
 const FAILURE = 'FAILED with error 42: expected 3, got 4\n'
 
 /** A build log of about `size` bytes, with one failure two thirds in. */
-async function* logOf(size) {
+export async function* logOf(size) {
   const block = Buffer.from(numberedLines(14_000, line))
   const blocks = Math.max(1, Math.round(size / block.length))
   for (let n = 0; n < blocks; n++) {
@@ -22,7 +22,7 @@ async function* logOf(size) {
 }
 
 /** Gives `work` an MCP server, and the place of a log of each size that was sent to it. */
-function withLogs(sizes, work) {
+export function withLogs(sizes, work, make = logOf) {
   return withSandboxes(async (newBox) => {
     const box = newBox()
     await box.serve(['--max-attachment-bytes=2GiB', '--max-staged-bytes=20GiB'])
@@ -32,7 +32,7 @@ function withLogs(sizes, work) {
       await model.call('list')
       const logs = []
       for (const size of sizes) {
-        const attachments = [await sender.attach({ name: 'build.log', data: logOf(size) })]
+        const attachments = [await sender.attach({ name: 'build.log', data: make(size) })]
         logs.push({
           message_id: (await sender.send({ to: 'bob', text: 'the log', attachments })).message_id,
           index: 0,

@@ -91,7 +91,9 @@ function walk(text: string, root: Path): { requests: Requests; fault?: number } 
       onArrayEnd: () => void open.pop(),
       onObjectEnd(end) {
         const { path, index } = open.pop()!
-        if (path.name === HAR_ENTRY) requests.add(jsonc.parse(text.slice(index, end + 1)) as HarEntry, index)
+        // After a fault the parser closes what was cut off.
+        if (path.name === HAR_ENTRY && fault === undefined)
+          requests.add(jsonc.parse(text.slice(index, end + 1)) as HarEntry, index)
       },
       onError: (_error, index) => void (fault ??= index),
     },
@@ -112,7 +114,7 @@ export async function survey(stored: StoredText): Promise<Survey> {
   return {
     sections: [
       ...(har ? [har] : []),
-      shapeSection('the paths of its JSON, with types, counts and examples', paths, source, har ? 12 : 70),
+      shapeSection('the paths of its JSON, with types, counts and examples', paths, source, har ? 8 : 70),
     ],
     notes: where ? [`It is cut off or not valid JSON at ${where}, so the counts may be wrong.`] : [],
   }

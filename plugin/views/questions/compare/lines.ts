@@ -23,14 +23,17 @@ export interface Lines {
   hasFaults: boolean
 }
 
-async function inUtf8({ bytes, encoding, start, returnsEndLines }: Text): Promise<Bytes> {
-  const text = encoding.decode(await buffer(bytes.chunks(start)))
-  return bufferBytes(Buffer.from(returnsEndLines ? text.replaceAll('\r', '\n') : text))
+/** A text in UTF-8 keeps its offsets. */
+async function withLineFeedsInUtf8({ bytes, encoding, start, returnsEndLines }: Text): Promise<Bytes> {
+  if (encoding.name === 'utf-8' && !returnsEndLines) return bytes
+  const all = await buffer(bytes.chunks())
+  if (returnsEndLines) encoding.returnsToLineFeeds(all)
+  return bufferBytes(encoding.name === 'utf-8' ? all : Buffer.from(encoding.decode(all.subarray(start))))
 }
 
 export async function linesOf(text: Text, signal: AbortSignal): Promise<Lines> {
-  const hasOffsets = text.encoding.name === 'utf-8' && !text.returnsEndLines
-  const bytes = hasOffsets ? text.bytes : await inUtf8(text)
+  const hasOffsets = text.encoding.name === 'utf-8'
+  const bytes = await withLineFeedsInUtf8(text)
   const [hashes, starts] = [new Numbers(), new Numbers()]
   let [offset, returns, hasFaults] = [hasOffsets ? text.start : 0, 0, false]
   const pending: Uint8Array[] = []

@@ -14,6 +14,8 @@ import { counterOf, hashOf, Numbers } from './hashes.js'
 
 /** Where a run has a shape more often than this, the numbers in it are taken for ids and counters. */
 const FEW = 3
+/** So are all numbers, if more lines than this differ in nothing else. */
+const MANY = 300
 /** What the lines that the newer lacks may take, when the newer's own could fill the room. */
 const OLDER_SHARE = 0.05
 /** Lines that both have may be shown between two of the newer's own that are no further apart than this. */
@@ -64,11 +66,15 @@ interface Own {
 async function ownLines(log: Log, other: Log, withContext: boolean, signal: AbortSignal): Promise<Own> {
   const [keysThere, shapesThere] = [counterOf(other.keys), counterOf(other.shapes)]
   const roles = new Uint8Array(log.keys.length)
+  const alikeThere = (key: number, at: number): number =>
+    keysThere(key) > 0 ? 0 : shapesThere(log.shapes[at]!)
+  const renumbered = log.keys.reduce((sum, key, at) => sum + Math.sign(alikeThere(key, at)), 0)
+  const mostAlike = renumbered > MANY ? 0 : FEW
   let [count, passedOver, last] = [0, 0, -Infinity]
   log.keys.forEach((key, at) => {
     if (key === BLANK || keysThere(key) > 0) return
     const alike = shapesThere(log.shapes[at]!)
-    if (alike > FEW) return void passedOver++
+    if (alike > mostAlike) return void passedOver++
     if (withContext) roles.fill(CONTEXT, at - last <= NEAR_LINES ? last + 1 : Math.max(0, at - 1), at)
     roles[at] = alike > 0 ? RENUMBERED : OWN
     last = at

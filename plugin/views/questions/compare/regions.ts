@@ -9,8 +9,11 @@ import type { PixelFacts, Region } from '../../tree.js'
 const CELL = 16
 /** Changed squares that are no further apart than this many squares are one region. */
 const REACH = 2
-/** How far a pixel's brightness, and a square's mean of a channel, may stray through compression alone. */
-const NOISE = { pixel: 80, mean: 7 }
+/**
+ * How far JPEG, down to a quality of 40, moves a pixel's brightness and a square's mean of a channel. The mean moves
+ * further where the square has contrast, since colours are clipped at its edges.
+ */
+const NOISE = { pixel: 88, mean: 4, meanByContrast: 0.1 }
 /** Past this share of squares with only faint differences, one image was once compressed, whatever its format is now. */
 const NOISY_SHARE = 0.1
 const [MARGIN, GAP] = [48, 8]
@@ -19,42 +22,55 @@ export type StoredPixels = PixelFacts & { path: string }
 
 const [SAME, FAINT, CLEAR] = [0, 1, 2]
 
-function cellsOf(
+const brightnessAt = (pixels: Buffer, at: number): number =>
+  0.3 * pixels[at]! + 0.59 * pixels[at + 1]! + 0.11 * pixels[at + 2]!
+
+/** How two squares differ, each given as its rows of pixels. */
+function differenceOf(these: Buffer[], those: Buffer[]): number {
+  if (these.every((row, y) => row.equals(those[y]!))) return SAME
+  const sums = [0, 0, 0, 0]
+  let [darkest, lightest] = [255, 0]
+  for (const [y, row] of these.entries()) {
+    const other = those[y]!
+    for (let at = 0; at < row.length; at += 4) {
+      if (row[at + 3] === 0 && other[at + 3] === 0) continue
+      const brightness = brightnessAt(other, at)
+      const change = Math.max(
+        Math.abs(brightness - brightnessAt(row, at)),
+        Math.abs(row[at + 3]! - other[at + 3]!),
+      )
+      if (change > NOISE.pixel) return CLEAR
+      darkest = Math.min(darkest, brightness)
+      lightest = Math.max(lightest, brightness)
+      for (let channel = 0; channel < 4; channel++)
+        sums[channel]! += row[at + channel]! - other[at + channel]!
+    }
+  }
+  if (darkest > lightest) return SAME
+  const shift = Math.max(...sums.map(Math.abs)) / CELL ** 2
+  return shift > NOISE.mean + NOISE.meanByContrast * (lightest - darkest) ? CLEAR : FAINT
+}
+
+async function cellsOf(
   now: StoredPixels,
   then: StoredPixels,
-  a: Buffer,
-  b: Buffer,
   columns: number,
   rows: number,
-): Uint8Array {
-  const [width, height] = [Math.min(now.width, then.width), Math.min(now.height, then.height)]
-  const [fullWidth, fullHeight] = [Math.max(now.width, then.width), Math.max(now.height, then.height)]
+): Promise<Uint8Array> {
+  const [newPixels, oldPixels] = [await readFile(now.path), await readFile(then.path)]
+  function square(pixels: Buffer, { width, height }: StoredPixels, left: number, top: number): Buffer[] {
+    const across = Math.max(0, Math.min(CELL, width - left))
+    return Array.from({ length: across && Math.min(CELL, height - top) }, (_, y) => {
+      const start = 4 * ((top + y) * width + left)
+      return pixels.subarray(start, start + 4 * across)
+    })
+  }
   return new Uint8Array(columns * rows).map((_, cell) => {
     const [left, top] = [(cell % columns) * CELL, Math.floor(cell / columns) * CELL]
-    const [right, bottom] = [Math.min(left + CELL, fullWidth), Math.min(top + CELL, fullHeight)]
-    if (right > width || bottom > height) return CLEAR
-    let [reds, greens, blues, any] = [0, 0, 0, 0]
-    for (let y = top; y < bottom; y++) {
-      for (
-        let x = left, i = 4 * (y * now.width + x), j = 4 * (y * then.width + x);
-        x < right;
-        x++, i += 4, j += 4
-      ) {
-        if (a[i + 3] === 0 && b[j + 3] === 0) continue
-        const red = a[i]! - b[j]!
-        const green = a[i + 1]! - b[j + 1]!
-        const blue = a[i + 2]! - b[j + 2]!
-        const alpha = a[i + 3]! - b[j + 3]!
-        if (Math.abs(0.3 * red + 0.59 * green + 0.11 * blue) > NOISE.pixel || Math.abs(alpha) > NOISE.pixel)
-          return CLEAR
-        any |= red | green | blue | alpha
-        reds += red
-        greens += green
-        blues += blue
-      }
-    }
-    const shift = Math.max(Math.abs(reds), Math.abs(greens), Math.abs(blues) / 2) / CELL ** 2
-    return shift > NOISE.mean ? CLEAR : any === 0 ? SAME : FAINT
+    const [these, those] = [square(newPixels, now, left, top), square(oldPixels, then, left, top)]
+    return these.length === those.length && these[0]?.length === those[0]?.length
+      ? differenceOf(these, those)
+      : CLEAR
   })
 }
 
@@ -94,7 +110,7 @@ export async function regionsOf(
 ): Promise<{ regions: Region[]; share: number; isLoose: boolean }> {
   const [width, height] = [Math.max(now.width, then.width), Math.max(now.height, then.height)]
   const [columns, rows] = [Math.ceil(width / CELL), Math.ceil(height / CELL)]
-  const cells = cellsOf(now, then, await readFile(now.path), await readFile(then.path), columns, rows)
+  const cells = await cellsOf(now, then, columns, rows)
   const shareOf = (level: number): number => cells.filter((cell) => cell === level).length / cells.length
   const [faint, share] = [shareOf(FAINT), shareOf(CLEAR)]
   const isLoose = faint > 0 && (now.isLossy || then.isLossy || faint > NOISY_SHARE)

@@ -59,9 +59,13 @@ async function draftOf(
   if (node.kind === 'document' && !hasTables(node)) return documentOverview(node, room, settings)
   if (node.kind === 'text' && (await node.headings?.())?.length) return documentOverview(node, room, settings)
 
-  const structure = await structureOverview(node, { encoding }, room)
+  const structure = await structureOverview(opened, { encoding }, room)
   if (structure.lines.length > 0 && !structure.isLog) return structure
-  if (node.kind === 'document') return documentOverview(node, room, settings)
+  if (!node.text) throw new Unreadable('It has no tables.')
+  if (node.kind === 'document') {
+    const { lines, notes } = await documentOverview(node, room, settings)
+    return { lines, notes: [...structure.notes, ...notes] }
+  }
   const text = await textByLines(node, { encoding })
   const log = await logOverview(text, roomAfter(room, structure.lines), settings.signal)
   return { lines: [...structure.lines, ...log.lines], notes: [...structure.notes, ...log.notes] }

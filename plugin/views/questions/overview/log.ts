@@ -29,15 +29,15 @@ function tellingLines(digest: Digest, room: Room): string[] {
   const [trouble, rarity] = [troubleWeights(digest), rarityWeights(digest)]
   const width = (weight: number): number => (weight > 0.45 ? WIDE : SHORT + 40)
   // Where most lines are one of a kind, as in a build's log, being rare says little.
-  const isVaried = [...rarity.values()].filter((weight) => weight > 0.25).length > 20 + digest.lineCount / 100
+  const isVaried = [...rarity.values()].filter((weight) => weight > 0.25).length > 15 + digest.lineCount / 100
 
   selection.fill(trouble, { least: 0.45, share: 0.25, width })
   add(written.slice(-LAST_LINES).reverse(), 0.5)
   add(written.slice(0, FIRST_LINES), 0.5)
-  selection.fill(trouble, { least: 0.1, share: isVaried ? 0.97 : 0.6, width })
-  selection.fill(rarity, { least: 0.15, width: () => SHORT + 80 })
-  selection.fill(trouble, { least: 0.05, width })
-  selection.fill(rarity, { least: 0.03, share: 0.4, width: () => SHORT })
+  if (!isVaried) selection.fill(rarity, { least: 0.1, share: 0.65, width })
+  selection.fill(trouble, { least: 0.1, share: 0.97, width })
+  selection.fill(rarity, { least: 0.2, width })
+  selection.fill(trouble, { least: 0.06, width })
   return selection.entries().map(([, entry]) => entry)
 }
 
@@ -49,9 +49,9 @@ export async function logOverview(text: Text, room: Room, signal: AbortSignal): 
   return {
     lines: [title, ...tellingLines(digest, roomAfter(room, [title, ...common])), ...common],
     notes: [
-      'These are the failures, rare lines and ends of the text; ×N counts the lines that differ only in numbers. ' +
+      'These are the failures, rare lines and ends of the text; ×N counts the lines that differ only in numbers or names. ' +
         'Read around one with lines: "N-M", or search_attachment.',
-      digest.isCrowded && 'It has too many kinds of line to count all, so a count may be too low.',
+      digest.isCrowded && 'It has too many kinds of line to count all, so the counts are rough.',
       ...cautionsOf(digest.cautions),
     ],
   }

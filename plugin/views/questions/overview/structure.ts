@@ -1,29 +1,37 @@
 // The overview of a file that has tables, or a structure that its format can survey.
+import type { Opened } from '../../results.js'
+import { databaseOf, notesOn, tableLines } from '../../tables/index.js'
 import { clipped, counted, type Draft, layOut, shareOf } from '../../text/layout.js'
 import type { Room } from '../../text/page.js'
 import { type Node, type Section, type Table, type TextRequest, Unreadable } from '../../tree.js'
+
+const MAX_COLUMNS_BYTES = 2500
+const MAX_NOTES_BYTES = 700
 
 export function hasTables(node: Node): boolean {
   return (node.database !== undefined && !node.mayBeProse) || node.holds === 'sheet'
 }
 
-function tableSection({ name, rows, columns, firstRows }: Table): Section {
-  return {
-    title: `table ${clipped(name, 100)}${rows === undefined ? '' : `: ${counted(rows, 'row')}`}`,
-    entries: [
-      `columns: ${columns.map(({ name, type }) => `${clipped(name, 60)} ${type}`).join(', ')}`,
-      ...firstRows.map((row) => clipped(row, 300)),
-    ],
-  }
+function tableSection(table: Table): Section {
+  const [columns, ...rows] = tableLines(table)
+  return { title: clipped(columns!, MAX_COLUMNS_BYTES), entries: rows.map((row) => clipped(row, 300)) }
 }
 
-async function tablesOf(node: Node, request: TextRequest): Promise<{ sections: Section[]; notes: string[] }> {
+function firstNotes(notes: string[]): string[] {
+  let bytes = 0
+  const first = notes.filter((note) => (bytes += note.length) <= MAX_NOTES_BYTES)
+  return first.length < notes.length ? [...first, 'A query says more on how its table was read.'] : notes
+}
+
+async function tablesOf(
+  { file, node }: Opened,
+  request: TextRequest,
+): Promise<{ sections: Section[]; notes: string[] }> {
   try {
-    const { tables } = await node.database!(request)
-    const notes = tables.flatMap(({ notes }) => notes)
+    const database = (await databaseOf(file, node, request))!
     return {
-      sections: tables.map(tableSection),
-      notes: ['Ask query_attachment for totals or rows, in SQL.', ...notes],
+      sections: database.tables.map(tableSection),
+      notes: ['Ask query_attachment for totals or rows, in SQL.', ...firstNotes(notesOn(database))],
     }
   } catch (error) {
     if (!(error instanceof Unreadable) || !node.text) throw error
@@ -33,13 +41,14 @@ async function tablesOf(node: Node, request: TextRequest): Promise<{ sections: S
 
 /** It has no lines if the file has neither. */
 export async function structureOverview(
-  node: Node,
+  opened: Opened,
   request: TextRequest,
   room: Room,
 ): Promise<Draft & { isLog?: boolean }> {
+  const { node } = opened
   const survey = await node.survey?.(request)
   const isSurveyed = survey?.isLog || Boolean(survey?.sections.length)
-  const tables = !isSurveyed && hasTables(node) ? await tablesOf(node, request) : undefined
+  const tables = !isSurveyed && hasTables(node) ? await tablesOf(opened, request) : undefined
   const sections = [...(survey?.sections ?? []), ...(tables?.sections ?? [])]
   return {
     lines: layOut(sections, survey?.isLog ? shareOf(room, 0.2) : room),

@@ -5,6 +5,7 @@ import {
   cautionsOf,
   FAULTS,
   nextCalls,
+  OFFER_OVERVIEW,
   ocrOffer,
   OFFER_RENDERED,
   reasonOf,
@@ -97,6 +98,7 @@ async function offsetView(
   const isLong = range.next !== undefined
   const isWhole = !request.page && request.sheet === undefined
   const atFirst = [
+    isWhole && isLong && !request.length && OFFER_OVERVIEW,
     isWhole && nextCalls(node, isLong, settings.acceptsImages, prefix),
     scannedPages(text.scans, settings.acceptsImages),
     ...notesOf(node, text),
