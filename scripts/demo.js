@@ -80,8 +80,9 @@ async function demo(file, pattern) {
   const [, id] = /^sent (\w+)/m.exec(sent)
   const envelope = await run('The envelope carries a reference, not the bytes.', ['inbox', '--as', 'bob'])
   const [, fileId] = / sha256=(\w{64});/.exec(envelope)
-  const search = ['session', 'search', fileId, pattern, '--as', 'bob']
-  await run('bob searches the file, and gets only the lines that match, as a model would.', search)
+  const ask = (question, ...args) => ['session', question, fileId.slice(0, 12), ...args, '--as', 'bob']
+  await run('bob asks what is in it, as a model would, without knowing what to look for.', ask('overview'))
+  if (pattern) await run('bob searches it, and gets only the lines that match.', ask('search', pattern))
   await run('bob asks for the bytes.', ['get', id, '0', '-o', 'copy', '--as', 'bob'])
 
   const [original, copy] = [await sha256(file), await sha256('copy')]
@@ -109,7 +110,7 @@ function interrupt() {
 process.on('SIGINT', interrupt).on('SIGTERM', interrupt).stdout.on('error', interrupt)
 
 try {
-  await demo(fileToSend(process.argv[2]), process.argv[3] ?? 'FAILED')
+  await demo(fileToSend(process.argv[2]), process.argv[3])
   console.log('\nThe file arrived whole, and a stranger could not read it.')
 } catch (error) {
   console.error(`\nThe demo failed: ${error.message}`)

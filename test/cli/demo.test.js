@@ -13,14 +13,14 @@ const demo = (...args) =>
   box.launch(process.execPath, [DEMO, ...args], { env: { TMPDIR: tmp, XMSG_AS: 'someone' } }).exited
 
 t.test(
-  'the demo shows each command, the envelope, a search, the hashes and the refusal, and cleans up',
+  'the demo shows each command, the envelope, an overview, a search, the hashes and the refusal, and cleans up',
   async (t) => {
     writeFileSync(join(box.dir, 'my notes.txt'), 'abc')
     const { code, stdout, stderr } = await demo('my notes.txt', 'b')
     t.equal(code, 0, stderr)
     const shown = [...stdout.matchAll(/^\$ xmsg-attachments (\w+)/gm)].map((match) => match[1])
-    t.same(shown, ['serve', 'who', 'send', 'inbox', 'session', 'get', 'get'])
-    t.match(stdout, /^1:abc$/m)
+    t.same(shown, ['serve', 'who', 'send', 'inbox', 'session', 'session', 'get', 'get'])
+    t.match(stdout, /session overview .*\n.*\nabc\n[^]*^1:abc$/m)
     t.match(stdout, '[xmsg] attachment 0: name="my notes.txt" size=3')
     t.match(stdout, /^ba7816bf\w{56} {2}bob's$/m)
     t.match(stdout, /--as carol\n.*denied: .*ran as "carol"/)

@@ -18,8 +18,8 @@ export const overview: Question<OverviewOptions> = {
   },
   options: {
     length: { type: 'integer', minimum: 1, value: 'bytes', description: 'The most bytes of text.' },
-    member: MEMBER,
-    encoding: ENCODING,
+    member: { ...MEMBER, description: 'A file inside it.' },
+    encoding: { ...ENCODING, description: 'If not UTF-8.' },
   },
   answer: async (...given) => (await import('./answer.js')).answer(...given),
 }
