@@ -6,9 +6,9 @@ import { search } from './search/index.js'
 
 /** By the name of the library's method and of the `session` command. */
 export const QUESTIONS = {
-  overview,
   read,
   search,
+  overview,
   compare,
   query,
 }
