@@ -15,6 +15,8 @@ const packageOf = (specifier) => specifier.split('/')[0]
 const packedFile = (specifier) => `packages/${specifier.replaceAll('/', '-')}.cjs`
 
 function resolveImport({ path, resolveDir }) {
+  // main.ts does not use the bundle for a command that may need a session.
+  if (path === '../session/session.js') return { external: true }
   if (path.startsWith('.')) return { path: join(resolveDir, path.replace(/\.js$/, '.ts')) }
   if (!PACKED.includes(packageOf(path))) return { external: true }
   packedImports.add(path)

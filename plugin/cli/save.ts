@@ -3,6 +3,7 @@ import { createReadStream, type Stats } from 'node:fs'
 import { lstat, mkdir } from 'node:fs/promises'
 import { dirname, extname } from 'node:path'
 import type { Client } from '../client/types.js'
+import type { Extracted } from '../session/types.js'
 import { messageOf, systemCode, toXmsgError, XmsgError } from '../wire/errors.js'
 import { hashOf } from '../wire/hash.js'
 import { normaliseName } from '../wire/names.js'
@@ -92,4 +93,9 @@ export async function saveFile(
 export function reportUnsaved({ messageId, index, attachment }: MessageFile, error: XmsgError): void {
   warn(`${error.code}: file ${index} of ${messageId} (${attachment.name}) was not saved: ${error.detail}`)
   process.exitCode = 1
+}
+
+export function warnOfUnpacked({ left_out = [], warning }: Extracted): void {
+  for (const entry of left_out) warn(`left out: ${entry}`)
+  if (warning) warn(`warning: ${warning}`)
 }

@@ -5,7 +5,7 @@ import { messageOf } from '../wire/errors.js'
 import { checkSessionId } from '../session/arguments.js'
 import { DEFAULT_KUBO_API, parseGrant } from '../session/ipfs.js'
 import type { SessionOptions } from '../session/types.js'
-import { repeated } from './values.js'
+import { repeated, secretsOption } from './values.js'
 
 export interface SessionFlags {
   as?: string
@@ -17,6 +17,7 @@ export interface SessionFlags {
   allowPublish?: boolean
   kuboApi: string
   attachPathRoot?: string[]
+  secrets?: SessionOptions['secrets']
 }
 
 function parseOrigin(kuboApi: string): string {
@@ -44,6 +45,7 @@ export function addSessionFlags(command: Command): Command {
     .option('--allow-publish', "allow writing to ipfs://, which is public and can't be taken back")
     .option('--kubo-api <url>', "the origin of Kubo's RPC API", parseOrigin, DEFAULT_KUBO_API)
     .option('--attach-path-root <dir>', 'take files by path only from this folder (repeatable)', repeated)
+    .addOption(secretsOption())
 }
 
 /** A malformed id is a wrong call. */
@@ -64,9 +66,9 @@ export function namedSession(command: Command): string | undefined {
 }
 
 export function sessionSettings(flags: SessionFlags): Omit<SessionOptions, 'sessionId'> {
-  const { stateDir, memoryDir, workspaceMount, images, allowPublish, kuboApi } = flags
+  const { stateDir, memoryDir, workspaceMount, images, allowPublish, kuboApi, secrets } = flags
   const publish = allowPublish ? { kuboApi } : undefined
-  return { stateDir, memoryDir, workspaceMount, acceptsImages: images, publish }
+  return { stateDir, memoryDir, workspaceMount, acceptsImages: images, publish, secrets }
 }
 
 export function sessionOptions(flags: SessionFlags, sessionId: string): SessionOptions {

@@ -1,6 +1,6 @@
 // Parsers for the values of flags. What they throw ends the command with exit 2.
 import { createRequire } from 'node:module'
-import { InvalidArgumentError } from 'commander'
+import { InvalidArgumentError, Option } from 'commander'
 import type Ms from 'ms'
 import type XBytes from 'xbytes'
 
@@ -39,6 +39,13 @@ export function seconds(min = 0, max = 100 * 365 * 86_400): Parser {
 /** For a flag that may be repeated. */
 export function repeated(value: string, earlier: string[] = []): string[] {
   return [...earlier, value]
+}
+
+export function secretsOption(): Option {
+  return new Option(
+    '--secrets <rule>',
+    'what to do with a file that looks like a secret (default: $XMSG_SECRETS, else warn)',
+  ).choices(['warn', 'refuse'])
 }
 
 export function formatSize(bytes: number): string {

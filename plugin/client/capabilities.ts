@@ -22,6 +22,7 @@ const FEATURES: Record<Feature, { purpose: string; action?: string }> = {
   outcomes: { purpose: 'telling what has not reached a peer', action: 'list_peers' },
   progress: { purpose: "a file's progress", action: 'attachment_progress' },
   watch: { purpose: 'watching the inbox', action: 'watch' },
+  check: { purpose: 'checking a send beforehand', action: 'check_send' },
   tokens: { purpose: 'a token', action: 'create_token' },
 }
 

@@ -3,6 +3,7 @@ import { findSockets } from '../platform/find-daemon.js'
 import type * as wire from '../wire/types.js'
 import { Arrivals } from './arrivals.js'
 import { Channel } from './channel.js'
+import type { ClientFiles } from './files.js'
 import { Inbox } from './messages.js'
 import { identify, resume } from './presence.js'
 import { SocketTransport } from './socket-transport.js'
@@ -34,8 +35,13 @@ export function clientOver(channel: Channel, options: ConnectOptions = {}): Clie
     return (wanted && (await capabilities.offers(feature))) || undefined
   }
 
-  const stage: Client['stage'] = async (entries, staging = {}) =>
-    (await import('./upload.js')).stageOver(channel, entries, { stateDir: options.stateDir, ...staging })
+  async function files(): Promise<ClientFiles> {
+    return new (await import('./files.js')).ClientFiles(client, channel, options)
+  }
+
+  async function sendOne(to: string, content: Content): Promise<wire.SendResult> {
+    return withoutStatus(await deliver<wire.SendAnswer>({ action: 'send', to }, content))
+  }
 
   function deliver<Answer>(
     target: ActionFrame,
@@ -66,7 +72,7 @@ export function clientOver(channel: Channel, options: ConnectOptions = {}): Clie
     return found ?? []
   }
 
-  return {
+  const client: Client = {
     identity: channel.identity,
     closed: channel.closed,
     close: () => channel.close(),
@@ -83,16 +89,14 @@ export function clientOver(channel: Channel, options: ConnectOptions = {}): Clie
       return withoutStatus(await channel.call<wire.ListAnswer>(frame))
     },
 
-    stage,
-    async attach({ onProgress, ...entry }) {
-      const [file] = await stage([entry], {
-        filesOnly: true,
-        watch: (_name, _size, upload) => upload(onProgress),
-      })
-      return file!.ref
+    stage: async (entries, staging) => (await files()).stage(entries, staging),
+    attach: async (input) => (await files()).attach(input),
+    extract: async (...given) => (await files()).extract(...given),
+    async send({ to, cc, ...content }) {
+      if (!Array.isArray(to) && !cc?.length) return sendOne(to, content)
+      const { recipientsOf, sendToAll } = await import('./recipients.js')
+      return sendToAll(channel, recipientsOf(to, cc), content, sendOne)
     },
-    send: async ({ to, ...content }) =>
-      withoutStatus(await deliver<wire.SendAnswer>({ action: 'send', to }, content)),
     async reply({ messageId, ...content }) {
       return (await deliver<wire.ReplyAnswer>({ action: 'reply', message_id: messageId }, content)).reply
     },
@@ -147,6 +151,7 @@ export function clientOver(channel: Channel, options: ConnectOptions = {}): Clie
       (await callAddition<wire.ListTokensAnswer>('tokens', { action: 'list_tokens' })).tokens,
     revokeToken: async ({ id }) => void (await callAddition('tokens', { action: 'revoke_token', id })),
   }
+  return client
 }
 
 async function openChannel(options: ConnectOptions): Promise<Channel> {

@@ -1,6 +1,6 @@
 // What commands and tools say about mail that has not reached its peer.
 import type { ReplyRecord, SendResult } from '../wire/types.js'
-import type { Client } from './types.js'
+import type { Client, Sent } from './types.js'
 
 const HELD_NOTE =
   'It is held here, since the other node cannot take it now. It goes by itself later, so do not send it again. ' +
@@ -26,4 +26,17 @@ export async function ifHeld(
   // The message has been taken, so a daemon that stops just now must not fail the call.
   const status = await client.status({ messageId }).catch(() => undefined)
   return status?.outcome === 'held' ? { held: true, note: HELD_NOTE } : undefined
+}
+
+type MaybeHeld = SendResult & { held?: true; note?: string }
+
+/** A send's result, with those fields on each of its messages that is held. */
+export async function withHeld(
+  client: Client,
+  { cc, ...first }: Sent,
+): Promise<MaybeHeld & { cc?: ({ to: string } & (MaybeHeld | { error: string }))[] }> {
+  const copies = cc?.map(async (copy) =>
+    'error' in copy ? copy : { ...copy, ...(await ifHeld(client, copy)) },
+  )
+  return { ...first, ...(await ifHeld(client, first)), ...(copies && { cc: await Promise.all(copies) }) }
 }

@@ -2,6 +2,8 @@ import { openClient } from './client.js'
 import type { Client, ConnectOptions } from './types.js'
 
 export { XmsgError } from '../wire/errors.js'
+export type { Entry } from '../outgoing/entries.js'
+export type { StagedFile } from '../outgoing/stage.js'
 export type { Ref } from '../wire/types.js'
 export type {
   Arrival,
@@ -9,11 +11,14 @@ export type {
   Client,
   ConnectOptions,
   Content,
+  Copy,
   Download,
   Feature,
   FileAddress,
   Identity,
   Message,
+  Sent,
+  StagingOptions,
 } from './types.js'
 
 /** Connects to the daemon as one agent. A process may hold any number of clients. */

@@ -42,6 +42,7 @@ const ROUTES: Record<string, (fields: Fields) => RouteCall> = {
   daemon_info: () => get('/v1/info'),
   list: (query) => get('/v1/recipients', query),
   watch: (query) => get('/v1/watch', query),
+  check_send: (query) => get('/v1/check-send', query),
   send: (fields) => post('/v1/messages', fields),
   reply: ({ message_id, ...fields }) => ({
     ...post(`${messagePath(message_id)}/replies`, fields),

@@ -1,7 +1,10 @@
 import type { Readable } from 'node:stream'
 import type { Entry } from '../outgoing/entries.js'
+import type { ReadableFiles } from '../outgoing/readable-files.js'
+import type { SecretsRule } from '../outgoing/secrets.js'
 import type { StagedFile, StageOptions } from '../outgoing/stage.js'
 import type { SocketPaths } from '../platform/locations.js'
+import type { Extracted } from '../session/types.js'
 import type {
   AttachmentLimits,
   AttachmentList,
@@ -39,6 +42,8 @@ export interface ConnectOptions {
   onArriving?: (arrival: Arrival) => void
   /** Called with what the user should know although nothing failed, such as that a saved address was refused. */
   onWarning?: (message: string) => void
+  /** With `refuse`, a file that looks like a secret is `denied`. By default XMSG_SECRETS, else `warn`. */
+  secrets?: SecretsRule
 }
 
 export interface Arrival {
@@ -55,7 +60,23 @@ export interface Identity {
   registered: boolean
 }
 
-export type AttachInput = Entry & { onProgress?: (bytesSent: number) => void }
+export type AttachInput = Entry &
+  Pick<StageOptions, 'compress'> & { onProgress?: (bytesSent: number) => void }
+
+export interface StagingOptions extends StageOptions {
+  /** Whom the message is for, or which it answers: a file that their node would refuse is then not uploaded. */
+  to?: readonly string[]
+  replyTo?: string
+  /** The files that ids name. By default those of the caller's messages. */
+  readable?: ReadableFiles
+}
+
+/** What came of the message to one more recipient. `error` reads `CODE: DETAIL`. */
+export type Copy = { to: string } & (SendResult | { error: string })
+
+export interface Sent extends SendResult {
+  cc?: Copy[]
+}
 
 export interface Content {
   text: string
@@ -97,6 +118,7 @@ export type Feature =
   | 'progress'
   | 'watch'
   | 'tokens'
+  | 'check'
 
 /** Every method rejects with an XmsgError; a daemon that can't be reached is `unavailable`. */
 export interface Client {
@@ -113,8 +135,9 @@ export interface Client {
   protectedPaths(): Promise<string[]>
   attach(input: AttachInput): Promise<Ref>
   /** Stages all the files of one message, and tells of each what its sender should know. */
-  stage(entries: readonly Entry[], options?: StageOptions): Promise<StagedFile[]>
-  send(message: Content & { to: string }): Promise<SendResult>
+  stage(entries: readonly Entry[], options?: StagingOptions): Promise<StagedFile[]>
+  /** Each recipient gets a message of its own. It rejects only if none went, or the first may not have. */
+  send(message: Content & { to: string | string[]; cc?: readonly string[] }): Promise<Sent>
   reply(message: Content & { messageId: string }): Promise<ReplyRecord>
   replies(query: {
     messageId: string
@@ -146,6 +169,12 @@ export interface Client {
   readAttachment(file: FileAddress & { offset?: number; length?: number }): Promise<Range>
   /** The file as a stream; with `start`, its bytes from there on, which can't be checked against the hash. */
   download(file: FileAddress & { start?: number }): Promise<Download>
+  /** Unpacks an archive as the new folder `path`, or with `into` as a new one in it. A lone gzip gives a file. */
+  extract(
+    file: FileAddress & { member?: string; signal?: AbortSignal },
+    path: string,
+    options?: { into?: boolean },
+  ): Promise<Extracted>
   /** A token for this client's own address, which lasts `ttl` seconds or until it is revoked. Sockets only. */
   createToken(options?: { ttl?: number }): Promise<Omit<CreateTokenAnswer, 'status'>>
   listTokens(): Promise<TokenRecord[]>

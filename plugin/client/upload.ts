@@ -1,17 +1,9 @@
 import { createHash } from 'node:crypto'
-import type { Entry } from '../outgoing/entries.js'
-import {
-  checkFileSize,
-  type Daemon,
-  stage,
-  type StagedFile,
-  type StageOptions,
-  type Upload,
-} from '../outgoing/stage.js'
-import { messageOf, XmsgError } from '../wire/errors.js'
+import type { Upload } from '../outgoing/stage.js'
+import { XmsgError } from '../wire/errors.js'
 import { inferMediaType } from '../wire/infer-media-type.js'
 import { normaliseMediaType } from '../wire/media-types.js'
-import type { AttachAnswer, AttachmentLimits, Ref } from '../wire/types.js'
+import type { AttachAnswer, Ref } from '../wire/types.js'
 import type { Channel } from './channel.js'
 import { hasCode } from './errors.js'
 import { jsonOf } from './http-json.js'
@@ -21,25 +13,20 @@ const MAX_FRAME_FILE_BYTES = 256 * 1024
 /** An upload may have to wait for its turn at the daemon, or for a slow link to drain. */
 const UPLOAD_WAIT_SECONDS = 270
 
-/** The input's bytes, held to the daemon's limit and to the size declared as they pass. */
-async function* checkedChunks(
-  { name, chunks, size: declared, onProgress }: Upload,
-  limits: AttachmentLimits | undefined,
-): AsyncGenerator<Uint8Array, void> {
+/** The input's bytes, held to the size declared as they pass. */
+async function* checkedChunks({
+  name,
+  chunks,
+  size: declared,
+  onProgress,
+}: Upload): AsyncGenerator<Uint8Array, void> {
   const wrongSize = (): XmsgError =>
     new XmsgError('bad_request', `${name} does not hold the ${declared} bytes expected; did it change?`)
   let size = 0
-  try {
-    for await (const chunk of chunks) {
-      size += chunk.length
-      checkFileSize(name, size, limits)
-      if (size > (declared ?? Infinity)) throw wrongSize()
-      yield chunk
-      onProgress?.(size)
-    }
-  } catch (error) {
-    if (error instanceof XmsgError) throw error
-    throw new XmsgError('bad_request', `cannot read ${name}: ${messageOf(error)}`, { cause: error })
+  for await (const chunk of chunks) {
+    if ((size += chunk.length) > (declared ?? Infinity)) throw wrongSize()
+    yield chunk
+    onProgress?.(size)
   }
   if (size < (declared ?? 0)) throw wrongSize()
 }
@@ -94,11 +81,11 @@ async function post(
   return ref
 }
 
-async function upload(channel: Channel, input: Upload): Promise<Ref> {
+export async function upload(channel: Channel, input: Upload): Promise<Ref> {
   const { name, size } = input
   const file = { name, media_type: normaliseMediaType(input.mediaType ?? inferMediaType(name)) }
   const limits = await channel.capabilities.limits()
-  const chunks = checkedChunks(input, limits)
+  const chunks = checkedChunks(input)
   // A small file goes in one frame, which spares a request on http.sock. Only a known max-body says what fits.
   const { head, isWhole } = await readHead(
     chunks,
@@ -112,21 +99,4 @@ async function upload(channel: Channel, input: Upload): Promise<Ref> {
   }
   const data = Buffer.concat(head).toString('base64')
   return (await channel.call<AttachAnswer>({ action: 'attach', ...file, data })).attachment
-}
-
-export function stageOver(
-  channel: Channel,
-  entries: readonly Entry[],
-  options: StageOptions,
-): Promise<StagedFile[]> {
-  const daemon: Daemon = {
-    limits: () => channel.capabilities.limits(),
-    protectedPaths: () => channel.protectedPaths(),
-    upload: (file) => upload(channel, file),
-  }
-  const attempt = (): Promise<StagedFile[]> =>
-    channel.slots.uploads.run(() => stage(entries, daemon, { trustsNames: true, ...options }))
-  // A stream can't be read a second time.
-  const hasStream = entries.some((entry) => 'data' in entry && !(entry.data instanceof Uint8Array))
-  return hasStream ? attempt() : channel.repeatable(attempt)
 }

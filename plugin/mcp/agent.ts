@@ -3,6 +3,7 @@ import { DaemonLink } from '../client/link.js'
 import { chooseIdentity } from '../client/own-address.js'
 import type { ConnectOptions } from '../client/types.js'
 import type { PathPolicy } from '../outgoing/guard.js'
+import type { StageOptions } from '../outgoing/stage.js'
 import type { SessionOptions } from '../session/index.js'
 import { createSession, memoryDirOf, type OpenSession } from '../session/session.js'
 import { Retries } from './retries.js'
@@ -39,7 +40,7 @@ export interface Agent extends Mailbox {
   sessionId: string
   session: OpenSession
   memoryDir: string
-  policy: PathPolicy
+  policy: Pick<StageOptions, 'roots' | 'stateDir' | 'secrets'>
   retries: Retries
   waker?: Waker
   close(): Promise<void>
@@ -91,7 +92,7 @@ export async function openAgent(
     link,
     inboxTurns,
     memoryDir: memoryDirOf(settings.session),
-    policy: { ...policy, stateDir: settings.session.stateDir },
+    policy: { ...policy, stateDir: settings.session.stateDir, secrets: settings.session.secrets },
     retries: new Retries(),
     waker,
     async close() {

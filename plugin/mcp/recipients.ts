@@ -1,10 +1,9 @@
 // What the tools tell a model about whom it can write to.
 import { distance } from 'fastest-levenshtein'
+import { PARKED_WITHIN_SECONDS } from '../client/recipients.js'
 import type { Client } from '../client/types.js'
 import type { Recipient } from '../wire/types.js'
 
-/** Longer than any daemon is likely to remember an agent. */
-const PARKED_WITHIN_SECONDS = 365 * 86_400
 const MAX_SUGGESTIONS = 5
 /** A label has at most 64 characters, and a longer name is near none. */
 const MAX_NAME_LENGTH = 200

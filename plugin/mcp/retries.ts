@@ -11,11 +11,14 @@ const RETRY_WINDOW_MS = 3_600_000
 interface Attempt<Files> {
   key: string
   files: Files
+  wasPartial?: boolean
 }
 
 interface Steps<Files, Result> {
   stage: () => Promise<Files>
   submit: (files: Files, idempotencyKey: string) => Promise<Result>
+  /** Whether a result leaves something for the same call to send. */
+  isPartial?: (result: Result) => boolean
 }
 
 /** Whether a message may have arrived despite this error. "Not now" leaves an earlier doubt as it was. */
@@ -34,11 +37,11 @@ export class Retries {
   async atMostOnce<Files, Result>(
     args: object,
     { afterResult }: Call,
-    { stage, submit }: Steps<Files, Result>,
+    { stage, submit, isPartial }: Steps<Files, Result>,
   ): Promise<{ files: Files; result: Result; isRepeat: boolean }> {
     const id = hash('sha256', JSON.stringify(args))
     const earlier = this.take(id) as Attempt<Files> | undefined
-    const attempt = earlier ?? { key: randomUUID(), files: await stage() }
+    const attempt: Attempt<Files> = earlier ?? { key: randomUUID(), files: await stage() }
 
     let isRepeat = earlier !== undefined
     let isSettled = false
@@ -48,14 +51,16 @@ export class Retries {
     try {
       const result = await submit(attempt.files, attempt.key).catch(async (error: unknown) => {
         // The key is unknown, so nothing had gone, and the staged files may have expired since.
-        if (!earlier || !hasCode(error, 'not_found')) throw error
+        if (!earlier || earlier.wasPartial || !hasCode(error, 'not_found')) throw error
         isRepeat = false
         return submit((attempt.files = await stage()), attempt.key)
       })
-      isSettled = true
+      attempt.wasPartial = isPartial?.(result)
+      isSettled = !attempt.wasPartial
       return { files: attempt.files, result, isRepeat }
     } catch (error) {
-      isSettled = !leavesDoubt(error, isRepeat)
+      // Some of several recipients may have had their message, whatever stops the call now.
+      isSettled = !attempt.wasPartial && !leavesDoubt(error, isRepeat)
       throw error
     }
   }

@@ -16,7 +16,7 @@ import { revokeAttachment } from './tools/revoke.js'
 import { reply, send } from './tools/send.js'
 import { WatchedStdio } from './transport.js'
 
-const TOOLS = [
+const toolsFor = ({ session }: McpOptions): Tool[] => [
   list,
   send,
   reply,
@@ -24,7 +24,7 @@ const TOOLS = [
   inbox,
   listAttachments,
   ...QUESTION_TOOLS,
-  writeAttachment,
+  writeAttachment(session.publish !== undefined),
   revokeAttachment,
 ]
 
@@ -107,7 +107,7 @@ export async function serveMcp(options: McpOptions): Promise<void> {
       { name: 'xmsg-attachments', version },
       { capabilities: { tools: { listChanged: false } }, instructions: INSTRUCTIONS },
     )
-    for (const tool of TOOLS) {
+    for (const tool of toolsFor(options)) {
       const { name, description, annotations } = tool.listing
       const listing = { description, annotations, inputSchema: uncheckedSchema(tool) }
       server.registerTool(name, listing, (args, context) => callTool(tool, args, context))

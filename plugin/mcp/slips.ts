@@ -14,14 +14,14 @@ type Fields = Record<string, unknown>
 const FILE_ID = /^(attachment:)?[0-9a-f]{64}$/
 
 /** White space around these is never meant. */
-const NAMING_FIELDS = ['id', 'fromAttachment', 'message_id', 'to']
+const NAMING_FIELDS = ['id', 'fromAttachment', 'message_id', 'to', 'since']
 
 function isFields(value: unknown): value is Fields {
   return typeof value === 'object' && value !== null && !Array.isArray(value)
 }
 
 /** The value that a text spells in JSON. Any other text stays as it is. */
-function spelled(text: string): unknown {
+export function spelled(text: string): unknown {
   try {
     return JSON.parse(text)
   } catch {
@@ -42,7 +42,11 @@ function isMeant(name: string, fields: Fields): boolean {
     case 'context':
       return fields.context === 0
     case 'text':
-      return fields.text === '' && !isFiller(fields.name) && isFiller(fields.path) && isFiller(fields.id)
+      return (
+        fields.text === '' &&
+        !isFiller(fields.name) &&
+        ['path', 'id', 'project', 'message_id'].every((other) => isFiller(fields[other]))
+      )
     default:
       return false
   }
@@ -69,7 +73,7 @@ export function mendFields(given: Fields, shape: Shape, neverDropped: string[] =
 function mendList(given: unknown, items: Shape = {}): unknown {
   const parsed = typeof given === 'string' ? spelled(given) : given
   if (Array.isArray(parsed)) return parsed.map((entry) => mend(entry, items))
-  if (items.type === 'integer' && typeof given === 'string') return mendList(given.split(','), items)
+  if (items.type !== 'object' && typeof given === 'string') return mendList(given.split(','), items)
   const isOneEntry = items.type === 'object' && (typeof given === 'string' || isFields(given))
   return isOneEntry ? [mend(given, items)] : given
 }

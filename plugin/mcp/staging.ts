@@ -3,7 +3,7 @@ import { lstat } from 'node:fs/promises'
 import { homedir } from 'node:os'
 import { join, resolve } from 'node:path'
 import { fileURLToPath } from 'node:url'
-import type { Client } from '../client/index.js'
+import type { Client, StagingOptions } from '../client/index.js'
 import type { Entry } from '../outgoing/entries.js'
 import type { StagedFile } from '../outgoing/stage.js'
 import { MEMORY_PREFIX } from '../session/memory.js'
@@ -12,11 +12,17 @@ import { inferMediaType } from '../wire/infer-media-type.js'
 import { DEFAULT_MEDIA_TYPE } from '../wire/media-types.js'
 import type { Agent } from './agent.js'
 import { cleanPath } from './slips.js'
+import { locatorOf } from './tools/naming-files.js'
 
 export interface ToolEntry {
   path?: string
   text?: string
   id?: string
+  project?: string
+  since?: string
+  message_id?: string
+  index?: number
+  member?: string
   name?: string
   media_type?: string
 }
@@ -49,15 +55,23 @@ async function locate(given: string, memoryDir: string): Promise<string> {
   return expand(unescaped(cleaned), memoryDir)
 }
 
-async function entryOf(
-  { path, text, id, name, media_type: mediaType }: ToolEntry,
-  { memoryDir }: Agent,
-): Promise<Entry> {
-  if ([path, text, id].filter((field) => field !== undefined).length !== 1) {
-    throw new XmsgError('bad_request', 'give exactly one of path, text and id')
+async function entryOf(given: ToolEntry, { memoryDir }: Agent): Promise<Entry> {
+  const { path, text, id, project, since, message_id, index, member, name } = given
+  let mediaType = given.media_type
+  const forwarded = id ?? message_id
+  if ([path, text, project, forwarded].filter((field) => field !== undefined).length !== 1) {
+    throw new XmsgError('bad_request', 'give exactly one of path, text, id, project and message_id')
   }
+  if (since !== undefined && project === undefined)
+    throw new XmsgError('bad_request', 'since goes only with project')
+  if ((index ?? member) !== undefined && forwarded === undefined)
+    throw new XmsgError('bad_request', 'index and member go only with message_id or id')
   if (path !== undefined) return { path: await locate(path, memoryDir), name, mediaType }
-  if (id !== undefined) return { id, name, mediaType }
+  if (project !== undefined) return { project: await locate(project, memoryDir), since, name, mediaType }
+  if (forwarded !== undefined) {
+    const file = locatorOf(id, given)
+    return { ...(typeof file === 'string' ? { id: file } : file), member, name, mediaType }
+  }
   if (name === undefined)
     throw new XmsgError('bad_request', 'an entry with text needs a name, such as notes.md')
   mediaType ??= inferMediaType(name) === DEFAULT_MEDIA_TYPE ? 'text/plain' : undefined
@@ -75,7 +89,7 @@ export async function stage(
   given: ToolEntry[],
   client: Client,
   agent: Agent,
-  signal: AbortSignal,
+  options: Pick<StagingOptions, 'signal' | 'to' | 'replyTo'>,
 ): Promise<StagedFile[]> {
   if (given.length === 0) return []
   const entries: Entry[] = []
@@ -86,5 +100,12 @@ export async function stage(
       }),
     )
   }
-  return client.stage(entries, { ...agent.policy, trustsNames: false, held: agent.session, signal, explain })
+  return client.stage(entries, {
+    ...agent.policy,
+    ...options,
+    trustsNames: false,
+    compress: true,
+    readable: agent.session.readable,
+    explain,
+  })
 }

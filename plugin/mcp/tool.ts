@@ -26,6 +26,8 @@ interface Definition<Args> {
   required?: string[]
   /** Arguments without which the call destroys more. A slip in one is refused, and never taken as leaving it out. */
   neverDropped?: string[]
+  /** Mends a slip that is this tool's own, before the others. */
+  mend?: (given: Record<string, unknown>) => Record<string, unknown>
   annotations: ToolListing['annotations']
   /** True where the wire needs no identity, and so ignores `as_agent`. */
   anonymous?: boolean
@@ -60,7 +62,11 @@ export function defineTool<Args>(definition: Definition<Args>): Tool {
     async call(given, agent, call) {
       // The validator loads at the first call, so that the tool list need not wait for it.
       const { checkArguments } = await import('./arguments.js')
-      const args = mendFields(given, inputSchema, definition.neverDropped) as Args & { as_agent?: string }
+      const args = mendFields(
+        definition.mend?.(given) ?? given,
+        inputSchema,
+        definition.neverDropped,
+      ) as Args & { as_agent?: string }
       checkArguments(inputSchema, args)
       if (args.as_agent && !anonymous) await checkAsAgent(args.as_agent, agent)
       return run(args, agent, call)

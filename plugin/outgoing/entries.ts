@@ -1,8 +1,11 @@
 // The ways to say what a message is to carry.
+import { checkText } from '../wire/arguments.js'
 import { XmsgError } from '../wire/errors.js'
 import { openBytes, openPath, type OutgoingFile } from './file.js'
+import type { Forwarded } from './forwarding.js'
 import type { PathPolicy } from './guard.js'
-import { HEAD_BYTES, looksSecret } from './secret-files.js'
+import type { ReadableFiles } from './readable-files.js'
+import { looksSecret } from './secret-files.js'
 
 export type Entry = {
   /** By default the file's own. */
@@ -11,56 +14,49 @@ export type Entry = {
   mediaType?: string
 } & (
   | { name: string; data: Uint8Array | AsyncIterable<Uint8Array>; size?: number }
+  /** A file, or a whole folder as a zip. */
   | { path: string }
-  | { id: string }
+  /** What git sees in a folder, as a zip. With `since`, a commit or an archive's id: a patch from there. */
+  | { project: string; since?: string }
+  | Forwarded
 )
 
-/** The files of a session, and of its agent's messages. */
-export interface HeldFiles {
-  source(id: string): Promise<{
-    record: { id: string; name: string; size: number; mediaType: string }
-    /** True for a message's file, which the daemon holds. */
-    received: boolean
-    chunks(): AsyncIterable<Uint8Array>
-    slice(offset: number, length: number): Promise<Buffer>
-  }>
+async function open(
+  entry: Entry,
+  policy: PathPolicy,
+  readable: () => Promise<ReadableFiles>,
+): Promise<OutgoingFile[]> {
+  if ('path' in entry) return [await openPath(entry.path, policy)]
+  if ('data' in entry) return [openBytes(entry.name, entry.data, entry.size)]
+  if ('id' in entry || 'messageId' in entry)
+    return (await import('./forwarding.js')).openForwarded(entry, await readable())
+  if (!('project' in entry))
+    throw new XmsgError('bad_request', 'give one of path, data, project, id and messageId')
+  const { project, since } = entry
+  if (checkText('project', project) === '')
+    throw new XmsgError('bad_request', 'project is empty; give a folder, such as .')
+  if (since === undefined) return [await (await import('./packing.js')).openProject(project, policy)]
+  return [await (await import('./patch.js')).openPatch(project, since, policy, readable)]
 }
 
-export interface OpenedEntry extends OutgoingFile {
-  /** For a file that the daemon has already, and that needs no upload. */
-  sha256?: string
-}
-
-type Context = PathPolicy & { held?: HeldFiles }
-
-async function openHeld(id: string, { held }: Context): Promise<OpenedEntry> {
-  if (!held) throw new XmsgError('bad_request', 'an id needs a session')
-  const source = await held.source(id)
-  const { name, size, mediaType } = source.record
-  if (!source.received)
-    return {
-      ...openBytes(name, source.chunks(), size),
-      mediaType,
-      looksSecret: looksSecret(name, await source.slice(0, HEAD_BYTES)),
-    }
-  const head = await source.slice(0, HEAD_BYTES)
-  return {
-    ...openBytes(name, head, size),
-    mediaType,
-    sha256: source.record.id,
-    looksSecret: looksSecret(name, head),
+/** Only all the files of a message are more than one. */
+export async function openEntry(
+  entry: Entry,
+  policy: PathPolicy,
+  readable: () => Promise<ReadableFiles>,
+): Promise<OutgoingFile[]> {
+  const { name, mediaType } = entry
+  const files = await open(entry, policy, readable)
+  if (files.length > 1 && (name ?? mediaType) !== undefined) {
+    throw new XmsgError(
+      'bad_request',
+      `that message has ${files.length} files; to rename one, give its index`,
+    )
   }
-}
-
-export async function openEntry(entry: Entry, context: Context): Promise<OpenedEntry> {
-  const file =
-    'path' in entry
-      ? await openPath(entry.path, context)
-      : 'id' in entry
-        ? await openHeld(entry.id, context)
-        : openBytes(entry.name, entry.data, entry.size)
-  file.name = entry.name ?? file.name
-  file.mediaType = entry.mediaType ?? file.mediaType
-  file.looksSecret ||= looksSecret(file.name)
-  return file
+  for (const file of files) {
+    file.name = name ?? file.name
+    file.mediaType = mediaType ?? file.mediaType
+    file.secrets.isWholeFile ||= looksSecret(file.name)
+  }
+  return files
 }

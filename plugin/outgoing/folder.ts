@@ -1,136 +1,160 @@
-// Chooses which of a folder's files go when the folder is sent.
-import type { Dirent } from 'node:fs'
-import { readdir, realpath } from 'node:fs/promises'
+// A folder that is being sent, whose files are each held to the guard and to the rule on secrets.
+// Its calls are synchronous: handing each small file to the thread pool would take several times as long.
+import {
+  closeSync,
+  constants,
+  fstatSync,
+  lstatSync,
+  openSync,
+  readSync,
+  realpathSync,
+  type Stats,
+} from 'node:fs'
+import { readdir, realpath, stat } from 'node:fs/promises'
 import { homedir } from 'node:os'
-import { join, resolve } from 'node:path'
-import { messageOf, XmsgError } from '../wire/errors.js'
-import { type LocalFile, openCheckedFile } from '../platform/local-file.js'
-import { checkerOf, isInside, type PathCheck, type PathGuard } from '../platform/path-guard.js'
-import { headOf, looksSecret } from './secret-files.js'
+import { basename, dirname, join, resolve } from 'node:path'
+import { platform } from '../platform/index.js'
+import { checkerOf, isInside, type PathCheck } from '../platform/path-guard.js'
+import { messageOf, systemCode, XmsgError } from '../wire/errors.js'
+import { type PathPolicy, strictGuard } from './guard.js'
+import type { LeftOut, Reason } from './left-out.js'
+import { looksSecret } from './secret-files.js'
+
+const { O_NOFOLLOW, O_NONBLOCK, O_RDONLY } = constants
 
 /** As many as an archive may have and still be read at the far end. */
 const MAX_ENTRIES = 100_000
-/** Opening a small file takes longer than reading it, so several are opened side by side. */
-export const FILES_AT_ONCE = 16
-/** A zip would take a backslash for a folder's end, and `C:` for a drive. U+FFFD stands for bytes that are not UTF-8. */
-const UNFIT_NAME = /[\\\ufffd]|^[a-z]:/i
 
-/** In the order in which a sender most needs to hear of them. */
-const REASONS = [
-  'looks like a secret',
-  'protected',
-  "can't be read",
-  'a name that a zip cannot hold',
-  "git's own data",
-  'a symlink',
-  'not a regular file',
-] as const
-
-export interface LeftOut {
-  /** From the folder that was sent. */
-  path: string
-  reason: (typeof REASONS)[number]
-}
-
-export interface FolderFile {
-  /** From the folder that was sent. */
-  path: string
-  /** As it was when listed: a log that still grows goes as it was then. */
+/** Whoever gets one closes `fd`. */
+export interface OpenFile {
+  fd: number
+  /** As it was when opened: a log that still grows goes as it was then. */
   size: number
   executable: boolean
-  /** Passes the guard again, since the folder may have changed since it was listed. */
-  open(): Promise<LocalFile>
+  /** Its first bytes, or all of them. */
+  head: Buffer
 }
 
-export interface FolderListing {
-  /** In an order that depends on their paths alone. */
-  files: FolderFile[]
-  leftOut: LeftOut[]
+export function readAt(fd: number, position: number, length: number): Buffer {
+  const bytes = Buffer.allocUnsafe(length)
+  return bytes.subarray(0, readSync(fd, bytes, 0, length, position))
 }
 
-function reasonAgainst(entry: Dirent, path: string, root: string): LeftOut['reason'] | undefined {
-  if (entry.name === '.git') return "git's own data"
-  if (entry.isSymbolicLink()) return 'a symlink'
-  if (looksSecret(join(root, path))) return 'looks like a secret'
-  if (UNFIT_NAME.test(path)) return 'a name that a zip cannot hold'
-  return entry.isFile() || entry.isDirectory() ? undefined : 'not a regular file'
+function reasonOf(error: unknown): Reason {
+  return systemCode(error) === 'denied' ? 'protected' : "can't be read"
 }
 
-function reasonOf(error: unknown): LeftOut['reason'] {
-  return error instanceof XmsgError && error.code === 'denied' ? 'protected' : "can't be read"
-}
+/** Every `path` is from the folder's root. */
+export class Folder {
+  readonly leftOut: LeftOut = new Map()
+  private readonly realFolders = new Map<string, boolean>()
 
-/** The paths of the regular files. It opens none, so that a folder past the limit is refused quickly. */
-async function findFiles(root: string, check: PathCheck, leftOut: LeftOut[]): Promise<string[]> {
-  const paths: string[] = []
-  const folders = ['']
-  let seen = 0
-  for (const folder of folders) {
-    let entries: Dirent[] = []
+  private constructor(
+    /** As the caller wrote it. */
+    readonly given: string,
+    readonly root: string,
+    readonly checkGuard: PathCheck,
+  ) {}
+
+  /** Throws for a folder that may not be sent. */
+  static async at(given: string, policy: PathPolicy): Promise<Folder> {
+    const check = await checkerOf(strictGuard(policy))
+    // A path under /proc may end elsewhere, by way of another process's root.
+    if (isInside('/proc', resolve(given))) check(resolve(given))
+    const root = await realpath(given).catch(() => resolve(given))
+    if (isInside(root, await realpath(homedir()).catch(() => homedir()))) {
+      throw new XmsgError('denied', `${given} is the home folder, or holds it; send a folder inside it`)
+    }
+    check(root)
+    const stats = await stat(root).catch(() => undefined)
+    if (!stats?.isDirectory())
+      throw new XmsgError('bad_request', `${given} ${stats ? 'is not a folder' : 'does not exist'}`)
+    return new Folder(given, root, check)
+  }
+
+  get name(): string {
+    return basename(resolve(this.given))
+  }
+
+  checkCount(entries: number): void {
+    if (entries > MAX_ENTRIES)
+      throw new XmsgError(
+        'payload_too_large',
+        `${this.root} holds over ${MAX_ENTRIES} entries; send a part of it`,
+      )
+  }
+
+  /** The paths of all that it holds, but for what is left out. It opens no file, so a folder past the limit is refused quickly. */
+  async walk(): Promise<{ files: string[]; folders: string[] }> {
+    const files: string[] = []
+    const folders = ['']
+    let seen = 0
+    for (const folder of folders) {
+      const entries = await this.entriesOf(folder)
+      this.checkCount((seen += entries.length))
+      for (const { name, isFolder } of entries) {
+        const path = join(folder, name)
+        if (name === '.git') this.leftOut.set(path, "git's own data")
+        else if (isFolder && looksSecret(join(this.root, path))) this.leftOut.set(path, 'looks like a secret')
+        else (isFolder ? folders : files).push(path)
+      }
+    }
+    return { files, folders: folders.slice(1).filter((path) => !this.leftOut.has(path)) }
+  }
+
+  /** Undefined when nothing is there, or only by way of a symlink. */
+  stats(path: string): Stats | Reason | undefined {
+    const full = `${this.root}/${path}`
     try {
-      check(join(root, folder))
-      entries = await readdir(join(root, folder), { withFileTypes: true })
+      if (!this.isRealFolder(dirname(full))) return undefined
+      const stats = lstatSync(full)
+      this.checkGuard(full, stats)
+      return stats
     } catch (error) {
-      if (folder === '') throw new XmsgError('bad_request', `cannot read ${root}: ${messageOf(error)}`)
-      leftOut.push({ path: folder, reason: reasonOf(error) })
-    }
-    if ((seen += entries.length) > MAX_ENTRIES) {
-      throw new XmsgError('payload_too_large', `${root} holds over ${MAX_ENTRIES} entries; send a part of it`)
-    }
-    for (const entry of entries) {
-      const path = join(folder, entry.name)
-      const reason = reasonAgainst(entry, path, root)
-      if (reason) leftOut.push({ path, reason })
-      else (entry.isDirectory() ? folders : paths).push(path)
+      return ['ENOENT', 'ENOTDIR'].includes(systemCode(error) ?? '') ? undefined : reasonOf(error)
     }
   }
-  return paths.sort()
-}
 
-async function checkedRoot(path: string, check: PathCheck): Promise<string> {
-  // A path under /proc may end elsewhere, by way of another process's root.
-  if (isInside('/proc', resolve(path))) check(resolve(path))
-  const root = await realpath(path)
-  if (isInside(root, await realpath(homedir()).catch(() => homedir()))) {
-    throw new XmsgError('denied', `${path} is the home folder, or holds it; send a folder inside it`)
-  }
-  check(root)
-  return root
-}
-
-/** Throws for a folder that may not be sent, or of which nothing would go. */
-export async function listFolder(folder: string, guard: PathGuard): Promise<FolderListing> {
-  const checkGuard = await checkerOf(guard)
-  const root = await checkedRoot(folder, checkGuard)
-  const check: PathCheck = (realPath, stats) => {
-    if (!isInside(root, realPath)) throw new XmsgError('denied', `a symlink leads out of ${folder}`)
-    checkGuard(realPath, stats)
-  }
-
-  const leftOut: LeftOut[] = []
-  async function inspect(path: string): Promise<FolderFile | undefined> {
-    const open = (): Promise<LocalFile> => openCheckedFile(join(root, path), check, { followSymlink: false })
+  /** Opens a file for which `stats` were given, and reads up to `headBytes`. Else gives the reason why it may not go. */
+  open(path: string, stats: Stats, headBytes: number): OpenFile | Reason {
+    const full = `${this.root}/${path}`
+    if (stats.isSymbolicLink()) return 'a symlink'
+    if (!stats.isFile()) return 'not a regular file'
+    let fd: number | undefined
     try {
-      const { handle, mode, size } = await open()
-      const head = await headOf(handle).finally(() => handle.close())
-      if (!looksSecret(path, head)) return { path, size, executable: (mode & 0o100) !== 0, open }
-      leftOut.push({ path, reason: 'looks like a secret' })
+      fd = openSync(full, O_RDONLY | O_NOFOLLOW | O_NONBLOCK)
+      // The folder may have changed since `stats`.
+      const opened = fstatSync(fd)
+      const realPath = platform().realPathOf(fd, full)
+      if (!opened.isFile() || !realPath.startsWith(`${this.root}/`)) return "can't be read"
+      this.checkGuard(realPath, opened)
+      const head = readAt(fd, 0, Math.min(opened.size, headBytes))
+      if (looksSecret(full, head)) return 'looks like a secret'
+      const file = { fd, size: opened.size, executable: (opened.mode & 0o100) !== 0, head }
+      fd = undefined
+      return file
     } catch (error) {
-      leftOut.push({ path, reason: reasonOf(error) })
+      return reasonOf(error)
+    } finally {
+      if (fd !== undefined) closeSync(fd)
     }
-    return undefined
   }
 
-  const paths = await findFiles(root, check, leftOut)
-  const files: FolderFile[] = []
-  for (let start = 0; start < paths.length; start += FILES_AT_ONCE) {
-    const batch = await Promise.all(paths.slice(start, start + FILES_AT_ONCE).map(inspect))
-    files.push(...batch.filter((file) => file !== undefined))
+  private isRealFolder(full: string): boolean {
+    const isReal = this.realFolders.get(full) ?? realpathSync(full) === full
+    this.realFolders.set(full, isReal)
+    return isReal
   }
-  leftOut.sort((a, b) => REASONS.indexOf(a.reason) - REASONS.indexOf(b.reason) || (a.path < b.path ? -1 : 1))
 
-  if (files.length > 0) return { files, leftOut }
-  const [first] = leftOut
-  const why = first ? `; all that it holds is left out, such as ${first.path} (${first.reason})` : ''
-  throw new XmsgError('bad_request', `the folder ${folder} has no file to send${why}`)
+  private async entriesOf(folder: string): Promise<{ name: string; isFolder: boolean }[]> {
+    try {
+      this.checkGuard(join(this.root, folder))
+      const entries = await readdir(join(this.root, folder), { withFileTypes: true })
+      return entries.map((entry) => ({ name: entry.name, isFolder: entry.isDirectory() }))
+    } catch (error) {
+      if (folder === '') throw new XmsgError('bad_request', `cannot read ${this.root}: ${messageOf(error)}`)
+      this.leftOut.set(folder, reasonOf(error))
+      return []
+    }
+  }
 }

@@ -1,19 +1,11 @@
 // What a sender is told about the files that went.
-import type { LeftOut } from './folder.js'
+import { describeLeftOut } from './left-out.js'
 import type { StagedFile } from './stage.js'
-
-/** The list goes to a terminal or into a model's context, so it has an end. */
-const MAX_NAMED = 30
-
-/** Names what was left out, as `.env (looks like a secret)`. A long list is cut, and ends with a count of the rest. */
-export function describeLeftOut(leftOut: readonly LeftOut[], maxNamed = MAX_NAMED): string[] {
-  const named = leftOut.slice(0, maxNamed).map(({ path, reason }) => `${path} (${reason})`)
-  return leftOut.length > maxNamed ? [...named, `and ${leftOut.length - maxNamed} more`] : named
-}
 
 export interface Remarks {
   warnings: string[]
   leftOut: string[]
+  compressed: string[]
 }
 
 /** `remedy` gives the words that end a warning about a secret: how to take back the file at that index. */
@@ -22,11 +14,19 @@ export function remarksOn(
   { remedy, maxNamed }: { remedy: (index: number) => string; maxNamed?: number },
 ): Remarks {
   return {
-    warnings: files.flatMap(({ ref, looksSecret }, index) =>
-      looksSecret ? [`${ref.name} looks like a secret, and was sent${remedy(index)}`] : [],
-    ),
+    warnings: [
+      ...files.flatMap(({ secret }, index) => (secret ? [secret + remedy(index)] : [])),
+      ...files.flatMap(({ warning }) => warning ?? []),
+    ],
     leftOut: files.flatMap(({ ref, leftOut }) =>
       describeLeftOut(leftOut, maxNamed).map((line) => `${ref.name}: ${line}`),
+    ),
+    compressed: files.flatMap(({ ref, compressedFrom: from }) =>
+      from
+        ? [
+            `${from.name} (${from.size} bytes) was over the limit, and went as ${ref.name} (${ref.size} bytes)`,
+          ]
+        : [],
     ),
   }
 }

@@ -1,5 +1,5 @@
 // Linux: callers are traced through SO_PEERCRED and /proc, and files are reached through their descriptors.
-import { constants, readFileSync } from 'node:fs'
+import { constants, readFileSync, readlinkSync } from 'node:fs'
 import { open, readlink, realpath } from 'node:fs/promises'
 import type { Socket } from 'node:net'
 import { systemCode } from '../wire/errors.js'
@@ -65,6 +65,8 @@ export const linux: Platform = {
       throw error
     }
   },
+
+  realPathOf: (fd) => readlinkSync(`/proc/self/fd/${fd}`),
 
   async holdFolder(path, { followSymlink }) {
     const folder = await open(path, constants.O_DIRECTORY | (followSymlink ? 0 : constants.O_NOFOLLOW))

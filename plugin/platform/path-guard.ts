@@ -1,7 +1,7 @@
 // Which files a path may name when someone else, such as a model, chose it.
 import type { Stats } from 'node:fs'
 import { realpath, stat } from 'node:fs/promises'
-import { relative } from 'node:path'
+import { relative, resolve } from 'node:path'
 import { XmsgError } from '../wire/errors.js'
 import { IDENTITIES_FOLDER, SESSIONS_FOLDER } from './locations.js'
 import { SETTINGS_FILE, settingsPath } from './settings-file.js'
@@ -29,7 +29,12 @@ export function isInside(folder: string, path: string): boolean {
 }
 
 function realPaths(paths: readonly string[]): Promise<string[]> {
-  return Promise.all(paths.map((path) => realpath(path).catch(() => path)))
+  return Promise.all(paths.map((path) => realpath(path).catch(() => resolve(path))))
+}
+
+/** As `isInside`, and many times as fast, for paths that have no `.`, `..` or doubled slash. */
+function isUnder(folder: string, path: string): boolean {
+  return path.startsWith(folder) && (folder === '/' || (path[folder.length] ?? '/') === '/')
 }
 
 /** Looks up the guard's own paths once, so that checking each of a folder's files costs little. */
@@ -40,14 +45,15 @@ export async function checkerOf({ roots = [], protectedPaths = [] }: PathGuard):
     realPaths(closed),
     Promise.all(closed.map((path) => stat(path).catch(() => undefined))),
   ])
-  return (realPath, stats) => {
-    if (roots.length > 0 && !realRoots.some((root) => isInside(root, realPath))) {
+  return (given, stats) => {
+    const realPath = /(^|\/)\.{1,2}(\/|$)|\/\/|^[^/]/.test(given) ? resolve(given) : given
+    if (roots.length > 0 && !realRoots.some((root) => isUnder(root, realPath))) {
       throw new XmsgError('denied', `path is outside every --attach-path-root (${roots.join(', ')})`)
     }
     if (
       PRIVATE_FILE.test(realPath) ||
       closedFiles.some((file) => file && file.dev === stats?.dev && file.ino === stats.ino) ||
-      realClosed.some((path) => isInside(path, realPath))
+      realClosed.some((path) => isUnder(path, realPath))
     ) {
       throw new XmsgError(
         'denied',

@@ -35,6 +35,8 @@ export const portable: Platform = {
     }
   },
 
+  realPathOf: (_fd, path) => realpathSync(path),
+
   async holdFolder(path, { followSymlink }) {
     const folder = await open(path, O_DIRECTORY | (followSymlink ? 0 : O_NOFOLLOW))
     return { pathOf: (name = '') => join(path, name), sync: () => folder.sync(), close: () => folder.close() }

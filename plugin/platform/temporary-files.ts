@@ -18,14 +18,14 @@ export interface FinishedFile extends TemporaryFile {
   sha256: string
 }
 
-/** Removes the temporary files that killed processes left in a folder. */
+/** Removes the temporary files and folders that killed processes left in a folder. */
 export async function clearTemporaryFiles(folder: string): Promise<void> {
   for (const name of (await readdir(folder).catch(ifMissing)) ?? []) {
     if (!TEMPORARY_NAME.test(name)) continue
     const path = join(folder, name)
     const handle = await open(path, constants.O_RDONLY | constants.O_NONBLOCK).catch(ifMissing)
     try {
-      if (handle && tryLockIfPossible(handle.fd)) await rm(path, { force: true })
+      if (handle && tryLockIfPossible(handle.fd)) await rm(path, { recursive: true, force: true })
     } finally {
       await handle?.close()
     }

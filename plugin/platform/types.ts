@@ -41,5 +41,7 @@ export interface Platform {
   listenerUid(socket: Socket, path: string): number | undefined
   /** Never blocks on a FIFO or a device. */
   locateFile(path: string, options: { followSymlink: boolean }): Promise<LocatedFile>
+  /** Where the file lies that was opened by `path`, with every symlink resolved. */
+  realPathOf(fd: number, path: string): string
   holdFolder(path: string, options: { followSymlink: boolean }): Promise<HeldFolder>
 }

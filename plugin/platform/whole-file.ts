@@ -6,7 +6,7 @@ import { withTemporaryFile } from './temporary-files.js'
 /** How file systems refuse a call that they do not offer: exFAT, and the folders that a VM shares with its host. */
 const UNSUPPORTED = new Set<unknown>(['EPERM', 'EINVAL', 'ENOTSUP', 'ENOSYS'])
 
-function ifUnsupported(error: unknown): void {
+export function ifUnsupported(error: unknown): void {
   if (!UNSUPPORTED.has(systemCode(error))) throw error
 }
 

@@ -1,8 +1,9 @@
 // The ways in which a file comes into a session whole: as bytes, from a path, or out of a message.
 import { Readable } from 'node:stream'
-import { openPath, type OutgoingFile } from '../outgoing/file.js'
+import { openBytes, openPath, type OutgoingFile, refusingSecrets } from '../outgoing/file.js'
 import type { PathPolicy } from '../outgoing/guard.js'
-import { describeLeftOut } from '../outgoing/remarks.js'
+import { describeLeftOut } from '../outgoing/left-out.js'
+import { refusesSecrets, type SecretsRule } from '../outgoing/secrets.js'
 import { checkText } from '../wire/arguments.js'
 import { XmsgError } from '../wire/errors.js'
 import { checkSize, type Naming, parseNaming } from './arguments.js'
@@ -13,8 +14,15 @@ import type { SessionUploads } from './uploads.js'
 
 type Chunks = Iterable<Uint8Array> | AsyncIterable<Uint8Array>
 
-function secretWarning({ id, name }: FileRecord): string {
-  return `${name} looks like a password, token or key. If it was not meant for this conversation: xmsg-attachments session rm ${id}`
+function warningOn({ secrets, warning }: OutgoingFile, { id, name }: FileRecord): string {
+  const secret = secrets.describe(name, 'a password, token or key')
+  const remedy = `If it was not meant for this conversation: xmsg-attachments session rm ${id}`
+  return [warning, secret && `${secret}. ${remedy}`].filter(Boolean).join(' ')
+}
+
+/** A stream that has an encoding gives strings. */
+async function* asBytes(stream: AsyncIterable<Uint8Array | string>): AsyncGenerator<Uint8Array> {
+  for await (const chunk of stream) yield typeof chunk === 'string' ? Buffer.from(chunk) : chunk
 }
 
 export class Adding {
@@ -23,6 +31,7 @@ export class Adding {
     private readonly uploads: SessionUploads,
     private readonly limits: SessionLimits,
     private readonly policy: PathPolicy,
+    private readonly secrets?: SecretsRule,
   ) {}
 
   async add(input: AddInput): Promise<AddedFile> {
@@ -35,11 +44,16 @@ export class Adding {
 
   async addOpened(opened: OutgoingFile, { name, mediaType }: Partial<Naming> = {}): Promise<AddedFile> {
     checkSize(opened.size ?? 0, this.limits, 'maxFileBytes')
-    const record = await this.store(opened.chunks(), parseNaming(name ?? opened.name, mediaType))
+    const naming = parseNaming(name ?? opened.name, mediaType)
+    const record = await this.store(
+      refusesSecrets(this.secrets) ? refusingSecrets(opened) : opened.chunks(),
+      naming,
+    )
+    const warning = warningOn(opened, record)
     return {
       ...record,
-      ...(opened.leftOut.length > 0 && { leftOut: describeLeftOut(opened.leftOut) }),
-      ...(opened.looksSecret && { warning: secretWarning(record) }),
+      ...(opened.leftOut.size > 0 && { leftOut: describeLeftOut(opened.leftOut) }),
+      ...(warning && { warning }),
     }
   }
 
@@ -49,14 +63,13 @@ export class Adding {
     return this.store(source.chunks(), source.record)
   }
 
-  private addData(data: Uint8Array | AsyncIterable<Uint8Array>, naming: Naming): Promise<FileRecord> {
-    if (data instanceof Uint8Array) return this.store([data], naming)
-    if (!(Symbol.asyncIterator in Object(data))) {
+  private addData(data: Uint8Array | AsyncIterable<Uint8Array>, naming: Naming): Promise<AddedFile> {
+    if (!(data instanceof Uint8Array) && !(Symbol.asyncIterator in Object(data))) {
       throw new XmsgError('bad_request', 'data must be bytes (a Buffer or a Uint8Array) or a stream of them')
     }
     // A stream may fail before it is read from. Reading reports that; unheard, it would end the process.
     if (data instanceof Readable) data.on('error', () => {})
-    return this.store(data, naming)
+    return this.addOpened(openBytes(naming.name, data instanceof Uint8Array ? data : asBytes(data)), naming)
   }
 
   private store(chunks: Chunks, naming: Naming): Promise<FileRecord> {

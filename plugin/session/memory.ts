@@ -5,6 +5,7 @@ import { ifMissing, systemCode, XmsgError } from '../wire/errors.js'
 import { type HeldFolder, platform } from '../platform/index.js'
 import { isInside } from '../platform/path-guard.js'
 import { putInPlace } from '../platform/whole-file.js'
+import { type FolderContents, putFolderInPlace, withTemporaryFolder } from '../platform/whole-folder.js'
 import { quoted } from '../wire/arguments.js'
 import {
   clearTemporaryFiles,
@@ -38,6 +39,14 @@ export function parseMemoryTarget(target: string, name?: string): string {
   if (!/(^|\/)\.{0,2}$/.test(given)) return join(given)
   if (name === undefined) throw new XmsgError('bad_request', `${quoted(target)} needs a file name at its end`)
   return join(given, name)
+}
+
+/** The path within memory of a folder to unpack into. `name` completes only memory itself. */
+export function parseFolderTarget(target: string, name: string): string {
+  const memoryPath = parseMemoryTarget(target.replace(/\/+$/, ''), name)
+  if (/(^|\/)\.git(\/|$)/i.test(memoryPath))
+    throw new XmsgError('denied', 'nothing is unpacked into a .git folder, since git would run what it holds')
+  return memoryPath
 }
 
 /** `realpath` for a path whose end need not exist yet; undefined when it runs into a dangling symlink. */
@@ -133,12 +142,13 @@ export class Memory {
   ) {}
 
   /** Follows symlinks as long as they stay inside. It makes nothing. */
-  async resolve(memoryPath: string): Promise<{ root: string; path: string }> {
+  async resolve(memoryPath: string, { mayBeFolder = false } = {}): Promise<{ root: string; path: string }> {
     try {
       const root = await realPathToBe(this.dir)
       const path = root && (await realPathToBe(join(root, memoryPath)))
       if (!root || !path || !isInside(root, path)) throw leavesMemory(MEMORY_PREFIX + memoryPath)
-      if ((await lstat(path).catch(ifMissing))?.isDirectory()) throw explain({ code: 'EISDIR' }, memoryPath)
+      if (!mayBeFolder && (await lstat(path).catch(ifMissing))?.isDirectory())
+        throw explain({ code: 'EISDIR' }, memoryPath)
       return { root, path }
     } catch (error) {
       throw explain(error, memoryPath)
@@ -160,7 +170,39 @@ export class Memory {
     } finally {
       await folder?.close()
     }
-    const mounted = this.workspaceMount ? { workspacePath: join(this.workspaceMount, inside) } : {}
-    return { path, ...mounted, size: file.size }
+    return { ...this.placeOf(root, inside), size: file.size }
+  }
+
+  /** Makes a new folder. Nothing may have its name, and the folders on the way are made only once it is whole. */
+  async putFolder(
+    memoryPath: string,
+    contents: FolderContents,
+    signal?: AbortSignal,
+  ): Promise<Omit<MemoryFile, 'size'>> {
+    const taken = new XmsgError(
+      'conflict',
+      `${quoted(MEMORY_PREFIX + memoryPath)} exists already; name a new folder to unpack into`,
+    )
+    const { root, path } = await this.resolve(memoryPath, { mayBeFolder: true })
+    const inside = relative(root, path)
+    const move = async (temporary: string): Promise<void> => {
+      const parent = await openFolder(root, dirname(inside))
+      await putFolderInPlace(temporary, parent.pathOf(basename(inside))).finally(() => parent.close())
+    }
+    try {
+      await mkdir(root, { recursive: true, mode: 0o700 })
+      if (await lstat(path).catch(ifMissing)) throw taken
+      await withTemporaryFolder(root, contents, move, { mode: 0o700, signal })
+    } catch (error) {
+      throw systemCode(error) === 'EEXIST' ? taken : explain(error, memoryPath)
+    }
+    return this.placeOf(root, inside)
+  }
+
+  private placeOf(root: string, inside: string): Omit<MemoryFile, 'size'> {
+    return {
+      path: join(root, inside),
+      ...(this.workspaceMount && { workspacePath: join(this.workspaceMount, inside) }),
+    }
   }
 }

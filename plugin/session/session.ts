@@ -1,5 +1,6 @@
 import { join, resolve } from 'node:path'
 import type { OutgoingFile } from '../outgoing/file.js'
+import type { ReadableFiles } from '../outgoing/readable-files.js'
 import { defaultStateDir } from '../platform/locations.js'
 import { Conversions } from '../views/cache/conversions.js'
 import type { Question } from '../views/question.js'
@@ -12,10 +13,11 @@ import { Adding } from './adding.js'
 import { conversionsDir, forgetConversions, sessionsDir } from './all-sessions.js'
 import { checkSessionId, parseLimits } from './arguments.js'
 import { describe } from './describe.js'
+import type { UnpackRequest } from './extracting.js'
 import { SessionFolder } from './folder.js'
 import { parseGrant, publish } from './ipfs.js'
 import { LongTexts } from './long-texts.js'
-import { Memory, parseMemoryTarget } from './memory.js'
+import { Memory, parseFolderTarget, parseMemoryTarget } from './memory.js'
 import { RawRanges } from './raw.js'
 import { type Source, Sources } from './sources.js'
 import type * as api from './types.js'
@@ -38,6 +40,14 @@ export interface OpenSession extends api.Session {
   addOpened(opened: OutgoingFile): Promise<api.AddedFile>
   /** Keeps a long message's text as a file, outside `maxFiles`. The oldest such files make room for it. */
   keepText(file: { name: string; text: string }): Promise<api.FileRecord>
+  /** Unpacks a file at a path that a user has named, or with `isParent` in that folder. */
+  extractTo(
+    file: api.SearchLocator,
+    request: UnpackRequest,
+    path: string,
+    isParent: boolean,
+  ): Promise<api.Extracted>
+  readonly readable: ReadableFiles
   readonly rawRanges: RawRanges
 }
 
@@ -78,7 +88,7 @@ export const createSession = coded(async (options: api.SessionOptions): Promise<
   const memory = new Memory(memoryDirOf(options), options.workspaceMount)
   const uploads = new SessionUploads(folder, memory, limits)
   const sources = new Sources([folder, longTexts.folder], client, conversions)
-  const adding = new Adding(folder, uploads, limits, { stateDir })
+  const adding = new Adding(folder, uploads, limits, { stateDir }, options.secrets)
 
   /** The views are loaded only when a file is looked into. */
   async function viewing(): Promise<Viewing> {
@@ -99,12 +109,51 @@ export const createSession = coded(async (options: api.SessionOptions): Promise<
     )
   }
 
+  async function putInMemory(
+    target: string,
+    name: string,
+    chunks: AsyncIterable<Uint8Array>,
+    overwrite = false,
+  ): Promise<api.MemoryFile> {
+    const memoryPath = parseMemoryTarget(target, name)
+    await memory.resolve(memoryPath)
+    return folder.withCopy(chunks, (file) => memory.put(memoryPath, file, overwrite))
+  }
+
+  async function extractToMemory(target: string, given: api.WriteOptions): Promise<api.Extracted> {
+    if (target === 'ipfs://' || given.overwrite) {
+      throw new XmsgError(
+        'bad_request',
+        'extract makes a new folder under ~/memory/, so it goes with neither overwrite nor ipfs://',
+      )
+    }
+    const { extract } = await import('./extracting.js')
+    return extract(await viewing(), await source(given.fromAttachment), given, {
+      folder: (name, contents, signal) => memory.putFolder(parseFolderTarget(target, name), contents, signal),
+      file: (name, chunks) => putInMemory(target, name, chunks),
+    })
+  }
+
+  const extractTo: OpenSession['extractTo'] = async (file, request, path, isParent) => {
+    const { extract, localDestination } = await import('./extracting.js')
+    return extract(await viewing(), await source(file), request, localDestination(path, isParent))
+  }
+
+  const readable: ReadableFiles = {
+    source: coded(source),
+    filesOf: (messageId) => sources.filesOf(messageId),
+    withMember: async (file, member, use) => (await viewing()).withMember(await source(file), member, use),
+    withContents: async (file, use) =>
+      (await import('./extracting.js')).withContents(await viewing(), await source(file), use),
+  }
+
   // Both targets get a copy that was checked against its hash: what Kubo has been sent can't be called back.
   async function write(
     givenTarget: string,
     given: api.WriteOptions,
   ): Promise<api.MemoryFile | api.Published> {
     const target = cleanTarget(givenTarget)
+    if (given?.extract) return extractToMemory(target, given)
     if (target === 'ipfs://') {
       if (!kubo) {
         throw new XmsgError(
@@ -116,11 +165,7 @@ export const createSession = coded(async (options: api.SessionOptions): Promise<
         folder.withCopy(chunks, (file) => publish(kubo, file.path)),
       )
     }
-    return withContent(given, async (name, chunks) => {
-      const memoryPath = parseMemoryTarget(target, name)
-      await memory.resolve(memoryPath)
-      return folder.withCopy(chunks, (file) => memory.put(memoryPath, file, given.overwrite === true))
-    })
+    return withContent(given, (name, chunks) => putInMemory(target, name, chunks, given.overwrite === true))
   }
 
   /** Adding a file again mends a damaged copy, and so must end what was made of that copy. */
@@ -160,6 +205,8 @@ export const createSession = coded(async (options: api.SessionOptions): Promise<
     describe: coded((ids) => describe(ids, limits.maxPerMessage, async (id) => (await source(id)).record)),
     ask,
     viewing,
+    readable,
+    extractTo: coded(extractTo),
     forgetRevoked: ({ attachments }) =>
       forgetConversions(
         attachments.map(({ attachment }) => attachment.sha256),

@@ -57,6 +57,8 @@ export interface SessionOptions {
   /** Lets ids name the files of the caller's messages too. */
   client?: SessionClient
   limits?: Partial<SessionLimits>
+  /** With `refuse`, a file that looks like a secret is not added. By default XMSG_SECRETS, else `warn`. */
+  secrets?: 'warn' | 'refuse'
 }
 
 export interface FileRecord {
@@ -82,7 +84,7 @@ export type AddInput = { mediaType?: string } & (
 export interface AddedFile extends FileRecord {
   /** What a folder holds and its zip does not, each with the reason. */
   leftOut?: string[]
-  /** For a file that looks like a password, token or key. */
+  /** Of what looks like a password, token or key, or of files that git ignores. */
   warning?: string
 }
 
@@ -137,12 +139,23 @@ export interface WriteOptions {
   /** Writes this member of the archive, not the archive. */
   member?: string
   overwrite?: boolean
+  /** Unpacks the archive, or its folder `member`, into a new folder. Of a lone compressed file, it writes the file inside. */
+  extract?: boolean
+  signal?: AbortSignal
 }
 
 export interface MemoryFile {
   path: string
   workspacePath?: string
   size: number
+}
+
+export interface Extracted extends MemoryFile {
+  /** How many were written. `size` is their sum. */
+  files: number
+  /** What the archive holds and the folder does not, each with the reason. */
+  left_out?: string[]
+  warning?: string
 }
 
 export interface Published {
@@ -165,6 +178,7 @@ export interface Session extends Questions {
   /** Oldest first. */
   list(): Promise<FileRecord[]>
   describe(ids: readonly (string | { id: string; name?: string })[]): Promise<Description>
+  write(target: string, options: WriteOptions & { extract: true }): Promise<Extracted>
   write(target: 'ipfs://', options: WriteOptions): Promise<Published>
   write(target: `~/memory/${string}`, options: WriteOptions): Promise<MemoryFile>
   write(target: string, options: WriteOptions): Promise<MemoryFile | Published>

@@ -3,6 +3,7 @@ import { fileBytes } from './bytes.js'
 import type { Lease, Steps } from './cache/conversions.js'
 import { FORMATS } from './formats/index.js'
 import {
+  HEAD_BYTES,
   type Bytes,
   type Convert,
   type Expand,
@@ -12,9 +13,6 @@ import {
   Unreadable,
   type ViewedFile,
 } from './tree.js'
-
-/** What formats are known by. */
-const HEAD_BYTES = 4100
 
 /** What a file shares with all the files inside it. */
 interface Call {

@@ -44,6 +44,7 @@ function groupNode(
     open: (member) => all.open(member),
     folders: all.folders?.filter(isIn),
     specials: all.specials?.filter(isIn),
+    mayBeCutOff: all.mayBeCutOff,
   }
   if (members.byPath.size === 0 && !members.folders?.length) return undefined
   return {

@@ -50,7 +50,12 @@ export interface Format {
   /** `head` is the file's first 4,100 bytes. Every read asks this of many formats, so it must be quick. */
   recognises(head: Buffer, file: ViewedFile): boolean | Promise<boolean>
   open(file: ViewedFile): Node | Promise<Node>
+  /** For a format that only compresses: the file inside, unopened. */
+  decompress?: (file: ViewedFile) => ReturnType<ViewedFile['expand']>
 }
+
+/** How many of a file's first bytes a format is given. */
+export const HEAD_BYTES = 4100
 
 /** A file, or a part of one. It does no work until a method is called, and any of them may throw `Unreadable`. */
 export interface Node {
@@ -199,6 +204,10 @@ export interface Member {
   size: number
   /** Its permission bits, where the archive has them. */
   mode?: number
+  /** The path to unpack it to, where that differs from `path`. */
+  storedPath?: string
+  /** True when the archive has an earlier member of the same name. */
+  replacesEarlier?: boolean
 }
 
 export interface Members {
@@ -209,6 +218,8 @@ export interface Members {
   folders?: string[]
   /** The paths of symlinks, sparse files and devices, which are no members. */
   specials?: string[]
+  /** True when the archive lacks its end. */
+  mayBeCutOff?: boolean
 }
 
 export type Region = [x: number, y: number, width: number, height: number]
@@ -244,7 +255,7 @@ export interface Picture {
 
 /** The file is damaged, locked or past a bound. The message is a whole sentence, and becomes a summary's reason. */
 export class Unreadable extends Error {
-  override readonly name = 'Unreadable'
+  override readonly name: string = 'Unreadable'
   /** The format in which it arose, if that was before the file had opened. */
   format?: string
 }

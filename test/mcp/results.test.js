@@ -57,7 +57,7 @@ t.test(
       tools
         .filter(({ annotations }) => !annotations.readOnlyHint && annotations[hint] !== false)
         .map(({ name }) => name)
-    t.strictSame(marked('openWorldHint'), ['send', 'reply', 'write_attachment'])
+    t.strictSame(marked('openWorldHint'), ['send', 'reply'])
     t.strictSame(marked('destructiveHint'), ['inbox', 'write_attachment', 'revoke_attachment'])
   },
 )

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict'
+import { randomBytes } from 'node:crypto'
 import { readFileSync, symlinkSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
@@ -77,7 +78,7 @@ t.test('when one file fails, no message goes', async (t) => {
   const identity = filesIn(box.stateDir).find((name) => /^xmsg-identities\/bob.*json$/.test(name))
   writeFileSync(join(box.dir, 'Shot 9.41\u202fAM.png'), 'x')
   writeFileSync(join(box.dir, 'cafe\u0301.md'), 'x')
-  writeFileSync(join(box.dir, 'big'), Buffer.alloc(2 ** 20 + 1))
+  writeFileSync(join(box.dir, 'big'), randomBytes(2 ** 20 + 1))
   symlinkSync(join(box.folder, `${id}.bin`), join(box.dir, 'link'))
   const good = { name: 'good.txt', text: 'good' }
   for (const [entry, code, message = /attachments\[1\]/] of [

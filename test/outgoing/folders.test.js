@@ -15,7 +15,7 @@ import { buffer } from 'node:stream/consumers'
 import t from 'tap'
 import yauzl from 'yauzl'
 import { openPath } from '../../dist/outgoing/file.js'
-import { describeLeftOut } from '../../dist/outgoing/remarks.js'
+import { describeLeftOut } from '../../dist/outgoing/left-out.js'
 import { sandbox, until } from '../support/daemon.js'
 
 const KEY = '-----BEGIN OPENSSH PRIVATE KEY-----\nmade up\n'
@@ -86,7 +86,7 @@ for (const platform of ['linux', 'portable']) {
       const outgoing = await openPath(path)
       renameSync(join(path, 'inner'), join(path, 'old'))
       symlinkSync(folder(`${platform}/elsewhere`, { 'a.txt': 'theirs' }), join(path, 'inner'))
-      await t.rejects(buffer(outgoing.chunks()), { code: 'denied' })
+      await t.rejects(buffer(outgoing.chunks()), { detail: /no file to send/ })
     })
   })
 }
@@ -130,22 +130,47 @@ t.test('a file that is named outright goes, and is known for a secret', async (t
     '.env',
     '.env.production',
     '.netrc',
-    '.npmrc',
+    'prod.env',
+    'terraform.tfstate',
+    'terraform.tfstate.backup',
+    '.dev.vars',
+    'config/master.key',
+    'credentials.json',
     '.pypirc',
     '.git-credentials',
     '.aws/config',
   ]
-  const others = ['.env.sample', '.env.local.template', 'env', 'a.env.txt', 'ssh/config']
+  const others = [
+    '.env.sample',
+    '.env.local.template',
+    'env',
+    'a.env.txt',
+    'ssh/config',
+    '.npmrc',
+    'example.env',
+    '.dev.vars.example',
+    'webmaster.key',
+  ]
   const path = folder('named', {
     ...Object.fromEntries([...secrets, ...others].map((name) => [name, 'text'])),
     'key.txt': `\ufeff\r\n${KEY}`,
+    'token/.npmrc': `${'# a comment\n'.repeat(50)}//registry.example/:_authToken=made-up`,
+    'url/.npmrc': 'registry=https://me:made-up@registry.example/',
     'public.pem': '-----BEGIN PUBLIC KEY-----\n',
   })
   symlinkSync('.env', join(path, 'alias'))
   const flagged = []
-  for (const name of [...secrets, 'key.txt', 'alias', ...others, 'public.pem']) {
-    if ((await pack(join(path, name))).looksSecret) flagged.push(name)
+  for (const name of [
+    ...secrets,
+    'key.txt',
+    'token/.npmrc',
+    'url/.npmrc',
+    'alias',
+    ...others,
+    'public.pem',
+  ]) {
+    if ((await pack(join(path, name))).secrets.isWholeFile) flagged.push(name)
   }
-  t.strictSame(flagged, [...secrets, 'key.txt', 'alias'])
+  t.strictSame(flagged, [...secrets, 'key.txt', 'token/.npmrc', 'url/.npmrc', 'alias'])
   t.equal((await pack(join(path, '.env'))).bytes.toString(), 'text')
 })

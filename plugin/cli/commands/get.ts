@@ -4,11 +4,12 @@ import { pipeline } from 'node:stream/promises'
 import type { Command } from 'commander'
 import { hasCode } from '../../client/errors.js'
 import type { Client } from '../../client/types.js'
+import type { Extracted } from '../../session/types.js'
 import { systemCode, XmsgError } from '../../wire/errors.js'
 import { MAX_CHARACTER_BYTES } from '../../wire/utf8.js'
 import type { Ref } from '../../wire/types.js'
 import { callerOptions, type CallerOptions, interruptible, report, withClient } from '../caller.js'
-import { namedFiles, reportUnsaved, saveFile } from '../save.js'
+import { type MessageFile, namedFiles, reportUnsaved, saveFile, warnOfUnpacked } from '../save.js'
 import { printable } from '../terminal.js'
 import { count } from '../values.js'
 
@@ -17,6 +18,8 @@ const STDOUT = '-'
 interface GetOptions extends CallerOptions {
   output?: string
   force?: boolean
+  extract?: boolean
+  member?: string
 }
 
 /** A baseline daemon can't list a message's files, so each index is read until one is not found. */
@@ -64,6 +67,23 @@ async function isFolder(path: string): Promise<boolean> {
   return path.endsWith('/') || ((await stat(path).catch(() => undefined))?.isDirectory() ?? false)
 }
 
+/** Undefined for a file that is no archive, unless that very file was asked for. */
+async function extractFile(
+  client: Client,
+  { messageId, index }: MessageFile,
+  { output = '.', member }: GetOptions,
+  { into, isNamed }: { into: boolean; isNamed: boolean },
+): Promise<Extracted | undefined> {
+  const closing = new AbortController()
+  void client.closed.then(() => closing.abort())
+  try {
+    return await client.extract({ messageId, index, member, signal: closing.signal }, output, { into })
+  } catch (error) {
+    if (isNamed || ((error as Error).cause as Error | undefined)?.name !== 'NotAnArchive') throw error
+    return undefined
+  }
+}
+
 async function save(
   client: Client,
   messageId: string,
@@ -77,15 +97,29 @@ async function save(
   const intoFolder = index === undefined || (await isFolder(output))
   for (const file of files) {
     const path = intoFolder ? resolve(output, file.name) : resolve(output)
+    let extracted: Extracted | undefined
     try {
-      await saveFile(client, file, path, { replace: force })
+      if (options.extract)
+        extracted = await extractFile(client, file, options, {
+          into: intoFolder,
+          isNamed: index !== undefined,
+        })
+      if (!extracted) await saveFile(client, file, path, { replace: force })
     } catch (error) {
       if (!hasCode(error, 'gone', 'not_found', 'integrity', 'conflict', 'peer_unreachable')) throw error
       reportUnsaved(file, error)
       continue
     }
-    const json = { message_id: messageId, index: file.index, attachment: file.attachment, saved: path }
-    await report(options, json, `saved ${path}`)
+    const saved = extracted?.path ?? path
+    if (extracted) warnOfUnpacked(extracted)
+    const json = {
+      message_id: messageId,
+      index: file.index,
+      attachment: file.attachment,
+      saved,
+      ...extracted,
+    }
+    await report(options, json, `saved ${saved}`)
   }
 }
 
@@ -113,7 +147,12 @@ export function define(program: Command): void {
     .argument('[index]', 'one file, counted from 0 (default: all)', count())
     .option('-o, --output <path>', 'a folder (default: this one); with an index also a file, or - for stdout')
     .option('--force', 'replace a file that holds other bytes')
+    .option('--extract', 'unpack each archive into a new folder, and each lone gzip into a file')
+    .option('--member <path>', 'with --extract: only this folder of the archive')
   callerOptions(command).action((messageId: string, index: number | undefined, options: GetOptions) => {
+    if (options.member !== undefined && !options.extract) command.error('error: --member goes with --extract')
+    if (options.extract && (options.force || options.output === STDOUT))
+      command.error('error: --extract makes a new folder, so it goes with neither --force nor -o -')
     if (options.output !== STDOUT) {
       const saveAll = async (client: Client): Promise<void> => {
         const interrupted = await interruptible(client, () => save(client, messageId, index, options))

@@ -8,12 +8,12 @@ export function define(program: Command): void {
     .description('answer a message, with files')
     .argument('<message-id>', 'the message to answer')
   outgoingOptions(command).action((messageId: string, paths: string[]) =>
-    withContent(command, paths, async (client, content) => {
+    withContent(command, paths, { replyTo: messageId }, async (client, content) => {
       const reply = await client.reply({ messageId, ...content })
       const text = `sent ${reply.pushedMessageId ?? 'a message'} in reply to ${messageId} (${reply.pushOutcome ?? 'stored'})`
       const held = await ifHeld(client, reply)
       return {
-        messageId: reply.pushedMessageId,
+        messageIds: [reply.pushedMessageId],
         fields: { reply, ...held },
         text: held ? `${text}\n${held.note}` : text,
       }

@@ -4,11 +4,12 @@ import { openPath, type OutgoingFile } from '../../outgoing/file.js'
 import { storedSessions } from '../../session/all-sessions.js'
 import { checkSize, parseLimits } from '../../session/arguments.js'
 import type { OpenSession } from '../../session/session.js'
-import type { AddedFile, FileRecord } from '../../session/types.js'
+import type { AddedFile, Extracted, FileRecord } from '../../session/types.js'
 import { XmsgError } from '../../wire/errors.js'
 import { print, report, table, warn } from '../caller.js'
 import { arrivalNotices } from '../progress.js'
 import { defineQuestions } from '../questions.js'
+import { warnOfUnpacked } from '../save.js'
 import { addSessionFlags, namedSession, type SessionFlags, sessionOptions } from '../session-flags.js'
 import { formatSize, seconds } from '../values.js'
 
@@ -139,7 +140,7 @@ function list(_own: unknown, command: Command): Promise<void> {
 function write(
   id: string,
   target: string,
-  own: { member?: string; overwrite?: boolean },
+  own: { member?: string; overwrite?: boolean; extract?: boolean },
   command: Command,
 ): Promise<void> {
   const flags = flagsOf(command)
@@ -148,6 +149,7 @@ function write(
   const meant = `${target}/`.startsWith(`${expanded}/`) ? `~/memory${target.slice(expanded.length)}` : target
   return withAnySession(command, async (session) => {
     const result = await session.write(meant, { fromAttachment: id, ...own })
+    if ('files' in result) warnOfUnpacked(result as Extracted)
     await report(flags, result, 'url' in result ? result.url : result.path)
   })
 }
@@ -191,6 +193,7 @@ export function define(program: Command): void {
   session
     .command('write <id> <target>')
     .description('copy a file to ~/memory/PATH, or publish it to ipfs://')
+    .option('--extract', 'unpack an archive, or its --member folder, into a new folder')
     .option('--overwrite', 'replace other bytes at that path in memory')
     .option('--member <path>', 'one file inside an archive')
     .action(write)

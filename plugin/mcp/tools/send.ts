@@ -1,41 +1,45 @@
 import { hasCode } from '../../client/errors.js'
-import { ifHeld } from '../../client/held.js'
+import { ifHeld, withHeld } from '../../client/held.js'
 import type { Client } from '../../client/types.js'
-import { remarksOn } from '../../outgoing/remarks.js'
 import type { StagedFile } from '../../outgoing/stage.js'
 import { XmsgError } from '../../wire/errors.js'
+import type { Ref } from '../../wire/types.js'
 import { fitting, jsonBytes, type Limits } from '../limits.js'
 import { shortenEcho } from '../long-text.js'
 import { adviceOnRecipient, isParked } from '../recipients.js'
+import { spelled } from '../slips.js'
 import type * as staging from '../staging.js'
 import { defineTool, json } from '../tool.js'
 
-const TEXT = {
-  type: 'string',
-  minLength: 1,
-  description: 'The message, needed with files too. Attach a long text as a file.',
+const STRING = { type: 'string' }
+const TEXT = { type: 'string', minLength: 1, description: 'The message, needed with files too.' }
+
+/** `reply` leaves out the descriptions, which would take their room twice. */
+const ENTRY_FIELDS: Record<keyof staging.ToolEntry, { type: string; description?: string }> = {
+  path: {
+    ...STRING,
+    description: 'A file, or a whole folder as a zip: absolute, from the working folder, or ~/memory/…',
+  },
+  text: { ...STRING, description: 'The content of a new text file. It needs a name.' },
+  id: { ...STRING, description: 'The id of a file that you can read.' },
+  name: STRING,
+  media_type: STRING,
+  project: {
+    ...STRING,
+    description: 'A folder of code: sends a zip of what git sees there, without ignored files.',
+  },
+  since: {
+    ...STRING,
+    description:
+      'With project: sends a patch instead, from this commit (such as HEAD) or from the id of the zip that you unpacked there.',
+  },
+  message_id: { ...STRING, description: "Forwards that message's files, or the one at index." },
+  index: { type: 'integer' },
+  member: { ...STRING, description: 'With id or message_id: only this file of the archive.' },
 }
 
-const ENTRIES = {
-  type: 'array',
-  description: 'Files to send. Each has exactly one of path, text and id. If one fails, nothing is sent.',
-  items: {
-    type: 'object',
-    properties: {
-      path: {
-        type: 'string',
-        description: 'A file, or a folder (sent as a zip): absolute, from the working folder, or ~/memory/…',
-      },
-      text: { type: 'string', description: 'The content of a new text file. It needs a name.' },
-      id: {
-        type: 'string',
-        description: 'The id (sha256) of a file of this session, or of one you received.',
-      },
-      name: { type: 'string', description: "By default the file's own." },
-      media_type: { type: 'string', description: 'By default from the name.' },
-    },
-    additionalProperties: false,
-  },
+function entriesSchema(description: string, properties: object): object {
+  return { type: 'array', description, items: { type: 'object', properties, additionalProperties: false } }
 }
 
 /** A message may leave for another person's node. */
@@ -47,6 +51,9 @@ const MIN_REMARK_BYTES = 300
 const PARKED =
   'The recipient is parked (not running). It gets the message when it next runs, so no answer may come soon.'
 
+const PARTIAL =
+  'Those under cc with an error did not get it. The same call again, within an hour, sends only to them.'
+
 const REPEATED = 'This completed an earlier call, so the files went as they were then.'
 
 /** Loaded at the first send, so that the tool list need not wait for it. */
@@ -55,32 +62,79 @@ const stage: typeof staging.stage = async (...args) => (await import('../staging
 /** What the model should know about the files that went, in fields that are absent when there is nothing to say. */
 async function remarksFor(
   client: Client,
-  files: StagedFile[],
-  messageId: string | null,
+  { files, isRepeat }: { files: StagedFile[]; isRepeat: boolean },
+  messageIds: string[],
   { maxBytes }: Limits,
 ): Promise<object> {
   // The message has gone, so a daemon that stops just now must not fail the call.
   const canRevoke =
-    messageId !== null &&
-    files.some(({ looksSecret }) => looksSecret) &&
+    messageIds.length > 0 &&
+    files.some(({ secret }) => secret) &&
     (await client.offers('revoke').catch(() => true))
-  const remedy = (index: number): string =>
-    canRevoke
-      ? `. If that was not meant, call revoke_attachment ${JSON.stringify({ message_id: messageId, index })}.`
-      : '.'
-  const { warnings, leftOut } = remarksOn(files, { remedy, maxNamed: Infinity })
-  const renamed = files.flatMap(({ ref, wantedName }, index) =>
-    wantedName === ref.name ? [] : [`attachments[${index}] went as ${ref.name}`],
+  const remedy = (index: number): string => {
+    const call = `revoke_attachment ${JSON.stringify({ message_id: messageIds[0], index })}`
+    const copies = messageIds.length > 1 ? ', and likewise for each message_id under cc' : ''
+    return `, and was sent.${canRevoke ? ` If that was not meant, call ${call}${copies}.` : ''}`
+  }
+  const { warnings, leftOut, compressed } = (await import('../../outgoing/remarks.js')).remarksOn(files, {
+    remedy,
+    maxNamed: Infinity,
+  })
+  const renamed = files.flatMap(({ ref, entry, renamedFrom }) =>
+    renamedFrom === undefined ? [] : [`attachments[${entry}] went as ${ref.name}`],
   )
-  const bounded = (remarks: string[]): string[] | undefined => {
-    const shown = fitting(remarks, Math.max(maxBytes / 8, MIN_REMARK_BYTES))
+  const bounded = (remarks: string[], least = 0): string[] | undefined => {
+    const shown = remarks.slice(
+      0,
+      Math.max(least, fitting(remarks, Math.max(maxBytes / 8, MIN_REMARK_BYTES)).length),
+    )
     if (shown.length < remarks.length) shown.push(`and ${remarks.length - shown.length} more`)
     return shown.length > 0 ? shown : undefined
   }
-  return { warning: bounded(warnings)?.join(' '), renamed: bounded(renamed), left_out: bounded(leftOut) }
+  return {
+    repeated: isRepeat && files.length > 0 ? REPEATED : undefined,
+    warning: bounded(warnings, 1)?.join(' '),
+    renamed: bounded(renamed),
+    compressed: bounded(compressed),
+    left_out: bounded(leftOut),
+  }
 }
 
-export const send = defineTool<{ to: string; text: string; attachments?: staging.ToolEntry[] }>({
+function refsOf(files: StagedFile[]): Ref[] {
+  return files.map(({ ref }) => ref)
+}
+
+/** A list as `to` stands for its first name, with the others as `cc`. */
+function withOneTo(given: Record<string, unknown>): Record<string, unknown> {
+  const listOf = (value: unknown): unknown =>
+    typeof value === 'string' && /^\s*\[/.test(value) ? spelled(value) : value
+  const names = listOf(given.to)
+  if (!Array.isArray(names)) return given
+  const [to, ...others] = names as unknown[]
+  return { ...given, to, cc: [...others, ...[listOf(given.cc) || []].flat()] }
+}
+
+/** Adds the names that come nearest to one that names nobody. */
+async function withAdvice(error: unknown, client: Client, names: string[]): Promise<never> {
+  for (const to of names) {
+    // A message's from_name is no address, and the daemon refuses its form.
+    if (
+      !hasCode(error, to.includes('·') ? 'bad_request' : 'not_found') ||
+      error.detail.startsWith('attachments[')
+    )
+      continue
+    const advice = await adviceOnRecipient(client, to)
+    if (advice) throw new XmsgError(error.code, `${error.detail}; ${advice}`)
+  }
+  throw error
+}
+
+export const send = defineTool<{
+  to: string
+  cc?: string[]
+  text: string
+  attachments?: staging.ToolEntry[]
+}>({
   name: 'send',
   description:
     'Starts a conversation with another agent; to answer a message, use reply. Attach files rather than pasting ' +
@@ -89,73 +143,68 @@ export const send = defineTool<{ to: string; text: string; attachments?: staging
     'arrives only once. Pass the message_id of the result to replies to wait for the answer.',
   properties: {
     to: { type: 'string', description: 'An address or a label from list; LABEL@NODE on another node.' },
+    cc: { type: 'array', items: STRING, description: 'More recipients. Each gets a message of its own.' },
     text: TEXT,
-    attachments: ENTRIES,
+    attachments: entriesSchema(
+      'Each has one of path, project, text, id and message_id. If one fails, nothing is sent.',
+      ENTRY_FIELDS,
+    ),
   },
   required: ['to', 'text'],
   annotations: ANNOTATIONS,
-  async run({ to, text, attachments: entries = [] }, agent, call) {
+  mend: withOneTo,
+  async run({ to, cc: others = [], text, attachments: entries = [] }, agent, call) {
     const client = await agent.link.client()
-    const {
-      files,
-      result: sent,
-      isRepeat,
-    } = await agent.retries
-      .atMostOnce({ to, text, entries }, call, {
-        stage: () => stage(entries, client, agent, call.signal),
+    const cc = others.map((name) => name.trim()).filter(Boolean)
+    const attempt = await agent.retries
+      .atMostOnce({ to, cc, text, entries }, call, {
+        stage: () => stage(entries, client, agent, { to: [to, ...cc], signal: call.signal }),
         submit: (files, idempotencyKey) =>
-          client.send({ to, text, attachments: files.map(({ ref }) => ref), idempotencyKey }),
+          client.send({ to, cc, text, attachments: refsOf(files), idempotencyKey }),
+        isPartial: (result) => result.cc?.some((copy) => 'error' in copy) ?? false,
       })
-      .catch(async (error: unknown) => {
-        // A message's from_name is no address, and the daemon refuses its form.
-        const isFromName = to.includes('·')
-        if (!hasCode(error, isFromName ? 'bad_request' : 'not_found')) throw error
-        const advice = await adviceOnRecipient(client, to)
-        throw advice ? new XmsgError(error.code, `${error.detail}; ${advice}`) : error
-      })
-    const held = await ifHeld(client, sent)
-    const parked = !held && sent.outcome !== 'delivered' && (await isParked(client, sent.address))
+      .catch((error: unknown) => withAdvice(error, client, [to, ...cc]))
+    const sent = await withHeld(client, attempt.result)
+    const went = [sent, ...(sent.cc ?? [])].filter((message) => 'message_id' in message)
+    const parked = !sent.held && sent.outcome !== 'delivered' && (await isParked(client, sent.address))
+    const notes = [went.length <= (sent.cc?.length ?? 0) && PARTIAL, parked && PARKED, sent.note]
+    const messageIds = went.map(({ message_id }) => message_id)
     return json({
       status: 'ok',
       ...sent,
-      ...(parked ? { note: PARKED } : held),
-      repeated: isRepeat && files.length > 0 ? REPEATED : undefined,
-      ...(await remarksFor(client, files, sent.message_id, call.limits)),
+      note: notes.filter(Boolean).join(' ') || undefined,
+      ...(await remarksFor(client, attempt, messageIds, call.limits)),
     })
   },
 })
 
 export const reply = defineTool<{ message_id: string; text: string; attachments?: staging.ToolEntry[] }>({
   name: 'reply',
-  description: 'Answers a message that you received. Files and errors are as for send.',
+  description: 'Answers a message that you received. Errors are as for send.',
   properties: {
     message_id: { type: 'string', description: 'The message to answer; for a reply, its pushedMessageId.' },
     text: TEXT,
-    attachments: ENTRIES,
+    attachments: entriesSchema(
+      'As for send: {path}, {name, text}, {id}, {message_id, index?, member?}, {project} for a folder of code, or ' +
+        '{project, since} for a patch from a commit or from the id of the zip that you unpacked there.',
+      Object.fromEntries(Object.entries(ENTRY_FIELDS).map(([name, { type }]) => [name, { type }])),
+    ),
   },
   required: ['message_id', 'text'],
   annotations: ANNOTATIONS,
   async run({ message_id: messageId, text, attachments: entries = [] }, agent, call) {
     const client = await agent.link.client()
-    const {
-      files,
-      result: record,
-      isRepeat,
-    } = await agent.retries.atMostOnce({ messageId, text, entries }, call, {
-      stage: () => stage(entries, client, agent, call.signal),
+    const attempt = await agent.retries.atMostOnce({ messageId, text, entries }, call, {
+      stage: () => stage(entries, client, agent, { replyTo: messageId, signal: call.signal }),
       submit: (files, idempotencyKey) =>
-        client.reply({ messageId, text, attachments: files.map(({ ref }) => ref), idempotencyKey }),
+        client.reply({ messageId, text, attachments: refsOf(files), idempotencyKey }),
     })
+    const record = attempt.result
     const remarks = {
       ...(await ifHeld(client, record)),
-      ...(await remarksFor(client, files, record.pushedMessageId, call.limits)),
+      ...(await remarksFor(client, attempt, [record.pushedMessageId ?? []].flat(), call.limits)),
     }
     const echo = shortenEcho(record, call.limits.maxBytes - jsonBytes(remarks))
-    return json({
-      status: 'ok',
-      reply: echo,
-      repeated: isRepeat && files.length > 0 ? REPEATED : undefined,
-      ...remarks,
-    })
+    return json({ status: 'ok', reply: echo, ...remarks })
   },
 })

@@ -12,13 +12,16 @@ export function compressedFormat(
   recognises: Format['recognises'],
   expanding: (file: ViewedFile) => Expand,
 ): Format {
+  const decompress: Format['decompress'] = (file) =>
+    file.expand(name, file.name.replace(/\.\w+$/, ''), expanding(file))
   return {
     name,
     recognises,
+    decompress,
     async open(file) {
       const times = wrappings.get(file) ?? 0
       if (times === MAX_WRAPPINGS) throw new Unreadable(`It is compressed more than ${times} times over.`)
-      const inner = await file.expand(name, file.name.replace(/\.\w+$/, ''), expanding(file))
+      const inner = await decompress(file)
       wrappings.set(inner.file, times + 1)
       const node = await inner.file.open()
       return {

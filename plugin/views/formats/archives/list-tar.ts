@@ -54,7 +54,8 @@ export async function listTar(file: ViewedFile): Promise<Listing> {
       end = start + Math.ceil((entry.header.size ?? 0) / BLOCK_BYTES) * BLOCK_BYTES
       entry.on('error', () => {}).resume()
     }
-    if (!(await hasEndMark()))
+    listing.mayBeCutOff = !(await hasEndMark())
+    if (listing.mayBeCutOff)
       listing.notes.push('The mark that ends a tar is missing: it may be cut off, and lack its last members.')
   } catch (error) {
     const failure = asDamage(error, 'a tar archive')

@@ -27,6 +27,7 @@ export interface Contents {
   members: StoredMember[]
   folders: string[]
   specials: string[]
+  mayBeCutOff: boolean
   notes: string[]
 }
 
@@ -34,6 +35,7 @@ export interface Contents {
 export class Listing {
   /** Sentences for the model. */
   readonly notes: string[] = []
+  mayBeCutOff = false
   private readonly members = new Map<string, StoredMember>()
   /** The listed path of each name as it is stored. */
   private readonly paths = new Map<string, string>()
@@ -56,10 +58,14 @@ export class Listing {
     const name = withoutDotSlash(storedName)
     let path = this.paths.get(name)
     // Of two members with one name, the later is the one that unpacking would leave.
+    const replacesEarlier = path !== undefined || undefined
     if (path !== undefined) this.replaced++
     else for (path = wanted; this.members.has(path);) path = `${wanted} (${++this.renamed + 1})`
     this.paths.set(name, path)
-    this.members.set(path, { ...member, path })
+    const own = withoutDotSlash(member.path)
+    // Two names in different encodings would become one file, so the later keeps its number.
+    const isAsListed = own === path || (own === wanted && this.members.get(wanted)?.storedPath === undefined)
+    this.members.set(path, { ...member, path, storedPath: isAsListed ? undefined : own, replacesEarlier })
   }
 
   /** A second name for an earlier member. */
@@ -84,7 +90,7 @@ export class Listing {
       'Members whose names read like an earlier one have a number added': this.renamed,
     })
     const notes = counted.filter(([, count]) => count > 0).map(([what, count]) => `${what} (${count}).`)
-    return { members, folders, specials, notes: [...this.notes, ...notes] }
+    return { members, folders, specials, mayBeCutOff: this.mayBeCutOff, notes: [...this.notes, ...notes] }
   }
 
   /** Counts an entry against the bounds, and gives its listed path. */

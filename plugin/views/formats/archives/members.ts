@@ -68,7 +68,7 @@ export async function archiveNode(
   list: () => Promise<Listing>,
 ): Promise<Node> {
   const { path, size, details } = await file.keep(name, async (textPath) => (await list()).writeTo(textPath))
-  const { members, folders, specials } = details
+  const { members, folders, specials, mayBeCutOff } = details
   const byPath = indexes.get(members) ?? new Map(members.map((member) => [member.path, member]))
   indexes.set(members, byPath)
   return {
@@ -81,6 +81,7 @@ export async function archiveNode(
         byPath,
         folders,
         specials,
+        mayBeCutOff,
         open: (member) => openMember(file, byPath.get(member.path)!),
       }),
   }
