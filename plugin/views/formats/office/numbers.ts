@@ -40,10 +40,12 @@ export function plain(value: number): string {
   return text.length <= 15 ? text : String(Number(value.toPrecision(15)))
 }
 
-/** To the millisecond. */
-function isoOf(day: number): string {
-  if (day < FIRST_TRUE_DAY || day >= END_DAY) return format('yyyy-mm-dd"T"hh:mm:ss.000', day)
-  return new Date(Math.round((day - EPOCH_DAY) * DAY_MS)).toISOString().slice(0, -1)
+const isTrueDay = (day: number): boolean => day >= FIRST_TRUE_DAY && day < END_DAY - 1
+
+/** As `2024-02-29T14:30:05.000`, rounded to `stepMs`. */
+function isoOf(day: number, stepMs = 1): string {
+  if (!isTrueDay(day)) return format('yyyy-mm-dd"T"hh:mm:ss.000', day)
+  return new Date(Math.round(((day - EPOCH_DAY) * DAY_MS) / stepMs) * stepMs).toISOString().slice(0, -1)
 }
 
 function dateFormat(pattern: string, from1904: boolean): [Writer, (value: number) => Cell] {
@@ -71,9 +73,13 @@ function dateFormat(pattern: string, from1904: boolean): [Writer, (value: number
     return [signed((value) => format(pattern, value)), (value) => value]
   const shift = from1904 ? DAYS_FROM_1900_TO_1904 : 0
   const iso = hasTime ? `yyyy-mm-dd"T"${time}` : 'yyyy-mm-dd'
+  // A Date is several times as quick as numfmt.
+  const length = iso.replaceAll('"', '').length
+  const write: Writer = (day) =>
+    isTrueDay(day) && !fraction ? isoOf(day, 1000).slice(0, length) : format(iso, day)
   const trueDate = (day: number): Cell => ({ date: isoOf(day).replace(/(T00:00:00)?\.000$/, '') })
   return [
-    (value) => format(iso, value + shift),
+    (value) => write(value + shift),
     (value) => (value + shift >= 1 && value + shift < END_DAY ? trueDate(value + shift) : value),
   ]
 }
@@ -108,7 +114,9 @@ function numberWriter(pattern: string): Writer {
 function remembering<T>(work: (value: number) => T): (value: number) => T {
   const known = new Map<number, T>()
   return (value) => {
-    const result = known.get(value) ?? work(value)
+    let result = known.get(value)
+    if (result !== undefined) return result
+    result = work(value)
     if (known.size < MAX_REMEMBERED) known.set(value, result)
     return result
   }
