@@ -17,7 +17,7 @@ export interface Span extends Look {
   text: string
 }
 
-const LINE_END = /\r\n|[\n\v\f\r\x85\u2028\u2029]/g
+export const LINE_END = /\r\n|[\n\v\f\r\x85\u2028\u2029]/g
 const OUR_HEADING =
   /^([\p{Zs}\p{Cf}\t]*)(?=\[(?:notes\]|(?:page|sheet|member|file|cell) .*\][\p{Zs}\p{Cf}\t]*$))/gimu
 /** A raised or lowered text that needs no brackets, such as `6`, `-3`, `2+` or `1,2`. */
@@ -77,7 +77,8 @@ function withScripts(spans: Span[]): Span[] {
   return groupsOf(spans, signOf).flatMap((group, index, groups) => {
     const [sign, text] = [signOf(group[0]!), textOf(group)]
     if (!sign) return group
-    const [before, after] = [groups[index - 1]?.at(-1)?.text ?? '', groups[index + 1]?.[0]?.text ?? '']
+    const [before, next] = [groups[index - 1]?.at(-1)?.text ?? '', groups[index + 1]?.[0]]
+    const after = next && !signOf(next) ? next.text : ''
     const marked = around(text, (words) => {
       if (ALWAYS_RAISED.test(words) || (ORDINAL_ENDING.test(words) && /\d$/.test(before))) return words
       const runsIntoDigit = text.endsWith(words) && /^\d/.test(after)

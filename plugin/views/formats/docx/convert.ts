@@ -3,7 +3,7 @@ import type { Heading } from '../../tree.js'
 import { oneLine, withoutHeadings } from '../markdown.js'
 import type { OfficeOutline } from '../office/format.js'
 import { sourceOf } from '../office/graphics.js'
-import { counted } from '../office/omissions.js'
+import { Tally } from '../office/omissions.js'
 import { OfficePackage, type Packed } from '../office/package.js'
 import { attribute, descendants, type Element, ElementReader, isTrue, switchAt } from '../office/xml.js'
 import { TextFile } from '../text-file.js'
@@ -164,10 +164,9 @@ async function blocksOf(
   const comments = await document.comments()
   const { changes } = document.shared.references
   const isLong = body.reduce((length, { text }) => length + text.length, 0) > LONG_TEXT_CHARACTERS
-  const atEnd = [
-    margins.length > 0 && counted(margins.length, 'header(s) or footer(s)'),
-    comments.length > 0 && counted(comments.length, 'comment(s)'),
-  ].filter(Boolean)
+  const atEnd = new Tally()
+  atEnd.count('header(s) or footer(s)', margins.length)
+  atEnd.count('comment(s)', comments.length)
   return {
     blocks: [
       body.length > 0 ? body : { text: '(This document has no text.)' },
@@ -177,7 +176,7 @@ async function blocksOf(
     ].flat(),
     notes: [
       changes > 0 ? 'It has tracked changes, and is given as if they were accepted.' : [],
-      isLong && atEnd.length > 0 ? `Its text ends with ${atEnd.join(' and ')}.` : [],
+      isLong && atEnd.list() ? `Its text ends with ${atEnd.list()}.` : [],
     ].flat(),
   }
 }

@@ -76,6 +76,11 @@ export class Fields {
     return field?.replacement ?? (field && !hasResult ? this.#withoutResult(field) : '')
   }
 
+  /** A form's field that has not ended by now must not hide the text after it. */
+  endParagraph(): string {
+    return this.#open.at(-1)?.replacement === undefined ? '' : this.end()
+  }
+
   /** For a field that never ends, which would hide all the text after it. */
   endInstructions(): string {
     const at = this.#open.findIndex(({ isShown }) => !isShown)

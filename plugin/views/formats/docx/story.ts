@@ -17,6 +17,9 @@ const MAX_HEADING_LEVEL = 6
 const CHARACTERS = new Map(
   Object.entries({ br: '\n', cr: '\n', tab: '\t', ptab: '\t', noBreakHyphen: '-', pgNum: '{PAGE}' }),
 )
+/** These point to a note or a comment, or show nothing. */
+const MARK =
+  /(Pr|Ref|Reference|Start|End|[sS]eparator)$|^(softHyphen|lastRenderedPageBreak|proofErr|delText|delInstrText)$/
 /** These only wrap what they hold. */
 const WRAPPERS = ['customXml', 'smartTag', 'dir', 'bdo', 'sdtContent']
 
@@ -55,6 +58,8 @@ export class Story {
   readonly #fields: Fields
   /** What a paragraph leaves to the next, when its end was deleted or it is only a large first letter. */
   #carried?: Line
+  /** The style of each table that is under way, the innermost last. */
+  readonly #tableStyles: (string | undefined)[] = []
 
   constructor(
     private readonly shared: Shared,
@@ -63,22 +68,28 @@ export class Story {
     this.#fields = new Fields(part.omissions, part.isMargin)
   }
 
-  /** The next elements of the story. `inCell` is for those in a table. */
-  blocksOf(elements: Element[], inCell = false): Block[] {
+  get #isInTable(): boolean {
+    return this.#tableStyles.length > 0
+  }
+
+  /** The next elements of the story. */
+  blocksOf(elements: Element[]): Block[] {
     return this.#unwrapped(elements).flatMap((element): Block[] => {
       switch (element.name) {
         case 'p':
-          return this.#paragraph(element, inCell)
+          return this.#paragraph(element)
         case 'tbl':
-          return [...this.rest(), ...this.#table(element, inCell)]
+          return [...this.rest(), ...this.#table(element)]
         case 'altChunk':
           return this.part.chunks.get(this.part.relationships.namedBy(element)?.path) ?? []
         case 'oMath':
         case 'oMathPara':
           return [{ text: equationOf(element).trim() }]
+        case 'r':
+          return this.#paragraph({ ...element, children: [element] })
         default:
           this.shared.references.mark(element)
-          return []
+          return element.name.endsWith('Pr') ? [] : this.blocksOf(element.children)
       }
     })
   }
@@ -92,8 +103,8 @@ export class Story {
   }
 
   /** All of a story, or of a cell. */
-  whole(holder: Element | undefined, inCell = false): Block[] {
-    return [...this.blocksOf(holder?.children ?? [], inCell), ...this.rest()]
+  whole(holder: Element | undefined): Block[] {
+    return [...this.blocksOf(holder?.children ?? []), ...this.rest()]
   }
 
   /** Tracked changes count as accepted, and a content control gives what it holds. */
@@ -111,12 +122,13 @@ export class Story {
     })
   }
 
-  #paragraph(paragraph: Element, inCell: boolean): Block[] {
+  #paragraph(paragraph: Element): Block[] {
     const own = child(paragraph, 'pPr')
-    const style = this.shared.styles.ofParagraph(own)
+    const style = this.shared.styles.ofParagraph(own, this.#tableStyles.at(-1))
     const line = { spans: [], after: [], ...this.#carried, style }
     this.#carried = undefined
     this.#addInline(paragraph.children, {}, line)
+    this.#add(this.#fields.endParagraph(), {}, line)
     this.shared.references.pass(' ')
     const mark = child(own, 'rPr')
     const isDropCap = /^(drop|margin)$/.test(attribute(child(own, 'framePr'), 'dropCap') ?? '')
@@ -126,17 +138,17 @@ export class Story {
     }
     const isHidden =
       this.shared.styles.ofRun(mark, style).hidden && line.spans.every((span: Span) => span.hidden)
-    const block = this.#blockOf(line, !isHidden, inCell)
+    const block = this.#blockOf(line, !isHidden)
     return [...(block.text ? [block] : []), ...line.after.map((text) => ({ text }))]
   }
 
-  #blockOf({ style, spans }: Line, takesNumber: boolean, inCell: boolean): Block {
+  #blockOf({ style, spans }: Line, takesNumber: boolean): Block {
     const label = takesNumber ? this.shared.numbering.next(style) : undefined
-    if (style.kind === 'code' && !label && !inCell)
+    if (style.kind === 'code' && !label && !this.#isInTable)
       return { text: markedText(spans).trimEnd() || ' ', kind: 'code' }
     const words = markedText(spans).replaceAll('\t', ' ').trim()
     const text = label?.text && (words || !label.isBullet) ? `${label.text} ${words}`.trim() : words
-    if (!text || inCell) return { text }
+    if (!text || this.#isInTable) return { text }
     if (style.heading && words) {
       const heading = { title: oneLine(text), level: style.heading }
       return { text: `${'#'.repeat(Math.min(style.heading, MAX_HEADING_LEVEL))} ${heading.title}`, heading }
@@ -166,8 +178,9 @@ export class Story {
         this.#add(equationOf(element), outer, line)
       } else if (name === 'subDoc') {
         this.part.omissions.count('linked document(s)')
-      } else {
+      } else if (!name.endsWith('Pr')) {
         this.shared.references.mark(element)
+        this.#addInline(children, outer, line)
       }
     }
   }
@@ -202,7 +215,8 @@ export class Story {
       else if (name === 'drawing' || name === 'pict' || name === 'object')
         this.#addDrawing(element, plain, line)
       else if (name === 'contentPart') omissions.count('ink drawing(s)')
-      else this.#add(this.shared.references.mark(element), plain, line)
+      else if (MARK.test(name)) this.#add(this.shared.references.mark(element), plain, line)
+      else omissions.count('element(s) of an unknown kind')
     }
   }
 
@@ -236,19 +250,21 @@ export class Story {
   }
 
   /** A merged cell's text is in the first of its places. A table within a cell is a line for each row. */
-  #table(table: Element, inCell: boolean): Block[] {
+  #table(table: Element): Block[] {
     const empty = (count: number): string[] =>
       Array<string>(Math.min(Math.max(Math.trunc(count) || 0, 0), MAX_SPAN)).fill('')
     const kept = (holder: Element, name: string, ...deletion: string[]): Element[] =>
       this.#unwrapped(holder.children).filter((each) => each.name === name && !child(each, ...deletion))
+    this.#tableStyles.push(valueAt(table, 'tblPr', 'tblStyle'))
     const rows = kept(table, 'tr', 'trPr', 'del').map((row) => [
       ...empty(Number(valueAt(row, 'trPr', 'gridBefore'))),
       ...kept(row, 'tc', 'tcPr', 'cellDel').flatMap((cell) => [
-        textOfBlocks(this.whole(cell, true)),
+        textOfBlocks(this.whole(cell)),
         ...empty(Number(valueAt(cell, 'tcPr', 'gridSpan')) - 1),
       ]),
     ])
-    const text = (inCell ? rows.map((cells) => cells.join(' / ')) : markdownTable(rows)).join('\n')
+    this.#tableStyles.pop()
+    const text = (this.#isInTable ? rows.map((cells) => cells.join(' / ')) : markdownTable(rows)).join('\n')
     return text ? [{ text }] : []
   }
 }

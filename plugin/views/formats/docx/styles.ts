@@ -68,7 +68,7 @@ export class Styles {
     return chain
   }
 
-  ofParagraph(own: Element | undefined): ParagraphStyle {
+  ofParagraph(own: Element | undefined, tableStyle?: string): ParagraphStyle {
     const id = valueAt(own, 'pStyle') ?? this.#defaultId
     const chain = this.chainOf(id)
     const names = chain.length > 0 ? chain.map((style) => valueAt(style, 'name') ?? '') : [id ?? '']
@@ -83,7 +83,7 @@ export class Styles {
       heading: Number.isInteger(level) && level >= 0 && level < BODY_LEVEL ? level + 1 : undefined,
       kind: isNamed(CODE_NAME) ? 'code' : isNamed(QUOTE_NAME) ? 'quote' : undefined,
       properties: [own, ...chain.map((style) => child(style, 'pPr'))],
-      runs: chain.map((style) => child(style, 'rPr')),
+      runs: [...chain, ...this.chainOf(tableStyle)].map((style) => child(style, 'rPr')),
     }
   }
 

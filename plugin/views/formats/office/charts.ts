@@ -2,7 +2,7 @@
 import { oneLine } from '../markdown.js'
 import { isDatePattern, numberFormat, plain } from './numbers.js'
 import { shapeLine, type TextSource } from './shape-text.js'
-import { attribute, child, descendants, type Element, switchAt, valueAt } from './xml.js'
+import { attribute, child, descendants, type Element, isTrue, switchAt, valueAt } from './xml.js'
 
 const MAX_INDENT = 8
 
@@ -16,15 +16,18 @@ function writerFor(pattern: string | undefined, from1904: boolean): (stored: str
   return (stored) => (Number.isNaN(Number(stored)) ? stored : `${plain(Number(stored) * 100)}%`)
 }
 
-/** `axisPattern` is the format of the axis on which they are drawn. */
-function pointsOf(range: Element | undefined, from1904: boolean, axisPattern?: string): Points {
+/** An axis shows its labels in their cells' format, unless it has one of its own. */
+function patternOf(range: Element | undefined, axis?: Element): string | undefined {
+  if (descendants(range, 'strRef', 'strLit', 'multiLvlStrRef').length > 0) return undefined
+  const own = descendants(range, 'formatCode')[0]?.text ?? child(range, 'lvl')?.attributes.formatCode
+  const { formatCode = axis?.name === 'dateAx' ? 'd/m/y' : undefined, sourceLinked } =
+    child(axis, 'numFmt')?.attributes ?? {}
+  return isDatePattern(formatCode) && !(own && isTrue(sourceLinked)) ? formatCode : own
+}
+
+function pointsOf(range: Element | undefined, from1904: boolean, axis?: Element): Points {
   const levels = descendants(range, 'lvl')
-  const own = descendants(range, 'formatCode')[0]?.text ?? levels[0]?.attributes.formatCode
-  const isText = descendants(range, 'strRef', 'strLit').length > 0
-  const write = writerFor(
-    isText ? undefined : isDatePattern(axisPattern) && !isDatePattern(own) ? axisPattern : own,
-    from1904,
-  )
+  const write = writerFor(patternOf(range, axis), from1904)
   const [points = new Map<number, string>(), ...outer] = (levels.length > 0 ? levels : [range]).map(
     (level): Points =>
       new Map(
@@ -65,8 +68,6 @@ export function chartLines(space: Element, source: TextSource): string[] {
   const from1904 = switchAt(space, 'date1904') ?? false
   const axes = descendants(chart, 'catAx', 'dateAx', 'valAx', 'serAx', 'axis')
   const labelAxis = axes.find(({ name }) => name === 'dateAx' || name === 'catAx')
-  const axisPattern =
-    child(labelAxis, 'numFmt')?.attributes.formatCode ?? (labelAxis?.name === 'dateAx' ? 'd/m/y' : undefined)
   const data = new Map(descendants(child(space, 'chartData'), 'data').map((one) => [one.attributes.id, one]))
 
   // A series that is filtered out of the chart lies in an extension.
@@ -76,7 +77,7 @@ export function chartLines(space: Element, source: TextSource): string[] {
       const holder = data.get(valueAt(one, 'dataId')) ?? one
       const range = (...names: string[]): Element | undefined =>
         holder.children.find(({ name }) => names.includes(name))
-      const labels = pointsOf(range('cat', 'xVal', 'strDim'), from1904, axisPattern)
+      const labels = pointsOf(range('cat', 'xVal', 'strDim'), from1904, labelAxis)
       const sizes = pointsOf(range('bubbleSize'), from1904)
       const drawn = range('val', 'yVal', 'numDim')
       const values = [...pointsOf(drawn, from1904)].map(([place, value]) => {

@@ -20,10 +20,8 @@ export async function sourceOf(office: OfficePackage, path: string, hasMembers =
     const { chartLines, diagramLines } = await import('./charts.js')
     const root = await office.rootOf(part)
     const own = { relationships: await office.relationshipsOf(part), omissions }
-    drawn.set(
-      part,
-      root && (['dataModel', 'ptLst'].includes(root.name) ? diagramLines : chartLines)(root, own),
-    )
+    const linesOf = root && ['dataModel', 'ptLst'].includes(root.name) ? diagramLines : chartLines
+    drawn.set(part, root && (await office.ifSound(part, () => linesOf(root, own))))
   }
   return { relationships, omissions, drawn, hasMembers }
 }

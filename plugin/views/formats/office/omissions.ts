@@ -4,26 +4,31 @@ import { oneLine } from '../markdown.js'
 
 const MAX_LIST_BYTES = 200
 
-/** `thing` is in the singular, with its plural's ending as `(s)` or `(es)`. */
-export function counted(count: number, thing: string): string {
-  return `${count} ${thing.replace(/\((e?s)\)/g, count === 1 ? '' : '$1')}`
-}
-
-export class Omissions {
+/** Counts things for a sentence, as in `2 pictures, 1 text box`. */
+export class Tally {
   readonly #counts = new Map<string, number>()
-  /** The cause for each part that could not be read. */
-  readonly #losses = new Map<string, string>()
-  #members = 0
 
-  /** `thing` is as `counted` takes it, and never the document's own words. */
+  /** `thing` has its plural's ending in brackets, as in `text box(es)`. It is never a document's own words. */
   count(thing: string, times = 1): void {
     if (times > 0) this.#counts.set(thing, (this.#counts.get(thing) ?? 0) + times)
   }
 
-  /** The same, for a thing that can be read as a member. */
+  list(): string {
+    return [...this.#counts]
+      .map(([thing, count]) => `${count} ${thing.replace(/\((e?s)\)/g, count === 1 ? '' : '$1')}`)
+      .join(', ')
+  }
+}
+
+export class Omissions extends Tally {
+  /** The cause for each part that could not be read. */
+  readonly #losses = new Map<string, string>()
+  #hasMembers = false
+
+  /** Counts a thing that can be read as a member. */
   countMember(thing: string): void {
     this.count(thing)
-    this.#members++
+    this.#hasMembers = true
   }
 
   /** `cause` is a sentence. */
@@ -32,13 +37,13 @@ export class Omissions {
   }
 
   notes(): string[] {
-    const things = [...this.#counts].map(([thing, count]) => counted(count, thing))
+    const things = this.list()
     const parts = someOf([...this.#losses.keys()], MAX_LIST_BYTES)
     const [cause] = this.#losses.values()
     return [
       cause ? `These parts could not be read, so what they hold is missing: ${parts}. ${cause}` : [],
-      things.length > 0 ? `Not rendered in the text: ${things.join(', ')}.` : [],
-      this.#members > 0 ? 'Where the text names a member, read that with member: PATH.' : [],
+      things ? `Not rendered in the text: ${things}.` : [],
+      this.#hasMembers ? 'Where the text names a member, read that with member: PATH.' : [],
     ].flat()
   }
 }

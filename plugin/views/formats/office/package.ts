@@ -121,7 +121,7 @@ export class OfficePackage {
   }
 
   /** Gives undefined, and notes the loss, if `read` finds the part damaged. */
-  async ifSound<T>(path: string, read: () => Promise<T>): Promise<T | undefined> {
+  async ifSound<T>(path: string, read: () => T | Promise<T>): Promise<T | undefined> {
     try {
       return await read()
     } catch (error) {

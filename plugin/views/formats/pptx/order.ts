@@ -41,22 +41,74 @@ const columnsOf = (shapes: Boxed[]): Boxed[][] => cut(shapes, 'left', 'right')
 const rowsOf = (shapes: Boxed[]): Boxed[][] => cut(shapes, 'top', 'bottom')
 const textOf = ({ lines }: Placed): string => lines.join(' ')
 
+/** A heading differs from all its items in the same way: in its look, in its height, or because they are indented. */
+function headsOthers({ box: head, look }: Boxed, items: Boxed[]): boolean {
+  const isApart = (one: number, other: number): boolean => Math.abs(one - other) > MAX_OVERLAP
+  const { left } = items[0]!.box
+  return (
+    items.every((item) => item.look !== look) ||
+    items.every(({ box }) => isApart(box.bottom - box.top, head.bottom - head.top)) ||
+    (left - head.left > MAX_OVERLAP && items.every(({ box }) => box.left === left))
+  )
+}
+
 /** Shapes in a grid may be labels with their values beside them, or headings with their items below. */
 function gridKind(rows: Boxed[][], firstColumn: Boxed[]): 'labels' | 'table' | 'columns' {
-  const cells = rows.map((row) => columnsOf(row).flat())
-  const isGrid = rows.length > 1 && cells.every((row) => row.length > 1 && firstColumn.includes(row[0]!))
+  const pairs = rows
+    .map((row) => columnsOf(row).flat())
+    .filter((row) => row.length > 1 && firstColumn.includes(row[0]!))
+  const isGrid = pairs.length > 1 && pairs.length > rows.length / 2
   if (!isGrid || firstColumn.some(({ lines }) => lines.length > 1)) return 'columns'
-  const [corner, beside, below] = [cells[0]![0]!, cells[0]![1]!, cells[1]![0]!]
+  const [corner, beside] = pairs[0] as [Boxed, Boxed]
+  const below = pairs.slice(1).map((row) => row[0]!)
   const hasColon = (shape: Boxed): boolean => /[:：]$/.test(textOf(shape))
   const hasDigit = (shape: Boxed): boolean => /\d/.test(textOf(shape))
   if (hasColon(corner) && !hasColon(beside)) return 'labels'
-  if (corner.look !== beside.look && corner.look === below.look) return 'labels'
-  const isIndented = below.box.left - corner.box.left > MAX_OVERLAP
-  const hasValues = cells.slice(1).every((row) => !hasDigit(row[0]!) && hasDigit(row[1]!))
+  if (corner.look !== beside.look && corner.look === below[0]!.look) return 'labels'
+
+  const hasValues = pairs.slice(1).every((row) => !hasDigit(row[0]!) && hasDigit(row[1]!))
   if (hasValues && hasDigit(beside) && !hasDigit(corner)) return 'labels'
-  if (cells.flat().some(({ lines }) => lines.length > 1)) return 'columns'
-  if (hasValues && rows.length > 2) return 'table'
-  return rows.length === 2 || isIndented || corner.look !== below.look ? 'columns' : 'table'
+  if (pairs.length === 2 || pairs.flat().some(({ lines }) => lines.length > 1)) return 'columns'
+  return !hasValues && headsOthers(corner, below) ? 'columns' : 'table'
+}
+
+/** Undefined unless the shapes are read row by row. A lone shape above or below the rows is not one of them. */
+function byRows(shapes: Boxed[]): Placed[] | undefined {
+  const all = rowsOf(shapes)
+  const [first, end] = [
+    all.findIndex((row) => row.length > 1),
+    all.findLastIndex((row) => row.length > 1) + 1,
+  ]
+  const rows = all.slice(Math.max(first, 0), end)
+  const columns = columnsOf(rows.flat())
+  const kind = columns.length > 1 ? gridKind(rows, columns[0]!) : 'columns'
+  if (kind === 'columns') return undefined
+  // A table might mislead whichever way it were read, so each row keeps its line, and each column its place.
+  const cellOf = (row: Boxed[], column: Boxed[]): string =>
+    row
+      .filter((shape) => column.includes(shape))
+      .map(textOf)
+      .join(' ')
+      .replaceAll('|', '\\|')
+  const lineOf = (row: Boxed[]): Placed => ({
+    lines: [columns.map((column) => cellOf(row, column)).join(' | ')],
+  })
+  return [
+    ...all.slice(0, first).flat(),
+    ...rows.flatMap(kind === 'table' ? (row) => [lineOf(row)] : arranged),
+    ...all.slice(end).flat(),
+  ]
+}
+
+/** Joins each group to the one before it, where `belong` says so. */
+function joined(groups: Boxed[][], belong: (before: Boxed[], together: Boxed[]) => boolean): Boxed[][] {
+  const result: Boxed[][] = []
+  for (const group of groups) {
+    const before = result.at(-1)
+    if (before && belong(before, [...before, ...group])) before.push(...group)
+    else result.push([...group])
+  }
+  return result
 }
 
 const areaOf = ({ box }: Boxed): number => (box.right - box.left) * (box.bottom - box.top)
@@ -71,30 +123,13 @@ function arranged(shapes: Boxed[]): Placed[] {
   if (shapes.length < 2) return shapes
   const [rows, columns] = [rowsOf(shapes), columnsOf(shapes)]
   if (columns.length > 1) {
-    const kind = gridKind(rows, columns[0]!)
-    if (kind !== 'table') return (kind === 'labels' ? rows : columns).flatMap(arranged)
-    // Read either way it might mislead, so each row keeps its line, and each column its place.
-    const cellsOf = (row: Boxed[]): string[] =>
-      columns.map((column) =>
-        row
-          .filter((shape) => column.includes(shape))
-          .map(textOf)
-          .join(' ')
-          .replaceAll('|', '\\|'),
-      )
-    return rows.map((row) => ({ lines: [cellsOf(row).join(' | ')] }))
+    const isGrid = (_: Boxed[], together: Boxed[]): boolean => byRows(together) !== undefined
+    return byRows(shapes) ?? joined(columns, isGrid).flatMap((group) => byRows(group) ?? arranged(group))
   }
-  if (rows.length > 1) {
-    // Rows that share their columns stay together, between the shapes that span them.
-    const bands: Boxed[][] = []
-    for (const row of rows) {
-      const band = bands.at(-1) ?? []
-      const count = columnsOf(band).length
-      if (count > 1 && columnsOf([...band, ...row]).length >= count) band.push(...row)
-      else bands.push(row)
-    }
-    return bands.flatMap(arranged)
-  }
+  // Rows that share their columns stay together, between the shapes that span them.
+  const shareColumns = (before: Boxed[], together: Boxed[]): boolean =>
+    columnsOf(before).length > 1 && columnsOf(together).length >= columnsOf(before).length
+  if (rows.length > 1) return joined(rows, shareColumns).flatMap(arranged)
   // A backdrop would keep all else from being parted.
   const largest = shapes.reduce((one, other) => (areaOf(other) > areaOf(one) ? other : one))
   const rest = shapes.filter((shape) => shape !== largest)

@@ -16,6 +16,7 @@ import {
 import { packedOf, zipWith } from '../office/format.js'
 import { zipMembers } from '../zip.js'
 import type * as Converter from './convert.js'
+import type { SheetJob } from './sheet.js'
 import type { Workbook } from './workbook.js'
 
 const CONVERTER = new URL('./convert.js', import.meta.url)
@@ -46,7 +47,7 @@ function lostSheet(fault: Unreadable): SheetText {
   return {
     bytes: bufferBytes(Buffer.from(`(${sentence})\n`)),
     lines: 1,
-    isWhole: true,
+
     notes: [sentence],
     fault,
   }
@@ -113,7 +114,7 @@ class Sheets {
       .then(({ details }) => details))
   }
 
-  async #jobFor(index: number): Promise<Converter.SheetJob> {
+  async #jobFor(index: number): Promise<SheetJob> {
     const { sheets, settings } = await this.#list()
     return { packed: await packedOf(this.file), settings, sheet: sheets[index]! }
   }

@@ -3,7 +3,6 @@ import type { Omissions } from '../office/omissions.js'
 import type { Relationships } from '../office/package.js'
 import { descendants, type Element } from '../office/xml.js'
 import { isWithin, type Range, rangeOf } from './references.js'
-import type { StoredCell } from './stored-rows.js'
 
 const LINK_FORMULA = /^\s*HYPERLINK\((?:\s*"((?:[^"]|"")*)"\s*[,)])?/i
 
@@ -36,8 +35,9 @@ export class Links {
     this.#coming.sort((one, other) => other.range[0] - one.range[0])
   }
 
-  addressOf({ column, formula }: StoredCell, row: number): string | undefined {
-    const call = formula && LINK_FORMULA.exec(formula.text)
+  /** `formula` is that of a cell which shows its value. */
+  addressOf(column: number, row: number, formula?: string): string | undefined {
+    const call = formula === undefined ? null : LINK_FORMULA.exec(formula)
     if (call?.[1] !== undefined) return call[1].replaceAll('""', '"')
     if (call) this.omissions.count('link(s) whose address a formula works out')
     while ((this.#coming.at(-1)?.range[0] ?? Infinity) <= row) {

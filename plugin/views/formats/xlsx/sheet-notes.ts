@@ -10,9 +10,11 @@ import { bareText, textOf, unescaped } from './strings.js'
 
 /** A line under `[notes]`. */
 export interface Note {
-  /** As `counted` takes it, such as `comment(s)`. */
+  /** For a `Tally`, such as `comment(s)`. */
   kind: string
   line: string
+  /** The words of a text box or a control. */
+  label?: string
 }
 
 const MARGIN = /^(odd|even|first)(Header|Footer)$/
@@ -35,8 +37,14 @@ const MARGIN_FIELDS = new Map(
   }),
 )
 
-const note = (kind: string, line: string): Note => ({ kind, line: oneLine(line) })
-const by = (author: string | undefined): string => (author ? ` by ${author}` : '')
+const SAYS_NOTHING = /\bPage\b|\bof\b|\{(?!PICTURE)\w+\}/g
+
+const note = (kind: string, line: string, label = ''): Note => ({
+  kind,
+  line: oneLine(line),
+  label: oneLine(label),
+})
+const by = (author: string | undefined): string => (author?.trim() ? ` by ${author}` : '')
 
 /** A thread is also stored as an older comment, for older programs, which is left out. */
 async function commentNotes(
@@ -85,9 +93,8 @@ function shapeNotes(shape: Element, place: string, source: Source): Note[] {
       : [`Diagram${where}:`, first, ...rest]
     return [{ kind: 'chart(s) or diagram(s)', line: lines.join('\n  ') }]
   }
-  // A control has such a twin, which is hidden.
-  const text = descendants(shape, 'compatExt').length > 0 ? '' : shapeLine(child(shape, 'txBody'), source)
-  return text ? [note('text box(es)', `Text box${where}: ${text}`)] : []
+  const text = shapeLine(child(shape, 'txBody'), source)
+  return text ? [note('text box(es)', `Text box${where}: ${text}`, text)] : []
 }
 
 async function drawingNotes(office: OfficePackage, path: string): Promise<Note[]> {
@@ -120,10 +127,10 @@ async function controlNotes(office: OfficePackage, path: string): Promise<Note[]
     const label = descendants(shape, 'textbox').map(allText).join(' ').trim()
     if (type === 'Checkbox' || type === 'Radio') {
       const box = checkBox(Number(child(data, 'Checked')?.text) === 1)
-      return note('check box(es)', `Check box${placeAt(row, column)}: ${box} ${label}`)
+      return note('check box(es)', `Check box${placeAt(row, column)}: ${box} ${label}`, label)
     }
     if (type === 'Note' || type === 'Pict') return []
-    if (label) return note('text box(es)', `Text box${placeAt(row, column)}: ${label}`)
+    if (label) return note('text box(es)', `Text box${placeAt(row, column)}: ${label}`, label)
     office.omissions.count('control(s) of a form')
     return []
   })
@@ -138,8 +145,7 @@ function marginNotes(margins: Element): Note[] {
     const words = oneLine(
       unescaped(text).replace(MARGIN_CODE, (_, code = '') => MARGIN_FIELDS.get(code as string) ?? ''),
     )
-    if (!side || !isUsed || /^(Page|of|\{(?!PICTURE)\w+\}|\P{L})*$/u.test(words.replace(/\d/g, 'x')))
-      return []
+    if (!side || !isUsed || !/[\p{L}\p{N}]/u.test(words.replace(SAYS_NOTHING, ''))) return []
     const which = { odd: '', even: ' of even pages', first: ' of the first page' }[pages!]
     return note(`${side.toLowerCase()}(s)`, `${side}${which}: ${words}`)
   })
@@ -153,9 +159,13 @@ export async function sheetNotes(
   personsPath?: string,
 ): Promise<Note[]> {
   const notes = [await commentNotes(office, related, personsPath)]
-  for (const path of related.pathsOf('drawing')) notes.push(await drawingNotes(office, path))
+  const controls: Note[][] = []
   for (const path of related.pathsOf('vmlDrawing'))
-    notes.push((await office.ifSound(path, () => controlNotes(office, path))) ?? [])
+    controls.push((await office.ifSound(path, () => controlNotes(office, path))) ?? [])
+  // A control has a twin among the shapes, with the same label.
+  const labels = new Set(controls.flat().map(({ label }) => label))
+  for (const path of related.pathsOf('drawing'))
+    notes.push((await drawingNotes(office, path)).filter(({ label }) => !label || !labels.has(label)))
   const sheet = { name: 'worksheet', attributes: {}, children: others, text: '' }
   const count = (thing: string, name: string): void =>
     office.omissions.count(thing, descendants(sheet, name).length)
@@ -170,5 +180,5 @@ export async function sheetNotes(
       : []
   })
   const margins = others.filter(({ name }) => name === 'headerFooter').flatMap(marginNotes)
-  return [...notes.flat(), ...inner, ...margins]
+  return [...notes.flat(), ...controls.flat(), ...inner, ...margins]
 }

@@ -33,7 +33,7 @@ const ROW_END = plain('</row>')
 const CELL = plain(
   '<c(?: r="([A-Z]+)\\d+")?(?: s="(\\d+)")?(?: t="(\\w+)")?(?: s="(\\d+)")? ?(?:/>|>',
   `(?:<f${ATTRIBUTES}(?:/>|>([^<]*)</f>))?`,
-  '(?:<v>([^<]*)</v>|<is><t(?: xml:space="preserve")?>([^<]*)</t></is>)?</c>)',
+  '(?:<v>([^<]*)</v>|<v ?/>|<is><t(?: xml:space="preserve")?>([^<]*)</t></is>)?</c>)',
 )
 /** Only these of a row's attributes matter. */
 const ROW_NUMBER = / r="([^"]*)"/

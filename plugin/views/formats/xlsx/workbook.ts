@@ -3,7 +3,7 @@ import { oneLine } from '../markdown.js'
 import { type NumberFormat, numberFormat } from '../office/numbers.js'
 import { OfficePackage, type Packed } from '../office/package.js'
 import { isSymbolFont } from '../office/symbols.js'
-import { descendants, isTrue } from '../office/xml.js'
+import { descendants, type Element, isTrue } from '../office/xml.js'
 import { type Font, fontOf, SharedStrings, unescaped } from './strings.js'
 
 export interface SheetEntry {
@@ -73,7 +73,7 @@ export async function readWorkbook(packed: Packed): Promise<Workbook> {
 
 async function readStyles(office: OfficePackage, path: string, from1904: boolean): Promise<Style[]> {
   const lists = await office.all(path, 'numFmts', 'fonts', 'cellXfs')
-  const itemsOf = (name: string) => lists.flatMap((list) => descendants(list, name))
+  const itemsOf = (name: string): Element[] => lists.flatMap((list) => descendants(list, name))
   const patterns = new Map(
     itemsOf('numFmt').map(({ attributes }) => [attributes.numFmtId, attributes.formatCode]),
   )
