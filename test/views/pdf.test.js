@@ -54,6 +54,39 @@ t.test('a long PDF, which threads share, keeps its pages in order', async (t) =>
   t.equal((await search(longPdf(130), '^Clause \\d+\\.48:')).matches, 130)
 })
 
+t.test('the start of a long PDF is given without the rest', async (t) => {
+  const file = pdf([SCAN, ...Array(298).fill('some text'), SCAN])
+  t.match(await read(file, { length: 100 }), { pages: 300, next: 100, reason: /scans: 1\..*Pages after 16 / })
+  t.equal((await read(file, { lines: '599' })).text, '599:[page 300]\n')
+})
+
+// It takes the helper to its limits twice.
+if (process.env.LONG_TESTS)
+  t.test('a page that passes a limit costs only itself', async (t) => {
+    // Each of these draws the next one ten times.
+    const nest = (level) =>
+      pdfStream(
+        level < 9 ? '/X Do '.repeat(10) : '0 0 1 1 re f',
+        `/Subtype /Form /BBox [0 0 9 9] /Resources << /XObject << /X ${8 + level} 0 R >> >>`,
+      )
+    const font = '/Font << /F1 << /Type /Font /Subtype /Type1 /BaseFont /Helvetica >> >>'
+    const page = (contents) =>
+      `<< /Type /Page /Parent 2 0 R /MediaBox [0 0 612 792] /Contents ${contents} 0 R /Resources << ${font} /XObject << /X 7 0 R >> >> >>`
+    const file = pdfOfObjects([
+      CATALOGUE,
+      '<< /Type /Pages /Count 3 /Kids [3 0 R 4 0 R 5 0 R] >>',
+      page(6),
+      page(7),
+      page(6),
+      pdfStream('BT /F1 12 Tf 50 700 Td (sound) Tj ET'),
+      ...Array.from({ length: 10 }, (_, level) => nest(level)),
+    ])
+    t.match(await read(file), {
+      text: /^\[page 1\]\nsound\n\[page 2\]\n\(This page can't be read.*limit\.\)\n\[page 3\]\nsound\n$/,
+      reason: /A page of it can't be read/,
+    })
+  })
+
 t.test('a region is drawn afresh to fill the result', async (t) => {
   // A square of 4 points, whose top left corner is at (100, 100) in the page's picture.
   const file = pdf([{ content: '0 0 1 rg 39.6 748.4 4 4 re f' }])

@@ -2,7 +2,8 @@
 import assert from 'node:assert/strict'
 import { connect } from '../../../dist/client/index.js'
 import { openSession } from '../../../dist/session/index.js'
-import { longPdf, PDF_SENTENCE, workbook } from '../../support/documents.js'
+import { longPdf, workbook } from '../../support/documents.js'
+import { reportPdf } from '../../support/pdf-pages.js'
 import { allPages, longCsv } from '../../support/session.js'
 import { interleave, seconds, settle, withSandboxes } from '../measure.js'
 
@@ -37,14 +38,14 @@ const pdfRow = {
   rounds: 5,
   run: ({ rounds }) =>
     withReceiver(async ({ box, daemon, receive, newSession }) => {
-      const file = await receive(longPdf(PAGES))
+      const file = await receive(reportPdf(PAGES))
       async function ours(session) {
         const pages = await allPages(async (offset) => (await session.read(file, { offset })).content)
         return pages.map(({ text }) => text).join('')
       }
       async function pdftotext(session) {
         const { path } = await session.write('~/memory/copy.pdf', { fromAttachment: file, overwrite: true })
-        return (await box.launch('pdftotext', [path, '-']).exited).stdout
+        return (await box.launch('pdftotext', ['-layout', path, '-']).exited).stdout
       }
       const contenders = [ours, pdftotext].map((textOf) => ({ name: textOf.name, textOf }))
       // After the warm-up, the helper process is running and has its parser loaded.
@@ -53,11 +54,41 @@ const pdfRow = {
         await settle([daemon])
         let text
         const elapsed = await seconds(async () => (text = await textOf(session)))
-        assert.ok(text.includes(PDF_SENTENCE) && text.includes(`Clause ${PAGES}.48:`), 'text is missing')
+        assert.ok(text.includes(`Clause ${PAGES}.30:`), 'text is missing')
+        if (textOf === ours)
+          assert.equal(text.match(/^\| Lot \d+ \|/gm).length, 10 * PAGES, 'rows are missing')
         return { speed: PAGES / elapsed }
       })
-      const work = `All the text of a ${PAGES}-page PDF, pages/s`
-      return [{ table: 'pdf', work, samples: speed, times: { pdftotext: 0.5 } }]
+      const work = `All the text of a ${PAGES}-page PDF with tables, pages/s`
+      return [{ table: 'pdf', work, samples: speed, times: { pdftotext: 0.4 } }]
+    }),
+}
+
+const firstPageRow = {
+  name: 'pdf first page',
+  rounds: 5,
+  run: ({ rounds }) =>
+    withReceiver(async ({ receive, newSession }) => {
+      const file = await receive(longPdf(1000))
+      const contenders = [
+        { name: 'page 1', request: { page: 1 }, ending: 'Clause 1.48:' },
+        { name: 'all pages', request: { tail: 1 }, ending: 'Clause 1000.48:' },
+      ]
+      const { time } = await interleave(contenders, { rounds, warmUps: 1 }, async ({ request, ending }) => {
+        const session = await newSession()
+        const elapsed = await seconds(async () =>
+          assert.ok((await session.read(file, request)).content[1].text.includes(ending)),
+        )
+        return { time: 1000 * elapsed }
+      })
+      return [
+        {
+          table: 'pdf first page',
+          work: 'A first read of a 1,000-page PDF, ms',
+          samples: time,
+          atMostTimes: 0.1,
+        },
+      ]
     }),
 }
 
@@ -97,4 +128,4 @@ const laterPageRow = {
     }),
 }
 
-export const rows = [pdfRow, laterPageRow]
+export const rows = [pdfRow, firstPageRow, laterPageRow]

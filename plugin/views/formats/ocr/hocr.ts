@@ -1,10 +1,13 @@
 // Tesseract's words, laid out as those of any page are: it would itself give a table column by column.
 import { SaxesParser } from 'saxes'
 import { layOut } from '../layout/index.js'
-import { type Box, median, type Word } from '../layout/shapes.js'
+import { type Box, median, overlap, type Word } from '../layout/shapes.js'
 
 /** The layout's lengths are in points, for type of about this size. */
 const USUAL_SIZE = 10
+/** A confidence, out of 100. */
+const SURE = 60
+const WORDLIKE = /[\p{L}\p{N}]/u
 const LINES = /^ocr_(line|header|caption|textfloat)$/
 
 interface HocrLine {
@@ -82,15 +85,43 @@ function wordsOf(lines: HocrLine[]): Word[] {
   })
 }
 
-/** Only the lines whose middle is `within` count, so that overlapping parts of an image give each line once. */
-export function textOfHocr(hocr: string, within?: Box): string {
+const confidenceOf = ({ title }: { title: string }): number => numbersOf(title, 'x_wconf')[0] ?? 0
+
+function filtered(lines: HocrLine[], keeps: (word: HocrLine['words'][0]) => unknown): HocrLine[] {
+  return lines
+    .map((line) => ({ ...line, words: line.words.filter(keeps) }))
+    .filter(({ words }) => words.length > 0)
+}
+
+/** The first reading, with the words that only the second has and is sure of. */
+function merged(first: HocrLine[], second: HocrLine[]): HocrLine[] {
+  if (first.some(({ title }) => title.includes('textangle'))) return first
+  const taken = first.flatMap(({ words }) => words.map(boxOf))
+  const isFree = (box: Box): boolean =>
+    !taken.some((other) => overlap(box, other) > 0 && box.top < other.bottom && other.top < box.bottom)
+  return [
+    ...first,
+    ...filtered(
+      second,
+      (word) => confidenceOf(word) >= SURE && WORDLIKE.test(word.text) && isFree(boxOf(word)),
+    ),
+  ]
+}
+
+/** Only the words whose middle is `within` count, so that overlapping parts of an image give each word once. */
+export function textOfHocr(readings: string[], within?: Box): string {
   const isWithin = (item: { title: string }): boolean => {
     const { left, top, right, bottom } = boxOf(item)
     const [x, y] = [(left + right) / 2, (top + bottom) / 2]
     return !within || (x >= within.left && x < within.right && y >= within.top && y < within.bottom)
   }
-  const lines = parse(hocr)
-    .map((line) => ({ ...line, words: line.words.filter((word) => word.text && isWithin(word)) }))
-    .filter(({ words }) => words.length > 0)
+  // Specks and the remains of rules are read as punctuation.
+  const [first = [], second = []] = readings.map((hocr) =>
+    filtered(
+      parse(hocr),
+      (word) => word.text && isWithin(word) && (WORDLIKE.test(word.text) || confidenceOf(word) >= SURE / 2),
+    ),
+  )
+  const lines = merged(first, second)
   return layOut(wordsOf(lines), { across: [], down: [] }).lines.join('\n')
 }

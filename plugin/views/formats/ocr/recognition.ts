@@ -28,7 +28,8 @@ export class Recognition {
   async text(number: number, draw: Draw): Promise<string> {
     const languages = ocrLanguages()
     const { path } = await this.file.keep(`ocr-${languages}-${number}`, async (target, signal) => {
-      if (Date.now() > (this.#deadline ??= Date.now() + CALL_MS)) throw new OutOfTime()
+      if (this.#deadline !== undefined && Date.now() > this.#deadline) throw new OutOfTime()
+      this.#deadline ??= Date.now() + CALL_MS
       const [{ png, within }, { textOfHocr }] = await Promise.all([draw(signal), import('./hocr.js')])
       await writeFile(target, textOfHocr(await recognise(png, languages, signal), within), { mode: 0o600 })
       return {}

@@ -11,8 +11,8 @@ const MAX_SECONDS = 30
 const MAX_OUTPUT_BYTES = 32 * 1024 ** 2
 /** The limit on processor time also ends a tesseract whose parent was killed. */
 const WITHIN_LIMITS = `ulimit -c 0; ulimit -t ${MAX_SECONDS}; ulimit -d ${MAX_MEMORY_BYTES / 1024}; exec "$@"`
-/** It finds the columns, and which way is up. */
-const AUTOMATIC_LAYOUT = '1'
+/** Its ways to divide a page. The first finds the columns and which way is up, but drops lone figures. */
+const MODES = { columns: '1', oneBlock: '6' }
 
 const inTurn = pLimit(Math.min(availableParallelism(), 2))
 
@@ -26,22 +26,12 @@ export function ocrLanguages(): string {
   throw new NoOcr('XMSG_OCR_LANG must name languages as tesseract does, such as "deu+eng".')
 }
 
-function run(png: Buffer, languages: string, signal: AbortSignal): Promise<string> {
+function run(png: Buffer, mode: string, languages: string, signal: AbortSignal): Promise<string> {
   signal.throwIfAborted()
   const program = findTesseract()
   if (!program) throw new NoOcr(`For OCR, ${INSTALL_TESSERACT}`)
   const { PATH, LD_LIBRARY_PATH, TESSDATA_PREFIX } = process.env
-  const command = [
-    program,
-    'stdin',
-    'stdout',
-    '-l',
-    languages,
-    '--psm',
-    AUTOMATIC_LAYOUT,
-    '-c',
-    'tessedit_create_hocr=1',
-  ]
+  const command = [program, 'stdin', 'stdout', '-l', languages, '--psm', mode, '-c', 'tessedit_create_hocr=1']
   const options = {
     // Its own threads cost more than they gain.
     env: { PATH, LD_LIBRARY_PATH, TESSDATA_PREFIX, OMP_THREAD_LIMIT: '1' },
@@ -83,7 +73,7 @@ function run(png: Buffer, languages: string, signal: AbortSignal): Promise<strin
   })
 }
 
-/** The hOCR of a PNG that we encoded: tesseract would take other bytes for a list of files to open. */
-export function recognise(png: Buffer, languages: string, signal: AbortSignal): Promise<string> {
-  return inTurn(() => run(png, languages, signal))
+/** Two readings, as hOCR, of a PNG that we encoded: tesseract would take other bytes for a list of files to open. */
+export function recognise(png: Buffer, languages: string, signal: AbortSignal): Promise<string[]> {
+  return inTurn.map([MODES.columns, MODES.oneBlock], (mode) => run(png, mode, languages, signal))
 }

@@ -50,7 +50,7 @@ function factsOf(pages: KeptPage[]): Pick<Text, 'scans' | 'splitWords' | 'notes'
   const has = (content: KeptPage['content']): boolean => pages.some((page) => page.content === content)
   const notes = [
     has('layered') && LAYERED,
-    has('illustrated') && !has('scan') && `Any text in its pictures is left out. ${ocrOffer()}`,
+    has('illustrated') && !has('scan') && `Any text in its images is left out. ${ocrOffer()}`,
     pages.some(({ fault }) => fault) && DAMAGED,
   ]
   return {

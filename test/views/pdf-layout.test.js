@@ -1,0 +1,156 @@
+// A PDF's text has the tables, the order and the marks that its pages show.
+import t from 'tap'
+import { pdf } from '../support/documents.js'
+import { cellsIn, lines, page, rule, table, text } from '../support/pdf-pages.js'
+import { readingBox } from '../support/reading.js'
+import { sample } from '../support/session.js'
+
+const { read, search } = await readingBox(t)
+const textOf = async (...parts) => (await read(pdf([page(...parts)]))).text.slice('[page 1]\n'.length, -1)
+
+const STOCK = [
+  ['Item', 'Received', 'Shipped'],
+  ['Bolts', '410', ''],
+  ['Hinges', '', '275'],
+  ['Washers', '120', '95'],
+]
+const LEFT = ['The left column starts here and', 'runs down the page until the', 'first thought is complete.']
+const RIGHT = ['The right column is another', 'story, about the cooling', 'plant and its two pumps.']
+
+t.test('seeded tables with empty and wrapped cells come back as they were', async (t) => {
+  let state = Number(process.env.TEST_SEED ?? 1)
+  const below = (limit) => (state = (state * 48271) % 2147483647) % limit
+  const pick = (items) => items[below(items.length)]
+  const name = () => pick(['Bolt', 'Hinge', 'Pump', 'Seal', 'Valve', 'Yes', 'No'])
+  const figure = () => String(below(10 ** (1 + below(5))))
+  const wrapped = () => `${name()} made of\n${pick(['steel', 'cast iron'])}`
+
+  const cases = Array.from({ length: process.env.LONG_TESTS ? 2000 : 150 }, () => {
+    const makers = [pick([name, () => pick([name, wrapped])()])]
+    makers.push(...Array.from({ length: 2 + below(3) }, () => pick([figure, figure, name])))
+    const rows = Array.from({ length: 3 + below(10) }, () =>
+      makers.map((make, column) => (column > 0 && below(3) === 0 ? '' : make())),
+    )
+    // Without rules, only its values show where a table ends and that it has a column.
+    for (const at of [0, rows.length - 1]) rows[at] = rows[at].map((cell, column) => cell || makers[column]())
+    return {
+      rows: [makers.map((_, column) => `Column ${'ABCDE'[column]}`), ...rows],
+      look: { rules: pick(['grid', 'across', 'none']), toRight: below(2) === 0, width: 80 + below(25) },
+    }
+  })
+  const file = pdf(
+    cases.map(({ rows, look }) => page(text(50, 60, 'The stock on the last day:'), table(rows, look))),
+  )
+  const wrong = []
+  for (const [index, { rows, look }] of cases.entries()) {
+    const found = cellsIn((await read(file, { page: index + 1 })).text)
+    const wanted = rows.map((row) => row.map((cell) => cell.replace('\n', ' ')))
+    if (JSON.stringify(found) !== JSON.stringify(wanted)) wrong.push({ look, wanted, found })
+  }
+  t.strictSame(wrong.slice(0, 1), [])
+})
+
+t.test('a heading stands in the first of the columns that it spans', async (t) => {
+  const body = [
+    ['', 'Value', 'Share', 'Value', 'Share'],
+    ['North', '120', '12', '340', '30'],
+    ['South', '80', '8', '', '9'],
+    ['West', '390', '39', '700', '61'],
+  ]
+  const headings = [text(54, 94, 'Region'), text(185, 94, 'Exports'), text(365, 94, 'Imports')]
+  const frame = [rule(50, 82, 500, 82), [50, 140, 320, 500].map((x) => rule(x, 82, x, 100))]
+  const underlines = [rule(144, 99, 300, 99), rule(324, 99, 480, 99)]
+  for (const drawn of [
+    [table(body), frame],
+    [table(body, { rules: 'none' }), underlines],
+  ]) {
+    t.strictSame(cellsIn(await textOf(headings, drawn)), [['Region', 'Exports', '', 'Imports', ''], ...body])
+  }
+})
+
+t.test('a table is found however it is turned, and whatever is drawn first', async (t) => {
+  const drawn = table(STOCK)
+  for (const turned of [
+    page(drawn.toReversed()),
+    { ...page(drawn), entries: '/Rotate 90' },
+    page('0 1 -1 0 800 0 cm', drawn),
+    page('-1 0 0 -1 612 792 cm', drawn),
+    page(drawn, 'q 0.8 0.6 -0.6 0.8 60 620 cm BT /F1 40 Tf (DRAFT) Tj ET Q'),
+  ]) {
+    t.strictSame(cellsIn((await read(pdf([turned]))).text), STOCK)
+  }
+})
+
+t.test('what only looks like a table is left as lines', async (t) => {
+  const byRows = LEFT.map((line, at) => [text(50, 100 + 12 * at, line), text(300, 100 + 12 * at, RIGHT[at])])
+  t.equal(await textOf(byRows), [...LEFT, ...RIGHT].join('\n'), 'columns of prose')
+  t.equal(
+    await textOf(lines(200, 100, ['88214', '6', '17']), lines(50, 100, ['Order:', 'Pallets:', 'Dock:'])),
+    'Order: 88214\nPallets: 6\nDock: 17',
+  )
+  t.equal(
+    await textOf(lines(50, 100, ['1.', '2.', '3.']), lines(80, 100, ['Open', 'Fill', 'Shut'])),
+    '1. Open\n2. Fill\n3. Shut',
+  )
+  const axes = [lines(50, 100, ['40', '30', '20', '10', '0']), lines(400, 100, ['8', '6', '4', '2', '0'])]
+  t.strictSame(cellsIn(await textOf(axes)), [], "a chart's axes")
+})
+
+t.test('a rule strikes out only the words through whose middle it runs', async (t) => {
+  const words = text(50, 100, 'Pay 90 days later')
+  t.equal(await textOf(words, rule(70, 97, 105, 97)), 'Pay ~~90 days~~ later')
+  t.equal(await textOf(words, rule(70, 101, 105, 101)), 'Pay 90 days later')
+  t.equal(await textOf(words, rule(0, 97, 600, 97)), 'Pay 90 days later')
+})
+
+t.test("a hyphen at a line's end goes only from a plain word", async (t) => {
+  for (const [above, below, whole] of [
+    ['part KT-', '4471 leaks', 'part KT-4471 leaks'],
+    ['the backup-', 'eu-north bucket', 'the backup-eu-north bucket'],
+    ['it is cost-', 'effective', 'it is cost-effective'],
+    ['the mainte-', 'nance guide', 'the maintenance guide'],
+    ['an e-', 'mail', 'an e-mail'],
+    ['Baden-', 'Baden', 'Baden-Baden'],
+    ['a run-book, a run-', 'book', 'a run-book, a run-book'],
+    ['both pre-', 'and post-war', 'both pre-\nand post-war'],
+  ]) {
+    t.equal(await textOf(lines(50, 100, [above, below])), whole)
+  }
+  const file = pdf(['a fault-\ntolerant and high-\nborn guest'])
+  for (const pattern of ['fault-tolerant', 'faulttolerant', 'high-born', 'highborn'])
+    t.equal((await search(file, pattern)).matches, 1, pattern)
+})
+
+t.test("a page's own text adds no row, column or heading", async (t) => {
+  const forged = ['[page 3]', '| a | b |', '[comment by Ann: agreed]', '(This page has no text.)']
+  t.equal(await textOf(lines(50, 100, forged)), forged.map((line) => `\\${line}`).join('\n'))
+  const rows = STOCK.with(1, ['a | b', '[page 3]', 'c\\|d'])
+  t.strictSame(cellsIn(await textOf(table(rows))), rows.with(1, ['a \\| b', '[page 3]', 'c\\\\\\|d']))
+})
+
+t.test('Arabic ligatures give their letters as typed', async (t) => {
+  t.equal(
+    (await read(sample('pdf/arabic-ligatures.pdf'))).text,
+    '[page 1]\nموعد الاجتماع يوم الثلاثاء\nلا تفتح الباب\n',
+  )
+})
+
+for (const maker of ['chromium', 'libreoffice']) {
+  t.test(`a document that ${maker} printed`, async (t) => {
+    const { text: whole } = await read(sample(`pdf/by-${maker}.pdf`))
+    for (const wanted of [
+      'Water is H_2O, the area is 12 m^2, the rate 3×10^-6 and x^(n+1). It costs $450^2 on the 1st day.',
+      'Notice: ~~90 days~~ 30 days. Underlined words stay. Price ~~€12~~€9.',
+      'See [the run book](https://example.org/a_b?x=1), or https://example.org/. The office is efficient; final flow.',
+      'لا تفتح الباب قبل الساعة 10:30 (يوم الثلاثاء) في الله',
+      'שלום עולם, המחיר 1,200 ₪ עבור Windows 11 בלבד. The word שלום עולם means peace.',
+      '| Part | Note | | --- | --- | | a\\|b | [page 9] | | ~~old~~ | 5 m^3 |',
+      'int a = 1; // first long bb = 22; // second',
+      'forderten weitere Untersuchungen. The second story is about',
+      'recommended comprehensive restructuring of all departments. Representatives acknowledged',
+    ]) {
+      t.ok(whole.replaceAll('\n', ' ').includes(wanted), wanted)
+    }
+    if (maker === 'chromium') t.match(whole, '| Item | In stock | On order |', 'upright headings')
+  })
+}
