@@ -6,6 +6,7 @@ import { connect } from '../../dist/client/index.js'
 import { startAltered } from '../support/altered-daemon.js'
 import { commands } from '../support/commands.js'
 import { sandbox } from '../support/daemon.js'
+import { openHarness } from '../support/wire.js'
 
 const box = sandbox(t)
 const { json, write, read } = commands(box)
@@ -59,6 +60,17 @@ t.test('what needs an addition says so', async (t) => {
     detail: /needs an addition/,
   })
   t.match(await box.run(['who', '--as', 'bob']), { code: 1, stderr: /live_elsewhere: .*an addition/ })
+})
+
+t.test("who takes a newer xmsg's list, and says when that is cut short", async (t) => {
+  const harness = await openHarness(box.sockets)
+  t.teardown(() => harness.close())
+  for (let at = 0; at < 60; at++) await harness.join(`agent${at}`)
+  t.match(await box.run(['who', '--as', 'alice']), {
+    code: 0,
+    stdout: /^agent0 /m,
+    stderr: /cut its list short/,
+  })
 })
 
 t.test('commands that share a label take turns, as one address', async (t) => {

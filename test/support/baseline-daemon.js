@@ -39,6 +39,8 @@ function baselineRoutes(routes, maxBodyBytes) {
   ]
 }
 
+const MAX_LISTED = 50
+
 /** The fields and actions that the host has added, on either socket. */
 const ADDED_FIELDS = ['shared', 'skip', 'credential', 'details']
 const ADDED_ACTIONS = ['daemon_info', 'watch', 'create_token', 'list_tokens', 'revoke_token']
@@ -72,10 +74,23 @@ function hideRefs(socket) {
   }
 }
 
+/** As a newer xmsg does, `list` gives only so many, and says how many there are. */
+function limitLists(socket) {
+  const write = socket.write.bind(socket)
+  socket.write = (line, ...rest) => {
+    const frame = String(line).startsWith('{"status":"ok","recipients"') && JSON.parse(line)
+    if (!frame) return write(line, ...rest)
+    const total = frame.recipients.length
+    const cut = { recipients: frame.recipients.slice(0, MAX_LISTED), total, truncated: total > MAX_LISTED }
+    return write(`${JSON.stringify({ ...frame, ...cut })}\n`, ...rest)
+  }
+}
+
 subscribe('net.server.socket', ({ socket }) => {
   if (socket.server instanceof HttpServer) return
   refuseAdditions(socket)
   hideRefs(socket)
+  limitLists(socket)
 })
 
 await serveAltered(({ actions, routes, ...rest }, host) => ({

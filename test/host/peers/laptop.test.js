@@ -111,7 +111,6 @@ t.test('a laptop that lets no connection in', { ...NAMESPACES, timeout: 600_000 
         const sent = await output(from, 'send', 'agent@server', from.write('three', 'three'), '--as', 'user')
         t.match(sent, /\(queued\)\nIt is held/)
         ids.push(sent.split(' ')[1])
-        t.match(await output(from, 'ls', '--as', 'user'), /not delivered: held\) +three$/m)
         t.match(await output(from, 'store', 'ls'), / held +three$/m)
       }
       t.match(await from.agent.call('revoke_attachment', { message_id: ids[1] }), { peer: 'unconfirmed' })

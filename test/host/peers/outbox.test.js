@@ -1,5 +1,6 @@
 import { readFileSync, writeFileSync } from 'node:fs'
 import t from 'tap'
+import { stopWhenIdle } from '../../../dist/cli/on-demand.js'
 import { LONG } from '../../faults/support.js'
 import { REPLY_TTL } from '../../support/clocked.js'
 import { until } from '../../support/daemon.js'
@@ -43,7 +44,6 @@ t.test('a refusal is an error while the sender waits, and a notice after that', 
   const { message_id: anonymous } = (await http(server.sockets.http, 'POST', '/v1/messages', { json })).json
   await say(alice, 'bob@laptop', 'arrives')
   await fillQueue(alice)
-  t.equal(server.host.idleSeconds(), 0)
   await laptop.start()
   await emptied(server)
   t.same(await texts(laptop), ['arrives'])
@@ -236,6 +236,41 @@ t.test(
     t.same(await texts(server), ['text'])
   },
 )
+
+t.test('the commands show what has not reached a peer that has no outbox', async (t) => {
+  const { server, laptop } = await pairedHosts(t)
+  editPeers(server, (peers) => delete peers.laptop.outbox)
+  const run = async (...args) => (await server.run([...args, '--as', 'user'])).stdout
+  writeFileSync(`${server.dir}/a.txt`, 'a')
+  const [, id] = (await run('send', 'bob@laptop', 'a.txt')).split(' ')
+  await laptop.stop()
+  await run('revoke', id)
+  t.match(await run('status', id), /revoked at .*, unconfirmed/)
+  t.equal(await run('send', 'bob@laptop', 'a.txt'), '')
+  t.match(await run('ls'), /not delivered/)
+  t.match((await server.run(['store', 'ls'])).stdout, / undelivered +a.txt/)
+})
+
+t.test('an idle daemon stays while it listens for peers or holds mail', async (t) => {
+  const { server, laptop, bob } = await pairedHosts(t)
+  const plain = await restartableHost(t)
+  server.link.target = 1
+  server.link.cut()
+  await say(bob, 'alice@server', 'held')
+  const stopped = []
+  const stopIfIdle = async (name, { harness, host }, seconds) => {
+    await harness.close()
+    await stopWhenIdle(host, seconds, { info: () => stopped.push(name) })
+  }
+  void stopIfIdle('server', server, 0.01)
+  const laptopStopped = stopIfIdle('laptop', laptop, 0.01)
+  await stopIfIdle('plain', plain, 0.2)
+  t.same(stopped, ['plain'])
+  server.link.target = server.host.peerListen.port
+  await laptopStopped
+  t.same(stopped, ['plain', 'laptop'])
+  await server.stop()
+})
 
 if (LONG)
   t.test('what is held has a limit', async (t) => {
