@@ -223,6 +223,18 @@ export interface ItemField<Value = unknown> {
   explain?(value: Value, refusal: { code: string; detail: string }): string | undefined
 }
 
+/** Whole sentences for the daemon's owner. A problem says what to do; a note needs nothing done. */
+export interface Findings {
+  problems: string[]
+  notes: string[]
+}
+
+/** The figures become metrics too, so each name is in snake case and ends in its unit. */
+export interface PluginHealth extends Findings {
+  limits: Record<string, number>
+  use: Record<string, number>
+}
+
 export interface Registration {
   actions?: Record<string, Action>
   /** Socket actions that only the daemon's owner may call. A host that knows no owner leaves them out. */
@@ -240,6 +252,8 @@ export interface Registration {
   heldCallAnswered?(itemId: string, call: HeldCall): void
   /** True while it has work in the background that an idle host should stay up for. */
   busy?(): boolean
+  /** Its part of the owner's `health`. It must be quick, however much is stored. */
+  health?(): PluginHealth
   /** Ends background work. The host closes the database afterwards. */
   close?(): Promise<void>
 }

@@ -12,6 +12,8 @@ export interface Storage {
   settings: PluginSettings
   store: Store
   collector: Collector
+  /** The last upload that the store had no room for: when that was, and how many more bytes it needed. */
+  shortage: { at: number; bytes: number }
 }
 
 /** What every part of the mounted plugin uses. */

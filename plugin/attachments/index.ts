@@ -6,12 +6,14 @@ import { attach } from './actions/attach.js'
 import { attachmentLimits } from './actions/attachment-limits.js'
 import { listAttachments } from './actions/list-attachments.js'
 import { messageStatus } from './actions/message-status.js'
+import { purgeFiles } from './actions/purge-files.js'
 import { readAttachment } from './actions/read-attachment.js'
 import { revokeAttachment } from './actions/revoke-attachment.js'
 import { ChunkedUploads } from './writing/chunked-uploads.js'
 import { Collector } from './removing/collector.js'
 import type { Context } from './context.js'
 import { attachmentsField } from './field.js'
+import { healthOf } from './health.js'
 import { type AttachmentsOptions, type PluginSettings, settingsFrom } from './options.js'
 import { ReadTimes } from './reading/read-times.js'
 import { Fetcher } from './remote/fetcher.js'
@@ -67,8 +69,9 @@ function mount(host: Host, settings: PluginSettings): Registration {
   const collector = new Collector(host, store)
   const readTimes = new ReadTimes(host, store.files)
   const downloads = new RunningDownloads()
-  const fetcher = new Fetcher({ host, settings, store, collector })
-  const context: Context = { host, settings, store, collector, readTimes, downloads, fetcher }
+  const storage = { host, settings, store, collector, shortage: { at: -Infinity, bytes: 0 } }
+  const fetcher = new Fetcher(storage)
+  const context: Context = { ...storage, readTimes, downloads, fetcher }
   const uploads = new ChunkedUploads(context)
   // Collect now, or what a killed daemon left half written would count against a quota until the first sweep.
   void collector.collect()
@@ -78,6 +81,7 @@ function mount(host: Host, settings: PluginSettings): Registration {
     field: attachmentsField(context),
     helloFields: { max_attachment_bytes: settings.maxAttachmentBytes },
     actions: socketActions(context, uploads),
+    ownerActions: { purge_files: (fields) => purgeFiles(context, check('PurgeFilesRequest', fields)) },
     routes: httpRoutes(context),
     peerRoutes: peerRoutes(context),
     peersChanged() {
@@ -85,6 +89,7 @@ function mount(host: Host, settings: PluginSettings): Registration {
       downloads.cutForbidden()
     },
     heldCallAnswered: (item, call) => confirmRevoke(context, item, call),
+    health: () => healthOf(context),
     busy: () => fetcher.busy,
     async sweep() {
       uploads.forgetExpired()

@@ -1,9 +1,11 @@
 // The flags of `serve`. Each has a variable: XMSG_ and its name in capitals.
 import { statSync } from 'node:fs'
 import { isIP } from 'node:net'
+import { resolve } from 'node:path'
 import { InvalidArgumentError, Option } from 'commander'
 import { CEILINGS as FILE_CEILINGS } from '../attachments/options.js'
 import { CEILINGS, type ListenAddress } from '../host/options.js'
+import { defaultDbPath } from '../platform/locations.js'
 import { byteSize, count, seconds } from './values.js'
 
 export function flag<T>(flags: string, description: string, parse?: (text: string, earlier: T) => T): Option {
@@ -49,6 +51,10 @@ export function dbPathFlag(): Option {
   return flag('--db-path <file>', 'the database (default: $XDG_STATE_HOME/xmsg-attachments/host.db)')
 }
 
+export function databaseOf({ dbPath }: { dbPath?: string }): string {
+  return resolve(dbPath || defaultDbPath())
+}
+
 export function quotaFlags(): Option[] {
   const { maxAttachmentBytes, maxAttachmentsPerMessage } = FILE_CEILINGS
   return [
@@ -89,6 +95,7 @@ export function serveFlags(): Option[] {
       listenAddress,
     ),
     flag('--no-anonymous', 'refuse callers on TCP who have no token'),
+    flag('--metrics-listen <ip:port>', "serve Prometheus's /metrics there", listenAddress),
     dbPathFlag(),
     flag('--max-body <size>', 'the longest text (default: 64KiB)', byteSize(1, CEILINGS.maxBodyBytes)),
     flag('--reply-ttl <time>', 'how long messages and their files last (default: 7d)', wholeSeconds),

@@ -1,10 +1,12 @@
 // How the owner's commands reach the daemon: with the secret of its state folder, and with no address of their own.
 import { readFile } from 'node:fs/promises'
+import { existsSync, realpathSync } from 'node:fs'
 import { hasCode } from '../client/errors.js'
 import { FrameConnection } from '../client/frame-connection.js'
 import { findSockets } from '../platform/find-daemon.js'
 import { ownerSecretPath } from '../platform/locations.js'
 import { messageOf, XmsgError } from '../wire/errors.js'
+import type { DaemonFiles, DaemonFilesAnswer, Health } from '../wire/types.js'
 import { refuseToken } from './caller.js'
 
 async function readSecret(path: string): Promise<string> {
@@ -48,4 +50,22 @@ export async function callAsOwner<Answer>(
   } finally {
     await connection.close()
   }
+}
+
+/** The files of the daemon that answers its owner here. Undefined if none does. */
+export function daemonFiles(): Promise<DaemonFiles | undefined> {
+  return callAsOwner<DaemonFilesAnswer>('daemon_files').then(
+    ({ files }) => files,
+    () => undefined,
+  )
+}
+
+/** The sockets and `--db-path` are chosen apart, so they may belong to two daemons. */
+export function servesDatabase({ database }: DaemonFiles, path: string): boolean {
+  return database === (existsSync(path) ? realpathSync(path) : path)
+}
+
+/** For a command that adds the daemon's findings to its own. Undefined if no daemon tells this caller. */
+export function healthIfTold(): Promise<Health | undefined> {
+  return callAsOwner<Health>('health').catch(() => undefined)
 }

@@ -36,6 +36,21 @@ export function seconds(min = 0, max = 100 * 365 * 86_400): Parser {
   return bounded(parse, 'a number of seconds, or a time such as 7d', min, max)
 }
 
+/** A moment in epoch seconds: so long ago, `today`, or a date and perhaps a time. Without a zone it is local. */
+export function moment(text: string): number {
+  const [, year, month, day, time = 'T00:00'] = /^(\d{4})-(\d\d)-(\d\d)([T ].+)?$/.exec(text) ?? []
+  // A bare number this large is no age in seconds, but a moment as `created_at` gives it.
+  if (/^\d{10}$/.test(text)) return Number(text)
+  let milliseconds = /^\d/.test(text) && !year ? Date.now() - 1000 * seconds()(text) : NaN
+  if (text === 'today') milliseconds = new Date().setHours(0, 0, 0, 0)
+  // Date would take 31 April for 1 May.
+  if (year && new Date(`${year}-${month}-${day}`).getUTCDate() === Number(day))
+    milliseconds = Date.parse(`${year}-${month}-${day}T${time.slice(1)}`)
+  if (Number.isNaN(milliseconds))
+    throw new InvalidArgumentError('Give a time such as 2h, today, 2026-01-31 or 2026-01-31T09:30Z.')
+  return Math.floor(milliseconds / 1000)
+}
+
 /** For a flag that may be repeated. */
 export function repeated(value: string, earlier: string[] = []): string[] {
   return [...earlier, value]

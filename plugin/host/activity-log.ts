@@ -2,6 +2,7 @@
 import type { Logger } from '../contract.js'
 import { toXmsgError, type XmsgError } from '../wire/errors.js'
 import { TokenBucket } from '../wire/token-bucket.js'
+import type { Core } from './core.js'
 import { MAX_REFUSALS_LOGGED_A_MINUTE } from './limits.js'
 import type { Party } from './parties.js'
 import type { StoredItem } from './store/items.js'
@@ -23,9 +24,12 @@ export function withRateLimit(log: Logger): Logger {
 }
 
 /** The error to answer with, once it is logged. `request` is the action or the route's pattern, if that is known. */
-export function refusal(thrown: unknown, log: Logger, request?: string): XmsgError {
+export function refusal(thrown: unknown, { refusalLog: log, activity }: Core, request?: string): XmsgError {
   const error = toXmsgError(thrown)
   const { code, detail } = error
+  // That is how a client asks whether it runs inside a session, and this is the answer no.
+  if (request === 'mcp_start' && code === 'unattested') return error
+  activity.noteRefusal(error)
   if (code === 'internal') log.error({ request, err: error.cause ?? error }, 'a request failed')
   else if (
     code === 'storage_full' ||

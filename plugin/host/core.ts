@@ -1,8 +1,11 @@
 import type { Logger } from '../contract.js'
+import type { DaemonFiles } from '../wire/types.js'
+import type { Activity } from './activity.js'
 import type { Writer } from './database/writer.js'
 import type { OwnerCheck } from './identity/owner.js'
 import type { Load } from './load/index.js'
 import type { HostSettings } from './options.js'
+import type { History } from './store/history.js'
 import type { InvitationTable } from './store/invitations.js'
 import type { ItemTable } from './store/items.js'
 import type { KeyTable } from './store/keys.js'
@@ -22,6 +25,7 @@ export interface Core {
   log: Logger
   /** For lines that any caller can cause at will. */
   refusalLog: Logger
+  activity: Activity
   load: Load
   writer: Writer
   sessions: SessionTable
@@ -29,9 +33,12 @@ export interface Core {
   keys: KeyTable
   tokens: TokenTable
   usage: UsageTable
+  history: History
   outbox: OutboxTable
   knownPeers: KnownPeerTable
   invitations: InvitationTable
+  /** Its database, and the files that its flags name. */
+  files: DaemonFiles
   checkOwner: OwnerCheck
   /** The daemon's own files and folders, which must never be sent. */
   protectedPaths: readonly string[]

@@ -43,6 +43,10 @@ export class Directory {
 
   constructor(private readonly core: Core) {}
 
+  get liveCount(): number {
+    return this.#live.size
+  }
+
   /** Registers or reclaims an instance. It stays live until `leave`. */
   async joinInstance({
     harness,

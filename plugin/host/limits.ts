@@ -20,6 +20,8 @@ export const MAX_REPLY_BYTES_PER_ANSWER = MIB
 
 /** Each kind of listener has its own count, so that callers on TCP can't shut out those on the sockets. */
 export const MAX_CONNECTIONS = { local: 4096, tcp: 1024, peers: 256 } as const
+/** Connections past a TCP listener's limit, which may yet show a token or a certificate. One more ends the oldest. */
+export const MAX_ON_TRIAL = 256
 
 /** Reading from a connection pauses while so many frames, or so many bytes of them, are unanswered. */
 export const MAX_UNANSWERED_FRAMES = 64

@@ -3,15 +3,17 @@ import { existsSync } from 'node:fs'
 import { createServer as createHttpServer, type Server as HttpServer } from 'node:http'
 import { type AddressInfo, BlockList, createServer, isIPv6, type Server, type Socket } from 'node:net'
 import { dirname } from 'node:path'
+import type { TLSSocket } from 'node:tls'
 import type { SocketPaths } from '../platform/locations.js'
 import { messageOf, toXmsgError, XmsgError } from '../wire/errors.js'
 import { identifyOnSocket, identifyOnTcp } from './http/identify.js'
 import { localEndpoints } from './http/routes.js'
 import { httpHandler, rawRefusal, refuseUnparsable } from './http/server.js'
 import type { CallingProcess } from './identity/processes.js'
-import { ConnectionGate, type ListenerKind } from './load/connection-gate.js'
+import type { ConnectionGate, ListenerKind } from './load/connection-gate.js'
 import type { ListenAddress } from './options.js'
 import type { HostParts } from './parts.js'
+import { pinOf } from './peers/pins.js'
 import { agentProtocol } from './sockets/agent.js'
 import { errorLine, FrameConnection } from './sockets/connection.js'
 import type { Protocol } from './sockets/protocol.js'
@@ -43,7 +45,7 @@ export class Listeners {
     private readonly parts: HostParts,
     private readonly onFailure: (error: XmsgError) => void,
   ) {
-    this.#gate = new ConnectionGate(parts.core.refusalLog)
+    this.#gate = parts.core.load.gate
   }
 
   /** How long there has been no connection. */
@@ -80,6 +82,23 @@ export class Listeners {
 
   adoptPeerServer(server: HttpServer): void {
     this.#adoptHttp(server, 'peers')
+    const seat = (socket: TLSSocket): void => {
+      const certificate = socket.getPeerX509Certificate()
+      const isKnown = this.parts.network.table.withPin(certificate && pinOf(certificate)) !== undefined
+      if (this.#gate.seat(socket, 'peers', { isKnown })) socket.destroy()
+    }
+    server.on('secureConnection', seat)
+    // A connection that this node has dialled comes with its handshake done.
+    server.on('connection', (socket: Socket | TLSSocket) => 'encrypted' in socket && seat(socket))
+  }
+
+  /** Scrapers are not among the daemon's callers, so they keep none out, and keep no idle daemon up. */
+  async openMetrics(address: ListenAddress): Promise<ListenAddress> {
+    const { metricsServer } = await import('./metrics.js')
+    const server = metricsServer(this.parts)
+    const { port } = await this.listenOnTcp(server, address)
+    this.parts.core.stopping.addEventListener('abort', () => server.close().closeAllConnections())
+    return { host: address.host, port }
   }
 
   /** Stops listening, lets requests under way finish for a few seconds, then cuts the rest. */

@@ -31,6 +31,8 @@ export interface HostOptions extends Partial<HostSettings> {
   sockets?: Partial<SocketPaths>
   /** Serves the HTTP routes on TCP too. */
   listen?: ListenAddress
+  /** Serves Prometheus's /metrics there. */
+  metricsListen?: ListenAddress
   /** Whether TCP takes callers without a token. True by default. */
   anonymous?: boolean
   /** For each service name, the executable that may register under it. */

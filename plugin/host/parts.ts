@@ -1,4 +1,4 @@
-import type { Registration, Route } from '../contract.js'
+import type { PluginHealth, Registration, Route } from '../contract.js'
 import type { Core } from './core.js'
 import { Directory } from './directory.js'
 import { Credentials } from './identity/credentials.js'
@@ -30,7 +30,7 @@ export interface HostParts {
   operations: readonly Operation[]
   /** The operations that frames can name, by action. */
   actions: ReadonlyMap<string, Operation>
-  plugins: { routes: Route[]; helloFields: Record<string, unknown> }
+  plugins: { routes: Route[]; helloFields: Record<string, unknown>; health: (() => PluginHealth)[] }
   openMailbox(options: { repeats: boolean }): Mailbox
 }
 
@@ -75,6 +75,7 @@ export function assemble(
     ),
     plugins: {
       routes: registrations.flatMap(({ routes = [] }) => routes),
+      health: registrations.flatMap((registration) => registration.health?.bind(registration) ?? []),
       helloFields: Object.fromEntries(
         registrations.flatMap(({ helloFields = {} }) => Object.entries(helloFields)),
       ),

@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events'
+import { existsSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
 import { CONTRACT_VERSION, type Plugin, type Registration } from '../contract.js'
 import { messageOf, XmsgError } from '../wire/errors.js'
@@ -7,14 +8,17 @@ import {
   defaultStateDir,
   IDENTITIES_FOLDER,
   ownerSecretPath,
+  RESTORING_FOLDER,
   SESSIONS_FOLDER,
   type SocketPaths,
   socketPaths,
 } from '../platform/locations.js'
 import { loadMigrations } from '../sql/migrations.js'
 import { settle } from '../wire/options.js'
+import type { DaemonFiles } from '../wire/types.js'
 import { statements } from '../sql/statements.js'
 import { withRateLimit } from './activity-log.js'
+import { Activity } from './activity.js'
 import type { Core } from './core.js'
 import { assemble } from './parts.js'
 import { openDatabase } from './database/open.js'
@@ -24,11 +28,18 @@ import { lend } from './lending.js'
 import { Listeners } from './listeners.js'
 import { createLoad } from './load/index.js'
 import { createLog } from './log.js'
-import { CEILINGS, DEFAULTS, type HostOptions, type ListenAddress } from './options.js'
+import {
+  CEILINGS,
+  DEFAULTS,
+  type FederationOptions,
+  type HostOptions,
+  type ListenAddress,
+} from './options.js'
 import { lendPeers } from './peers/network.js'
 import { loadFederation, nodeFilesOf, OwnNode } from './peers/own-node.js'
 import { PeerTable } from './peers/table.js'
 import { checkSocketPath } from './sockets/socket-files.js'
+import { History } from './store/history.js'
 import { InvitationTable } from './store/invitations.js'
 import { ItemTable } from './store/items.js'
 import { KeyTable } from './store/keys.js'
@@ -42,9 +53,10 @@ import { Sweeper } from './sweeper.js'
 export interface RunningHost {
   node: string
   sockets: SocketPaths
-  /** Where it listens on TCP, for callers and for peers. */
+  /** Where it listens on TCP, for callers, peers and Prometheus. */
   listen?: ListenAddress
   peerListen?: ListenAddress
+  metricsListen?: ListenAddress
   /** Runs a sweep now, as the purge timer does. */
   sweep(): Promise<void>
   /** Reads the peers file again. A bad one is logged and changes nothing, and the answer is then false. */
@@ -74,6 +86,24 @@ function protectedPathsOf(dbPath: string, keyFile: string | undefined): string[]
     ...[IDENTITIES_FOLDER, SESSIONS_FOLDER].map((folder) => join(defaultStateDir(), folder)),
     ...(keyFile === undefined ? [] : [resolve(keyFile)]),
   ]
+}
+
+function filesOf(database: string, federation: FederationOptions | undefined): DaemonFiles {
+  const [fed_cert, fed_key, peers_file] = [
+    federation?.certFile,
+    federation?.keyFile,
+    federation?.peersFile,
+  ].map((path) => path && resolve(path))
+  return { database, fed_cert, fed_key, peers_file }
+}
+
+/** A daemon on a state that is half there would give every agent a new address. */
+function refuseHalfRestored(folder: string): void {
+  if (!existsSync(join(folder, RESTORING_FOLDER))) return
+  throw new XmsgError(
+    'unavailable',
+    `a restore into ${folder} has not finished; if it was killed, run \`xmsg-attachments restore\` again`,
+  )
 }
 
 /** Starts the daemon, and resolves once it listens. A wrong option is `bad_request`. */
@@ -118,7 +148,9 @@ export async function startHost(options: HostOptions = {}): Promise<RunningHost>
   try {
     const migrations = [loadMigrations('host'), ...plugins.map((plugin) => plugin.migrations)]
     const dbPath = options.dbPath ?? defaultDbPath()
-    const secretPath = ownerSecretPath(resolve(options.stateDir ?? dirname(dbPath)))
+    const stateDir = resolve(options.stateDir ?? dirname(dbPath))
+    const secretPath = ownerSecretPath(stateDir)
+    for (const folder of [stateDir, dirname(dbPath)]) refuseHalfRestored(folder)
     const database = await openDatabase(dbPath, migrations)
     closers.push(() => database.close())
     for (const migrated of database.migrated) log.info(migrated, 'migrated the database')
@@ -127,6 +159,8 @@ export async function startHost(options: HostOptions = {}): Promise<RunningHost>
 
     const sql = statements(database.db)
     const own = new OwnNode(database.path, { key: givenKey, peersFile: options.federation?.peersFile })
+    const now = (): number => Math.floor(clock())
+    const refusalLog = withRateLimit(log)
     const core: Core = {
       get node() {
         return own.name
@@ -135,19 +169,22 @@ export async function startHost(options: HostOptions = {}): Promise<RunningHost>
         return own.user
       },
       settings,
-      now: () => Math.floor(clock()),
+      now,
       log,
-      refusalLog: withRateLimit(log),
-      load: createLoad(settings.maxBodyBytes),
+      refusalLog,
+      activity: new Activity(now, () => writer.room.freeBytes),
+      load: createLoad(settings.maxBodyBytes, refusalLog),
       writer,
       sessions: new SessionTable(sql),
       items: new ItemTable(sql),
       keys: new KeyTable(sql),
       tokens: new TokenTable(sql),
       usage: new UsageTable(sql),
+      history: new History(sql),
       outbox: new OutboxTable(sql),
       knownPeers: new KnownPeerTable(sql),
       invitations: new InvitationTable(sql),
+      files: filesOf(database.path, options.federation),
       checkOwner: await openOwnerCheck(secretPath, log),
       protectedPaths: [...protectedPathsOf(database.path, options.federation?.keyFile), secretPath],
       stopping: stopping.signal,
@@ -173,6 +210,7 @@ export async function startHost(options: HostOptions = {}): Promise<RunningHost>
     )
 
     const listen = options.listen && (await listeners.openTcp(options.listen, { anonymous }))
+    const metricsListen = options.metricsListen && (await listeners.openMetrics(options.metricsListen))
     await parts.network.start(listeners, options.federation?.listen)
     await listeners.openSockets(sockets)
     sweeper.start()
@@ -189,6 +227,7 @@ export async function startHost(options: HostOptions = {}): Promise<RunningHost>
       },
       sockets,
       listen,
+      metricsListen,
       get peerListen() {
         return parts.network.listeners.addresses[0]
       },

@@ -33,7 +33,7 @@ export class Sweeper {
   }
 
   async #run(): Promise<void> {
-    const { writer, stopping, log, now } = this.parts.core
+    const { writer, stopping, log, now, activity } = this.parts.core
     // Only what had expired before the plugins swept is purged. Otherwise an item could be removed, and a peer
     // reuse its id, while a plugin still had rows for it. It also keeps a live session from expiring during the sweep.
     const time = now()
@@ -43,14 +43,17 @@ export class Sweeper {
       () => this.#purge(time),
       () => writer.shrink(stopping),
     ]
+    let failure: string | undefined
     // One step's failure, on a full disk say, must not keep the others from making room.
     for (const step of steps) {
       try {
         if (!stopping.aborted) await step()
       } catch (error) {
-        log.warn({ cause: messageOf(error) }, 'a sweep failed; the next one tries again')
+        failure = messageOf(error)
+        log.warn({ cause: failure }, 'a sweep failed; the next one tries again')
       }
     }
+    activity.noteSweep(failure)
   }
 
   async #purge(time: number): Promise<void> {

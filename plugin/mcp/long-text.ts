@@ -1,4 +1,5 @@
 // A message that is too long for one result is shortened there, and kept whole as a file of the session.
+import { longTextName } from '../session/long-texts.js'
 import type { OpenSession } from '../session/session.js'
 import { toXmsgError, XmsgError } from '../wire/errors.js'
 import type { Ref } from '../wire/types.js'
@@ -44,7 +45,7 @@ export async function shorten<Message extends Texted>(
   const shown = withShorterText(listed, maxBytes)
   if (shown.text === message.text) return listed
   const file = await session
-    .keepText({ name: `message-${messageId}.txt`, text: message.text })
+    .keepText({ name: longTextName(messageId), text: message.text })
     .catch((error: unknown) => {
       const { code, detail } = toXmsgError(error)
       const what = `message ${messageId} is too long to show, and stays unread until it can be kept as a file`

@@ -1,6 +1,7 @@
 import { type FileHandle, readdir, realpath } from 'node:fs/promises'
 import { basename, dirname, join, resolve } from 'node:path'
 import { messageOf, systemCode, XmsgError } from '../wire/errors.js'
+import { backupKind } from './backup-file.js'
 import { type LocatedFile, platform } from './index.js'
 import { checkerOf, isInside, type PathCheck, type PathGuard } from './path-guard.js'
 
@@ -69,6 +70,13 @@ export async function openCheckedFile(
     const handle = await located.open().catch((error: unknown) => {
       throw new XmsgError('bad_request', `cannot read ${path} (${systemCode(error)})`)
     })
+    if (check && (await backupKind(handle))) {
+      await handle.close()
+      throw new XmsgError(
+        'denied',
+        "path is protected: it is a daemon's backup or database, which holds secrets",
+      )
+    }
     return { handle, size: stats.size, mode: stats.mode }
   } finally {
     await located.close()

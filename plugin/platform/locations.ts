@@ -11,6 +11,11 @@ export interface SocketPaths {
 export const IDENTITIES_FOLDER = 'xmsg-identities'
 export const SESSIONS_FOLDER = 'session-attachments'
 
+/** Where `restore` unpacks. While it is there, no daemon starts. */
+export const RESTORING_FOLDER = '.xmsg-restoring'
+/** The start of the name of each folder into which `restore` has moved what it replaced. */
+export const REPLACED_PREFIX = 'xmsg-replaced-'
+
 const SOCKET_NAMES = ['agent', 'register', 'http'] as const
 
 /** The state folder as HOME alone gives it: the one place on which all of a user's processes agree. */

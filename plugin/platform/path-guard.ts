@@ -3,15 +3,25 @@ import type { Stats } from 'node:fs'
 import { realpath, stat } from 'node:fs/promises'
 import { relative, resolve } from 'node:path'
 import { XmsgError } from '../wire/errors.js'
-import { IDENTITIES_FOLDER, SESSIONS_FOLDER } from './locations.js'
+import {
+  IDENTITIES_FOLDER,
+  ownerSecretPath,
+  REPLACED_PREFIX,
+  RESTORING_FOLDER,
+  SESSIONS_FOLDER,
+} from './locations.js'
 import { SETTINGS_FILE, settingsPath } from './settings-file.js'
 
 /** Identity files, session files and the settings file, under whichever state or config folder they lie. */
 const PRIVATE_FILE = new RegExp(
   `/${IDENTITIES_FOLDER}(/|$)|/${SESSIONS_FOLDER}/(([\\w-]+/)?\\.|[\\w-]+/[0-9a-f]{64}\\.(bin|json)$)|/${SETTINGS_FILE}$`,
 )
+/** The owner's secret in any state folder, and what `restore` unpacks, keeps or sets aside. */
+const OWNERS_FILE = new RegExp(
+  `/xmsg-attachments/(owner\\.secret$|restored-flag-files/)|/(\\${RESTORING_FOLDER}|${REPLACED_PREFIX}[^/]+)(/|$)`,
+)
 
-/** Any guard also closes /proc, /sys, the settings file, identity files and session files. */
+/** Any guard also closes /proc, /sys, the settings file, identity files, session files, the owner's files and backups. */
 export interface PathGuard {
   /** When not empty, the file must lie in one of these folders. */
   roots?: readonly string[]
@@ -39,7 +49,7 @@ function isUnder(folder: string, path: string): boolean {
 
 /** Looks up the guard's own paths once, so that checking each of a folder's files costs little. */
 export async function checkerOf({ roots = [], protectedPaths = [] }: PathGuard): Promise<PathCheck> {
-  const closed = ['/proc', '/sys', settingsPath(), ...protectedPaths]
+  const closed = ['/proc', '/sys', settingsPath(), ownerSecretPath(), ...protectedPaths]
   const [realRoots, realClosed, closedFiles] = await Promise.all([
     realPaths(roots),
     realPaths(closed),
@@ -52,6 +62,7 @@ export async function checkerOf({ roots = [], protectedPaths = [] }: PathGuard):
     }
     if (
       PRIVATE_FILE.test(realPath) ||
+      OWNERS_FILE.test(realPath) ||
       closedFiles.some((file) => file && file.dev === stats?.dev && file.ino === stats.ino) ||
       realClosed.some((path) => isUnder(path, realPath))
     ) {

@@ -6,6 +6,14 @@ import { parseNaming } from './arguments.js'
 import { SessionFolder } from './folder.js'
 import type { FileRecord, SessionLimits } from './types.js'
 
+export function longTextsIn(session: SessionFolder): SessionFolder {
+  return new SessionFolder(join(session.path, '.texts'), Infinity)
+}
+
+export function longTextName(messageId: string): string {
+  return `message-${messageId}.txt`
+}
+
 export class LongTexts {
   readonly folder: SessionFolder
 
@@ -13,7 +21,7 @@ export class LongTexts {
     session: SessionFolder,
     private readonly limits: SessionLimits,
   ) {
-    this.folder = new SessionFolder(join(session.path, '.texts'), Infinity)
+    this.folder = longTextsIn(session)
   }
 
   async keep({ name, text }: { name: string; text: string }): Promise<FileRecord> {

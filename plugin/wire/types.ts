@@ -68,20 +68,20 @@ export type DeliveryOutcome = string
  */
 export type ReadAt = number
 /**
+ * Only for a message that went to another node: whether that node said that it dropped its copy.
+ */
+export type PeerRevocation = 'dropped' | 'unconfirmed'
+export type PeerRights = ('send' | 'reply' | 'list' | 'files')[]
+/**
  * 1 to 64 letters, digits or ._-
  */
 export type Nickname = string
-export type PeerRights = ('send' | 'reply' | 'list' | 'files')[]
 /**
  * HOST:PORT
  */
 export type PeerAddress = string
 export type ReadRequest = ReadByIndex | ReadByHash
 export type ReplyRecords = ReplyRecord[]
-/**
- * Only for a message that went to another node: whether that node said that it dropped its copy.
- */
-export type PeerRevocation = 'dropped' | 'unconfirmed'
 
 /**
  * Every definition, by name.
@@ -106,6 +106,7 @@ export interface Wire {
   ProgressRequest: ProgressRequest
   AttachmentProgress: AttachmentProgress
   AttachmentProgressAnswer: AttachmentProgressAnswer
+  BackupHeader: BackupHeader
   Sha256: Sha256
   Ulid: Ulid
   Key: Key
@@ -161,6 +162,15 @@ export interface Wire {
   LabelledToken: LabelledToken
   ListAllTokensAnswer: ListAllTokensAnswer
   RevokeAnyTokenAnswer: RevokeAnyTokenAnswer
+  PurgeFilesRequest: PurgeFilesRequest
+  PurgedFile: PurgedFile
+  PurgedFiles: PurgedFiles
+  PurgeTextRequest: PurgeTextRequest
+  PurgedText: PurgedText
+  CompactAnswer: CompactAnswer
+  DaemonFiles: DaemonFiles
+  DaemonFilesAnswer: DaemonFilesAnswer
+  Health: Health
   Nickname: Nickname
   InvitePeerRequest: InvitePeerRequest
   Invitation: Invitation
@@ -354,6 +364,31 @@ export interface AttachmentProgressAnswer {
   arrived: boolean
   received: number
   detail?: string
+}
+export interface BackupHeader {
+  format: number
+  release: string
+  created_at: number
+  /**
+   * The version of each set of tables.
+   */
+  schemas: {
+    [k: string]: number
+  }
+  /**
+   * Where the database was.
+   */
+  database: string
+  /**
+   * Whether the settings file says where it is.
+   */
+  named_by_settings: boolean
+  /**
+   * Where each file under `outside/` was.
+   */
+  outside: {
+    [k: string]: string
+  }
 }
 /**
  * Who sent an item: an instance (id, label), a service, or an anonymous caller (label alone).
@@ -736,6 +771,155 @@ export interface RevokeAnyTokenAnswer {
   status: 'ok'
   token: LabelledToken
 }
+/**
+ * Either a message's files, or one of them, or a hash.
+ */
+export interface PurgeFilesRequest {
+  message_id?: string
+  index?: number
+  sha256?: Sha256
+  dry_run?: boolean
+}
+export interface PurgedFile {
+  message_id: string
+  index: number
+  attachment: Ref
+  read_at?: number
+  peer?: {
+    node: string
+    direction: 'to' | 'from'
+    answer?: PeerRevocation
+  }
+}
+export interface PurgedFiles {
+  status: 'ok'
+  files: PurgedFile[]
+  stagings: Ref[]
+  /**
+   * Whether the bytes have been overwritten by now.
+   */
+  overwritten: boolean
+}
+export interface PurgeTextRequest {
+  message_id: string
+  dry_run?: boolean
+}
+/**
+ * What the text was.
+ */
+export interface PurgedText {
+  status: 'ok'
+  sha256: Sha256
+  bytes: number
+  /**
+   * The other messages that have the same text, and keep it.
+   */
+  same_text: string[]
+  /**
+   * The other node that has the text.
+   */
+  peer?: string
+}
+export interface CompactAnswer {
+  status: 'ok'
+  wal_emptied: boolean
+}
+/**
+ * A daemon's database, and the files that its flags name.
+ */
+export interface DaemonFiles {
+  database: string
+  fed_cert?: string
+  fed_key?: string
+  peers_file?: string
+}
+export interface DaemonFilesAnswer {
+  status: 'ok'
+  files: DaemonFiles
+}
+/**
+ * The answer of `health`. Later releases may add fields.
+ */
+export interface Health {
+  status?: 'ok'
+  /**
+   * True when there are no problems.
+   */
+  ok: boolean
+  /**
+   * Sentences that say what is wrong, and what to do.
+   */
+  problems: string[]
+  /**
+   * Sentences on what needs nothing done yet.
+   */
+  notes: string[]
+  version: string
+  node: string
+  started_at: number
+  files: DaemonFiles
+  limits: {
+    [k: string]: number
+  }
+  use: {
+    [k: string]: number
+  }
+  disk: {
+    database_bytes: number
+    free_bytes: number
+    reserve_bytes: number
+  }
+  /**
+   * By error code, since the start.
+   */
+  refusals: {
+    [k: string]: number
+  }
+  sweeps: {
+    done: number
+    failed: number
+    last_at?: number
+    /**
+     * Why the last one failed, if it did.
+     */
+    last_failure?: string
+  }
+  peers: PeerStatus[]
+  /**
+   * Queues that are full, or have not moved for an hour.
+   */
+  stuck: {
+    address: string
+    label?: string
+    queued: number
+    since: number
+  }[]
+  [k: string]: unknown
+}
+export interface PeerStatus {
+  name: string
+  node: string
+  state: 'up' | 'down'
+  last_seen: number | null
+  /**
+   * The messages and replies that wait for it.
+   */
+  held: number
+  /**
+   * When the oldest of them was sent.
+   */
+  held_since?: number
+  allow: PeerRights
+  /**
+   * Absent for a peer that dials us.
+   */
+  address?: string
+  /**
+   * Why it is down.
+   */
+  detail?: string
+  [k: string]: unknown
+}
 export interface InvitePeerRequest {
   name: Nickname
   allow: PeerRights
@@ -776,30 +960,6 @@ export interface RemovedPeer {
    * How many messages and replies were given up.
    */
   held: number
-  [k: string]: unknown
-}
-export interface PeerStatus {
-  name: string
-  node: string
-  state: 'up' | 'down'
-  last_seen: number | null
-  /**
-   * The messages and replies that wait for it.
-   */
-  held: number
-  /**
-   * When the oldest of them was sent.
-   */
-  held_since?: number
-  allow: PeerRights
-  /**
-   * Absent for a peer that dials us.
-   */
-  address?: string
-  /**
-   * Why it is down.
-   */
-  detail?: string
   [k: string]: unknown
 }
 export interface PeerList {

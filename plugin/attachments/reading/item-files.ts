@@ -8,7 +8,7 @@ import type { RevokedFile } from '../store/revoked.js'
 export type SentFile = ItemFile | ArrivingFile | RevokedFile
 
 /** In the order of their indexes. */
-export function filesOfItem({ store }: Context, id: string): SentFile[] {
+export function filesOfItem({ store }: Pick<Context, 'store'>, id: string): SentFile[] {
   return [...store.files.ofItem(id), ...store.arriving.ofItem(id), ...store.revoked.ofItem(id)].sort(
     (a, b) => a.position - b.position,
   )

@@ -50,6 +50,11 @@ export class ArrivingFiles {
     ).get(sha256, now, principal.id)
   }
 
+  /** Whoever its parties are. */
+  allWithHash(sha256: string): ArrivingFile[] {
+    return this.sql<ArrivingFile>(`${ARRIVING} AND r.sha256 = ?`).all(sha256)
+  }
+
   /** All that have not expired, oldest item first. */
   all(now: number): ArrivingFile[] {
     // Each `+` keeps SQLite from an index on att_files, by which it would go through every file in the store.

@@ -34,9 +34,13 @@ export class Blobs {
     }
   }
 
-  create(account: string): number {
-    // The new blob may take the id of one that was collected.
+  /** Call it when a new blob may have taken the id of one that was collected. */
+  forgetLastRead(): void {
     this.#lastRead = undefined
+  }
+
+  create(account: string): number {
+    this.forgetLastRead()
     return Number(
       this.sql(`INSERT INTO att_blobs (state, account, size) VALUES ('open', ?, 0)`).run(account)
         .lastInsertRowid,
@@ -110,6 +114,12 @@ export class Blobs {
     } finally {
       this.db.pragma('secure_delete = FAST')
     }
+  }
+
+  /** Whether garbage that is to be overwritten is still there. */
+  awaitsOverwriting(): boolean {
+    const garbage = `SELECT 1 FROM att_blobs WHERE state <> 'sealed' AND state = 'garbage' AND overwrite = 1`
+    return this.sql(garbage).get() !== undefined
   }
 
   #garbage({ overwrite, limit }: { overwrite: boolean; limit: number }): number[] {

@@ -68,6 +68,11 @@ export class Files {
     return this.sql<ItemFile>(`${OF_ITEMS} WHERE f.item = ? ORDER BY f.position`).all(item)
   }
 
+  /** Whoever its parties are. */
+  allWithHash(sha256: string): ItemFile[] {
+    return this.sql<ItemFile>(`${OF_ITEMS} WHERE c.sha256 = ?`).all(sha256)
+  }
+
   listOfItem(item: string, { before, limit }: ListingPage): ListedFile[] {
     return this.sql<ListedFile>(
       `SELECT ${LISTED_COLUMNS} FROM att_files f ${WITH_REFS}

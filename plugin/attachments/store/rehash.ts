@@ -3,10 +3,7 @@ import type { Database } from 'better-sqlite3'
 import { XmsgError } from '../../wire/errors.js'
 import { type Statements, statements } from '../../sql/statements.js'
 import { isCorruption } from './audit.js'
-import { Blobs } from './blobs.js'
-
-/** A reader keeps the daemon's WAL from starting over, so no snapshot reads more than this. */
-const BYTES_A_SNAPSHOT = 2 ** 20
+import { BYTES_A_SNAPSHOT, type ContentReader, contentReader } from './contents.js'
 
 /** The table that rehashing reads through. */
 export const BYTES_TABLE = 'att_rows'
@@ -28,19 +25,11 @@ export interface Damage {
 /** Reads every file back and compares its hash, while a daemon may be replacing and collecting them. */
 export class Rehasher {
   readonly #sql: Statements
-  readonly #readAt: (content: ContentRow, start: number) => Buffer[] | undefined
+  readonly #read: ContentReader
 
   constructor(db: Database) {
-    const sql = (this.#sql = statements(db))
-    const blobs = new Blobs(db, sql)
-    // The blob is looked up anew in each snapshot: another upload of the same bytes takes its place.
-    this.#readAt = db.transaction(({ id, sha256, size }: ContentRow, start: number) => {
-      const blob = sql<number>('SELECT blob FROM att_contents WHERE id = ? AND +sha256 = ?')
-        .pluck()
-        .get(id, sha256)
-      if (blob === undefined) return undefined
-      return [...blobs.pieces(blob, start, Math.min(start + BYTES_A_SNAPSHOT, size))]
-    })
+    this.#sql = statements(db)
+    this.#read = contentReader(db)
   }
 
   /** Each file that was there at the start and has not been collected since, with its damage if it has any. */
@@ -60,7 +49,7 @@ export class Rehasher {
     const hash = createHash('sha256')
     try {
       for (let start = 0; start < content.size; start += BYTES_A_SNAPSHOT) {
-        const pieces = this.#readAt(content, start)
+        const pieces = this.#read(content.sha256, start, Math.min(start + BYTES_A_SNAPSHOT, content.size))
         if (!pieces) return undefined
         for (const piece of pieces) hash.update(piece)
       }

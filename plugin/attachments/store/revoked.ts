@@ -8,12 +8,14 @@ export interface RevokedFile extends Ref {
   position: number
   read_at: number | null
   revoked_at: number
+  /** When the owner purged it, then or later. */
+  purged_at?: number | null
   expires_at: number
   /** What the other node said: that it has dropped its copy, or, asked for the file, that it is gone. */
   peer_said: 'dropped' | 'gone' | null
 }
 
-const SELECT = `SELECT 'revoked' AS state, item, position, name, size, media_type, sha256, read_at, revoked_at, expires_at, peer_said FROM att_revoked`
+const SELECT = `SELECT 'revoked' AS state, item, position, name, size, media_type, sha256, read_at, revoked_at, purged_at, expires_at, peer_said FROM att_revoked`
 
 /** The files that were taken back. */
 export class RevokedFiles {
@@ -37,6 +39,18 @@ export class RevokedFiles {
       item,
       position,
     )
+  }
+
+  notePurged({ item, position }: RevokedFile, time: number): void {
+    this.sql('UPDATE att_revoked SET purged_at = coalesce(purged_at, ?) WHERE item = ? AND position = ?').run(
+      time,
+      item,
+      position,
+    )
+  }
+
+  allWithHash(sha256: string): RevokedFile[] {
+    return this.sql<RevokedFile>(`${SELECT} WHERE sha256 = ?`).all(sha256)
   }
 
   ofItem(item: string): RevokedFile[] {

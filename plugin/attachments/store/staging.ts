@@ -60,6 +60,19 @@ export class Staging {
     ).get(sha256, principal.id, now)
   }
 
+  /** Whoever has staged it. */
+  allWithHash(sha256: string): StagedFile[] {
+    return this.sql<StagedFile>(
+      `SELECT 'staged' AS state, ${CONTENT_COLUMNS}, s.name, s.media_type
+       FROM att_contents c JOIN att_staged s ON s.content = c.id WHERE c.sha256 = ?`,
+    ).all(sha256)
+  }
+
+  /** Removes everyone's stagings of the file's content. */
+  removeAll({ content }: StagedFile): void {
+    this.sql('DELETE FROM att_staged WHERE content = ?').run(content)
+  }
+
   remove(principal: Principal, sha256: string): void {
     this.sql(
       'DELETE FROM att_staged WHERE content = (SELECT id FROM att_contents WHERE sha256 = ?) AND principal = ?',
@@ -80,6 +93,14 @@ export class Staging {
   /** How many of an account's stagings none of its items carries. */
   unsent(account: string): number {
     return this.sql<number>('SELECT files FROM att_unsent WHERE account = ?').pluck().get(account) ?? 0
+  }
+
+  /** The most unsent bytes, and the most unsent files, that any one account has. */
+  largestAccounts(): { bytes: number; files: number } {
+    return this.sql<{ bytes: number; files: number }>(
+      `SELECT (SELECT coalesce(max(bytes), 0) FROM att_usage WHERE account <> ? AND account NOT GLOB 'peer:*') AS bytes,
+         (SELECT coalesce(max(files), 0) FROM att_unsent) AS files`,
+    ).get(WHOLE_STORE)!
   }
 
   usage(account: string): number {

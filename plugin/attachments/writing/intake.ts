@@ -8,7 +8,7 @@ import { heldFile } from '../reading/access.js'
 import type { Context } from '../context.js'
 import { BlobWriter, BYTES_A_TRANSACTION, type SealedFile } from './blob-writer.js'
 import type { FileFacts } from './digest.js'
-import { checkRoom, checkSize, checkStagedFiles, lackOfRoom } from './quotas.js'
+import { checkRoom, checkSize, checkStagedFiles, lackOfRoom, StoreFull } from './quotas.js'
 import { accountOf } from '../store/staging.js'
 import { refOf } from '../store/stored-file.js'
 
@@ -89,6 +89,8 @@ export async function takeIn(context: Context, caller: Principal, incoming: Inco
       return ref
     })
   } catch (error) {
+    // What was written goes again, so the next attempt needs room for all of it.
+    if (error instanceof StoreFull) context.shortage.bytes = Math.max(size, writer.received)
     // The collection begins in a later turn, when the pin is gone.
     if (writer.blob !== undefined) void collector.collect()
     throw error

@@ -12,11 +12,15 @@ export function checkSize({ settings }: Context, size: number): void {
   }
 }
 
-function storeFull({ maxStoreBytes }: Storage['settings']): XmsgError {
-  return new XmsgError(
-    'storage_full',
-    `the store would pass --max-store-bytes (${maxStoreBytes} bytes); wait for files to expire, or raise it`,
-  )
+/** Making one notes the shortage, for the owner's `health`. */
+export class StoreFull extends XmsgError {
+  constructor({ host, settings, shortage }: Storage, wanted: number) {
+    super(
+      'storage_full',
+      `the store would pass --max-store-bytes (${settings.maxStoreBytes} bytes); wait for files to expire, or raise it`,
+    )
+    Object.assign(shortage, { at: host.now(), bytes: wanted })
+  }
 }
 
 /**
@@ -24,11 +28,12 @@ function storeFull({ maxStoreBytes }: Storage['settings']): XmsgError {
  * `allowance` gives the bytes by which a quota may be exceeded for now. It is called only when one is exceeded.
  */
 export function lackOfRoom(
-  { settings, store }: Context,
+  context: Context,
   caller: Principal,
   more = 0,
   allowance = (): number => 0,
 ): XmsgError | undefined {
+  const { settings, store } = context
   const passes = (account: string, quota: number): boolean => {
     const excess = store.staging.usage(account) + more - quota
     return excess > 0 && excess > allowance()
@@ -39,7 +44,7 @@ export function lackOfRoom(
       `files that were staged and not sent would pass --max-staged-bytes (${settings.maxStagedBytes} bytes); send them, or wait for them to expire`,
     )
   }
-  return passes(WHOLE_STORE, settings.maxStoreBytes) ? storeFull(settings) : undefined
+  return passes(WHOLE_STORE, settings.maxStoreBytes) ? new StoreFull(context, more) : undefined
 }
 
 export function checkRoom(...given: Parameters<typeof lackOfRoom>): void {
@@ -48,8 +53,9 @@ export function checkRoom(...given: Parameters<typeof lackOfRoom>): void {
 }
 
 /** For bytes that are no local caller's. */
-export function checkStoreRoom({ settings, store }: Storage, more: number): void {
-  if (store.staging.usage(WHOLE_STORE) + more > settings.maxStoreBytes) throw storeFull(settings)
+export function checkStoreRoom(storage: Storage, more: number): void {
+  const { settings, store } = storage
+  if (store.staging.usage(WHOLE_STORE) + more > settings.maxStoreBytes) throw new StoreFull(storage, more)
 }
 
 /** After a staging. Each is a record, however few its bytes. */

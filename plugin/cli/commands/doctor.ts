@@ -3,9 +3,11 @@ import type { Client, Identity } from '../../client/types.js'
 import { isListening, lookForDaemon, type Place } from '../../platform/find-daemon.js'
 import { daemonRecordPath, defaultStateDir } from '../../platform/locations.js'
 import { readSettings, settingsPath } from '../../platform/settings-file.js'
+import { findTesseract, INSTALL_TESSERACT } from '../../platform/tesseract.js'
 import { toXmsgError, XmsgError } from '../../wire/errors.js'
-import type { AttachmentLimits } from '../../wire/types.js'
+import type { AttachmentLimits, Health } from '../../wire/types.js'
 import { callerOptions, type CallerOptions, report, table, withClient } from '../caller.js'
+import { healthIfTold } from '../owner.js'
 import { formatSize } from '../values.js'
 
 interface Findings {
@@ -16,12 +18,16 @@ interface Findings {
   state_dir: string
   /** Only the names of its variables: a value may be secret. */
   settings: { path: string; variables: string[] }
+  /** The program that reads the text in pictures, if there is one. */
+  tesseract?: string
   url?: string
   looked: Place[]
   /** Empty for a daemon that does not tell these. */
   daemon?: { node?: string; version?: string }
   limits?: AttachmentLimits
   identity?: Identity
+  /** What the daemon tells its owner. None of it changes `ok`. */
+  health?: Pick<Health, 'ok' | 'problems' | 'notes'>
   advice: string[]
 }
 
@@ -74,6 +80,7 @@ function describe(findings: Findings): string {
     ['version', `${findings.version}, on Node ${findings.node_version}`],
     ['settings', `${settings.path}: ${settings.variables.join(', ') || 'none'}`],
     ['state', findings.state_dir],
+    ['ocr', findings.tesseract ?? 'no tesseract'],
     findings.url && ['looked at', `${findings.url} (XMSG_URL)`],
     ...findings.looked.map((place) => ['looked at', describePlace(place)]),
     daemon && [
@@ -87,7 +94,8 @@ function describe(findings: Findings): string {
     ],
     identity && ['you are', identity.label ? `${identity.label} (${identity.address})` : identity.address],
   ]
-  const verdict = findings.ok ? 'Messaging works.' : 'Messaging would fail.'
+  const works = findings.health?.ok === false ? 'The daemon answers, but has problems.' : 'Messaging works.'
+  const verdict = findings.ok ? works : 'Messaging would fail.'
   return [table(rows.filter((row) => Array.isArray(row))), '', verdict, ...findings.advice].join('\n')
 }
 
@@ -104,6 +112,7 @@ async function doctor(options: CallerOptions, command: Command): Promise<void> {
     node_version: process.versions.node,
     state_dir: options.stateDir ?? defaultStateDir(),
     settings: { path: settingsPath(), variables: Object.keys(readSettings()) },
+    tesseract: findTesseract(),
     url: url ? withoutPassword(url) : undefined,
     looked: url ? [] : await lookForDaemon(),
     advice: [],
@@ -120,6 +129,13 @@ async function doctor(options: CallerOptions, command: Command): Promise<void> {
         "With --start-daemon in an agent program's entry, `mcp` starts a daemon by itself.",
       )
   }
+  const health = url ? undefined : await healthIfTold()
+  if (health) {
+    const { ok, problems, notes } = health
+    findings.health = { ok, problems, notes }
+    findings.advice.push(...problems, ...notes)
+  }
+  if (!findings.tesseract) findings.advice.push(`To read the text in images and scans, ${INSTALL_TESSERACT}.`)
   await report(options, findings, describe(findings))
   if (!findings.ok) process.exitCode = 1
 }

@@ -15,6 +15,7 @@ interface Flags extends Partial<Quotas> {
   registerSock?: string
   httpSock?: string
   listen?: ListenAddress
+  metricsListen?: ListenAddress
   anonymous: boolean
   dbPath?: string
   maxBody?: number
@@ -96,6 +97,7 @@ async function serve(flags: Flags, command: Command): Promise<void> {
     stateDir: defaultStateDir(),
     sockets: { agent: flags.agentSock, register: flags.registerSock, http: flags.httpSock },
     listen: flags.listen,
+    metricsListen: flags.metricsListen,
     anonymous: isOn(command, 'anonymous', 'XMSG_NO_ANONYMOUS'),
     maxBodyBytes: flags.maxBody,
     replyTtlSeconds: flags.replyTtl,
@@ -114,12 +116,13 @@ async function serve(flags: Flags, command: Command): Promise<void> {
 
   setFlagsFromString('--opt --semi-space-growth-factor=2')
 
-  onHangUp = host.reloadPeers
+  onHangUp = () => host.reloadPeers()
 
   // One write, with the HTTP socket last: whoever has read that line has them all.
   const lines = [
     host.listen && `XMSG_LISTEN=${formatAddress(host.listen)}`,
     host.peerListen && `XMSG_FED_LISTEN=${formatAddress(host.peerListen)}`,
+    host.metricsListen && `XMSG_METRICS_LISTEN=${formatAddress(host.metricsListen)}`,
     `XMSG_AGENT_SOCK=${host.sockets.agent}`,
     `XMSG_REGISTER_SOCK=${host.sockets.register}`,
     `XMSG_HTTP_SOCK=${host.sockets.http}`,

@@ -1,10 +1,12 @@
 import { resolve } from 'node:path'
-import type { Command } from 'commander'
+import { type Command, InvalidArgumentError } from 'commander'
 import type { Quotas } from '../../attachments/options.js'
-import { defaultDbPath } from '../../platform/locations.js'
-import { report } from '../caller.js'
-import { dbPathFlag, quotaFlags } from '../daemon-flags.js'
-import { formatSize } from '../values.js'
+import { refuseToken, report } from '../caller.js'
+import { databaseOf, dbPathFlag, quotaFlags } from '../daemon-flags.js'
+import { type SaveOptions, savingOptions } from '../save.js'
+import type { LogOptions } from '../store/log.js'
+import type { PurgeOptions } from '../store/purge.js'
+import { count, formatSize, moment } from '../values.js'
 
 interface Flags extends Partial<Quotas> {
   dbPath?: string
@@ -14,10 +16,6 @@ interface Flags extends Partial<Quotas> {
   to?: string
 }
 
-function databaseOf({ dbPath }: Flags): string {
-  return resolve(dbPath || defaultDbPath())
-}
-
 async function runList(flags: Flags): Promise<void> {
   const { listStore } = await import('../store/ls.js')
   await listStore(databaseOf(flags), flags)
@@ -25,7 +23,10 @@ async function runList(flags: Flags): Promise<void> {
 
 async function runStats(flags: Flags): Promise<void> {
   const { stats, describeStats } = await import('../store/stats.js')
-  const result = stats(databaseOf(flags), flags)
+  const { healthIfTold, servesDatabase } = await import('../owner.js')
+  const path = databaseOf(flags)
+  const health = await healthIfTold()
+  const result = stats(path, flags, health && servesDatabase(health.files, path) ? health : undefined)
   await report(flags, result, describeStats(result))
 }
 
@@ -44,6 +45,35 @@ async function runBackup(file: string, flags: Flags, command: Command): Promise<
   await report(flags, { path, bytes }, `${path} (${formatSize(bytes)})`)
 }
 
+async function runLog(flags: Flags & LogOptions): Promise<void> {
+  const { printLog } = await import('../store/log.js')
+  await printLog(databaseOf(flags), flags)
+}
+
+async function runGet(id: string, index: number | undefined, flags: Flags & SaveOptions): Promise<void> {
+  const { getFiles } = await import('../store/get.js')
+  await getFiles(databaseOf(flags), id, index, flags)
+}
+
+async function runPurge(
+  id: string | undefined,
+  index: number | undefined,
+  flags: Flags & PurgeOptions,
+  command: Command,
+): Promise<void> {
+  if ((id === undefined) === (flags.sha256 === undefined))
+    command.error("error: give either a message's id or --sha256")
+  if (flags.text && (id === undefined || index !== undefined))
+    command.error("error: --text takes a message's id alone, and leaves its files")
+  const { purge } = await import('../store/purge.js')
+  await purge(flags.dbPath ? databaseOf(flags) : undefined, id, index, flags)
+}
+
+function sha256(text: string): string {
+  if (!/^[0-9a-f]{64}$/i.test(text)) throw new InvalidArgumentError('Give all 64 hex digits.')
+  return text.toLowerCase()
+}
+
 export function define(program: Command): void {
   const store = program.command('store').description("look after a daemon's database, whether or not it runs")
   const subcommand = (usage: string, description: string): Command =>
@@ -58,9 +88,33 @@ export function define(program: Command): void {
     .option('--to <label>', 'only what was sent to this recipient')
     .action(runList)
 
+  const forOwner = (name: string, description: string): Command =>
+    subcommand(name, description).hook('preAction', () => refuseToken("do what the daemon's owner does"))
+  const SINCE = [
+    '--since <time>',
+    'only from then on: 2h, today, 2026-01-31 or 2026-01-31T09:30Z',
+    moment,
+  ] as const
+
+  forOwner('log', 'print the messages and replies, oldest first; with --json, one a line')
+    .option(...SINCE)
+    .option('--agent <label>', 'only what this agent sent or was sent')
+    .option('--follow', 'go on printing new ones')
+    .action(runLog)
+
+  savingOptions(forOwner('get', "save a message's files, without marking them read")).action(runGet)
+
+  forOwner('purge', "remove a message's files from every message and staging that has them; needs the daemon")
+    .argument('[message-id]', 'the message or reply')
+    .argument('[index]', 'one file, counted from 0 (default: all)', count())
+    .option('--sha256 <hash>', 'the file with this hash, in place of a message', sha256)
+    .option('--text', "replace the message's text by [purged], and leave its files")
+    .option('--dry-run', 'only list what would go')
+    .action(runPurge)
+
   const stats = subcommand(
     'stats',
-    "show what is stored, and the room under the limits given (pass the daemon's)",
+    "show what is stored, and the room under the limits given, or else the running daemon's",
   )
   for (const option of quotaFlags()) stats.addOption(option)
   stats.action(runStats)

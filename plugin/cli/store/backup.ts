@@ -5,7 +5,7 @@ import { knownSchemas } from './database.js'
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const
 
 /** Gives the size of the copy. An older schema is copied as it is: that is the backup to make before an upgrade. */
-export function backup(source: string, target: string): Promise<number> {
+export function backup(source: string, target: string, pack?: Parameters<typeof backUp>[3]): Promise<number> {
   openReadOnly(source, knownSchemas()).db.close()
   const interrupted = new AbortController()
   for (const signal of SIGNALS) {
@@ -15,5 +15,5 @@ export function backup(source: string, target: string): Promise<number> {
       process.kill(process.pid, signal)
     })
   }
-  return backUp(source, target, interrupted.signal)
+  return backUp(source, target, interrupted.signal, pack)
 }

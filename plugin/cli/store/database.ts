@@ -1,28 +1,54 @@
-import type { Database } from 'better-sqlite3'
+import { mkdtempSync, rmSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import Sqlite, { type Database } from 'better-sqlite3'
 import { openReadOnly } from '../../host/database/read-only.js'
+import { migrate } from '../../host/database/versions.js'
 import type { Migrations } from '../../contract.js'
-import { XmsgError } from '../../wire/errors.js'
+import { isDiskFull, messageOf, systemCode, XmsgError } from '../../wire/errors.js'
 import { loadMigrations } from '../../sql/migrations.js'
 
 export function knownSchemas(): Migrations[] {
   return ['host', 'att'].map(loadMigrations)
 }
 
-/** Opens, read-only, a database whose tables are those of this release. */
+/** The copy has no name by the time that it is given, so closing it leaves nothing. */
+function migratedCopy(original: Database, known: Migrations[]): Database {
+  const folder = mkdtempSync(join(tmpdir(), 'xmsg-copy-'))
+  try {
+    original.prepare('VACUUM INTO ?').run(join(folder, 'copy'))
+    const copy = new Sqlite(join(folder, 'copy'))
+    migrate(copy, known)
+    return copy
+  } catch (error) {
+    if (systemCode(error) === 'SQLITE_ERROR')
+      throw new XmsgError(
+        'conflict',
+        `${original.name} claims an older schema, which its tables do not fit (${messageOf(error)})`,
+      )
+    if (!isDiskFull(error)) throw error
+    throw new XmsgError(
+      'storage_full',
+      `${original.name} has an older schema, so a copy is read, for which ${tmpdir()} has no room; set TMPDIR`,
+    )
+  } finally {
+    rmSync(folder, { recursive: true, force: true })
+  }
+}
+
+/**
+ * Opens a database to read it with this release's queries. One that has older tables, or none for files, is left as
+ * it is, and a migrated copy is read.
+ */
 export function openCurrentSchema(path: string): Database {
   const known = knownSchemas()
   const { db, versions } = openReadOnly(path, known)
-  for (const { prefix, scripts } of known) {
-    const version = versions.get(prefix) ?? 0
-    if (version === scripts.length) continue
+  if (known.every(({ prefix, scripts }) => versions.get(prefix) === scripts.length)) return db
+  try {
+    return migratedCopy(db, known)
+  } finally {
     db.close()
-    throw new XmsgError(
-      'conflict',
-      `${path} has an older schema, or was only ever served with --no-attachments (${prefix} version ${version}; ` +
-        `this release reads ${scripts.length}); start \`serve\` on it once`,
-    )
   }
-  return db
 }
 
 export function withCurrentSchema<T>(path: string, read: (db: Database) => T): T {

@@ -1,15 +1,12 @@
-import { Readable } from 'node:stream'
-import { pipeline } from 'node:stream/promises'
 import type { Database } from 'better-sqlite3'
 import { type ListedItemFile, type ListedStaging, storedFiles } from '../../attachments/store/listing.js'
 import { isUndelivered } from '../../client/held.js'
 import type { Party } from '../../host/parties.js'
-import { systemCode } from '../../wire/errors.js'
 import type { Ref } from '../../wire/types.js'
-import { printable } from '../terminal.js'
+import { oneLine, printable, printPieces } from '../terminal.js'
 import { formatSize } from '../values.js'
 import { openCurrentSchema } from './database.js'
-import { type ItemParties, PartyFinder } from './parties.js'
+import { isCalled, type ItemParties, nameOf, PartyFinder } from './parties.js'
 
 export interface ListOptions {
   from?: string
@@ -32,21 +29,6 @@ interface Entry {
 /** Fixed, since the first rows are printed before the longest cell is known. A longer cell pushes the rest along. */
 const COLUMNS = { MESSAGE: 26, INDEX: 5, FROM: 16, TO: 16, SIZE: 10, EXPIRES: 17, STATE: 8, NAME: 0 }
 const WIDTHS = Object.values(COLUMNS)
-
-/** Anyone can claim any `from`, so an anonymous caller is marked. */
-function nameOf({ kind, name, label, node }: Party): string {
-  return `${label ?? name}${node ? `@${node}` : ''}${kind === 'anonymous' ? ' (anon)' : ''}`
-}
-
-/** `wanted` is a label or an id, with or without `@NODE`. */
-function isCalled(party: Party | undefined, wanted: string | undefined): boolean {
-  if (wanted === undefined) return true
-  if (party === undefined) return false
-  const [name, node = party.node] = wanted.split('@')
-  // An id is unique, and the database does not record the name of its own node.
-  if (party.kind === 'instance' && name === party.name) return true
-  return (name === party.label || name === party.name) && node === party.node
-}
 
 function stateOf(
   { state }: ListedItemFile | ListedStaging,
@@ -91,9 +73,7 @@ function* entriesOf(db: Database, { from, to }: ListOptions): Generator<Entry[],
 }
 
 function lineOf(cells: string[]): string {
-  // `printable` lets tabs and line ends through, with which a name could forge a row.
-  const safe = (cell: string): string => printable(cell).replace(/[\t\n]/g, ' ')
-  return `${cells.map((cell, column) => safe(cell).padEnd(WIDTHS[column]!)).join('  ')}\n`
+  return `${cells.map((cell, column) => oneLine(cell).padEnd(WIDTHS[column]!)).join('  ')}\n`
 }
 
 function rowOf({ message_id = '-', index, from, to = '-', attachment, expires_at, state }: Entry): string {
@@ -129,14 +109,10 @@ function* asJson(batches: Iterable<Entry[]>): Generator<string, void> {
   yield ']}\n'
 }
 
-/** Prints as it reads, and no faster than the output is taken. A reader that has seen enough, like `head`, ends it. */
 export async function listStore(path: string, options: ListOptions): Promise<void> {
   const db = openCurrentSchema(path)
   try {
-    const text = (options.json ? asJson : asTable)(entriesOf(db, options))
-    await pipeline(Readable.from(text, { highWaterMark: 1 }), process.stdout, { end: false })
-  } catch (error) {
-    if (systemCode(error) !== 'EPIPE') throw error
+    await printPieces((options.json ? asJson : asTable)(entriesOf(db, options)))
   } finally {
     db.close()
   }

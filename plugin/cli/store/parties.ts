@@ -11,6 +11,21 @@ export interface ItemParties {
   outcome: Outcome
 }
 
+/** Anyone can claim any `from`, so an anonymous caller is marked. */
+export function nameOf({ kind, name, label, node }: Party): string {
+  return `${label ?? name}${node ? `@${node}` : ''}${kind === 'anonymous' ? ' (anon)' : ''}`
+}
+
+/** `wanted` is a label or an id, with or without `@NODE`. */
+export function isCalled(party: Party | undefined, wanted: string | undefined): boolean {
+  if (wanted === undefined) return true
+  if (party === undefined) return false
+  const [name, node = party.node] = wanted.split('@')
+  // An id is unique, and the database does not record the name of its own node.
+  if (party.kind === 'instance' && name === party.name) return true
+  return (name === party.label || name === party.name) && node === party.node
+}
+
 export class PartyFinder {
   readonly #items: ItemTable
   readonly #sessions: SessionTable

@@ -8,6 +8,7 @@ import {
   type Totals,
 } from '../../attachments/store/stats.js'
 import { sizeOnDisk } from '../../host/database/read-only.js'
+import type { Health } from '../../wire/types.js'
 import { table } from '../caller.js'
 import { formatSize } from '../values.js'
 import { withCurrentSchema } from './database.js'
@@ -23,6 +24,8 @@ interface Stats extends Totals {
     max_open_uploads: number
     max_peer_bytes: number
   }
+  /** What the running daemon tells its owner. */
+  health?: Pick<Health, 'ok' | 'problems' | 'notes'>
   arriving: Arriving
   peers: (PeerUsage & { room_bytes: number })[]
   principals: (Holder & { label?: string; room_bytes: number; room_uploads: number })[]
@@ -33,8 +36,15 @@ function room(limit: number, used: number): number {
   return Math.max(0, limit - used)
 }
 
-export function stats(path: string, quotas: Partial<Quotas>): Stats {
-  const { maxStoreBytes, maxStagedBytes, maxOpenUploads, maxPeerBytes } = settingsFrom(quotas)
+/** A limit that is not given is the running daemon's, or else the default. */
+export function stats(path: string, quotas: Partial<Quotas>, health?: Health): Stats {
+  const { maxStoreBytes, maxStagedBytes, maxOpenUploads, maxPeerBytes } = settingsFrom({
+    maxStoreBytes: health?.limits.max_store_bytes,
+    maxStagedBytes: health?.limits.max_staged_bytes,
+    maxOpenUploads: health?.limits.max_open_uploads,
+    maxPeerBytes: health?.limits.max_peer_bytes,
+    ...quotas,
+  })
   return withCurrentSchema(path, (db) => {
     const { totals, holders, arriving, peers } = readStats(db, Math.floor(Date.now() / 1000))
     const parties = new PartyFinder(db)
@@ -50,6 +60,7 @@ export function stats(path: string, quotas: Partial<Quotas>): Stats {
         max_open_uploads: maxOpenUploads,
         max_peer_bytes: maxPeerBytes,
       },
+      health: health && { ok: health.ok, problems: health.problems, notes: health.notes },
       arriving,
       peers: peers.map((peer) => ({ ...peer, room_bytes: room(maxPeerBytes, peer.bytes) })),
       principals: holders.map((holder) => ({
@@ -105,5 +116,6 @@ function describePeers({ limits, peers }: Stats): string {
 
 export function describeStats(stats: Stats): string {
   const peers = stats.peers.length > 0 ? [describePeers(stats)] : []
-  return [describeTotals(stats), describePrincipals(stats), ...peers].join('\n\n')
+  const findings = stats.health ? [...stats.health.problems, ...stats.health.notes] : []
+  return [describeTotals(stats), describePrincipals(stats), ...peers, ...findings].join('\n\n')
 }

@@ -1,10 +1,11 @@
 import { statSync } from 'node:fs'
 import { audit, countWithoutBytes, isCorruption } from '../../attachments/store/audit.js'
 import { BYTES_TABLE, type Damage, Rehasher } from '../../attachments/store/rehash.js'
+import { openReadOnly } from '../../host/database/read-only.js'
 import { checkTables, checkWholeFile } from '../../host/database/structure.js'
 import { messageOf } from '../../wire/errors.js'
 import { formatSize } from '../values.js'
-import { withCurrentSchema } from './database.js'
+import { knownSchemas, withCurrentSchema } from './database.js'
 
 /** Up to this size the check of every page, which is one snapshot, takes about a second. */
 const WHOLE_FILE_BYTES = 2 ** 30
@@ -22,6 +23,17 @@ interface Verdict {
   problems: string[]
 }
 
+/** Of the file itself, even where the rest is read from a copy. */
+function checkStructure(path: string, everyPage: boolean | undefined): string[] {
+  const { db } = openReadOnly(path, knownSchemas())
+  try {
+    const whole = everyPage ?? statSync(path).size <= WHOLE_FILE_BYTES
+    return whole ? checkWholeFile(db) : checkTables(db, BYTES_TABLE)
+  } finally {
+    db.close()
+  }
+}
+
 export function verify(path: string, everyPage: boolean | undefined): Verdict {
   const verdict: Verdict = {
     ok: false,
@@ -34,9 +46,9 @@ export function verify(path: string, everyPage: boolean | undefined): Verdict {
   }
   let problems: string[] = []
   try {
+    problems = checkStructure(path, everyPage)
     withCurrentSchema(path, (db) => {
-      const whole = everyPage ?? statSync(path).size <= WHOLE_FILE_BYTES
-      problems = [...(whole ? checkWholeFile(db) : checkTables(db, BYTES_TABLE)), ...audit(db)]
+      problems.push(...audit(db))
       Object.assign(verdict, countWithoutBytes(db))
       for (const { size, damage } of new Rehasher(db).files()) {
         verdict.files += 1

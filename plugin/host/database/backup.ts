@@ -11,8 +11,8 @@ function taken(path: string): XmsgError {
   return new XmsgError('conflict', `${path} exists, and a backup replaces nothing; choose another name`)
 }
 
-/** Gives the size of the copy, once it is on disk. */
-async function copy(source: string, target: string): Promise<number> {
+/** Resolves once the copy is on disk. */
+async function copy(source: string, target: string): Promise<void> {
   // SQLite fills an empty file as it is, so the copy is private from its first byte.
   const file = await open(target, 'wx', 0o600)
   try {
@@ -23,7 +23,6 @@ async function copy(source: string, target: string): Promise<number> {
     const [failure] = (await once(worker, 'message')) as [CopyFailure | undefined]
     if (failure) throw Object.assign(new Error(failure.message), { code: failure.code })
     await file.sync()
-    return (await file.stat()).size
   } finally {
     await file.close()
   }
@@ -31,9 +30,15 @@ async function copy(source: string, target: string): Promise<number> {
 
 /**
  * Copies one moment of the database to a new file, which appears whole or not at all, and gives its size.
+ * `pack` may make another file of the copy, in the copy's folder and synced, which is then the one that appears.
  * An abort removes the partial copy at once; only the end of the process stops the copying itself.
  */
-export async function backUp(source: string, target: string, signal: AbortSignal): Promise<number> {
+export async function backUp(
+  source: string,
+  target: string,
+  signal: AbortSignal,
+  pack = (copy: string) => Promise.resolve(copy),
+): Promise<number> {
   try {
     // SQLite would take a WAL or a journal of that name for the copy's own, and apply it.
     for (const path of [target, `${target}-wal`, `${target}-journal`])
@@ -42,9 +47,9 @@ export async function backUp(source: string, target: string, signal: AbortSignal
     const discard = (): void => rmSync(folder, { recursive: true, force: true })
     signal.addEventListener('abort', discard)
     try {
-      const size = await copy(source, join(folder, 'part'))
-      await putInPlace(join(folder, 'part'), target)
-      return size
+      await copy(source, join(folder, 'part'))
+      await putInPlace(await pack(join(folder, 'part')), target)
+      return lstatSync(target).size
     } finally {
       discard()
     }

@@ -1,9 +1,7 @@
 import type { Database } from 'better-sqlite3'
 import type { Migrations } from '../../contract.js'
+import { APPLICATION_ID } from '../../platform/backup-file.js'
 import { XmsgError } from '../../wire/errors.js'
-
-/** "xatt" in ASCII. */
-const APPLICATION_ID = 0x78617474
 
 /**
  * The schema version of each set of tables, by prefix; empty for a new database.

@@ -57,9 +57,17 @@ export function identifyOnSocket(parts: HostParts): Identify {
 
 /** On TCP a caller without a bearer is anonymous, if that is allowed. */
 export function identifyOnTcp(parts: HostParts, { anonymous }: { anonymous: boolean }): Identify {
+  function seat({ socket }: IncomingMessage, response: ServerResponse, isKnown: boolean): void {
+    const refusal = parts.core.load.gate.seat(socket, 'tcp', { isKnown })
+    if (!refusal) return
+    response.setHeader('connection', 'close')
+    throw refusal
+  }
+
   return (request, response) => {
     refuseOrigin(request)
     const bearer = bearerOf(parts, request, response)
+    seat(request, response, bearer !== undefined)
     if (bearer) return { ...bearer, isLocal: false }
     if (!anonymous && request.url?.split('?')[0] !== '/healthz') {
       throw new Unauthenticated(

@@ -122,7 +122,7 @@ export class HttpResponder {
   /** Answers with `why` at once and hangs up. If an answer has begun, it is cut off. */
   interrupt(why: XmsgError): void {
     if (this.#interruption) return
-    this.#interruption = refusal(why, this.core.refusalLog)
+    this.#interruption = refusal(why, this.core)
     if (this.response.headersSent) return void this.response.destroy()
     const { status = 500, headers } = responseTo(why)
     this.response.writeHead(status, { ...headers, 'content-type': 'application/json', connection: 'close' })
@@ -163,10 +163,9 @@ export class HttpResponder {
   /** Answers with the error. If it arose midway through an answer, all that can be done is to cut that off. */
   async refuse(thrown: unknown, route: string | undefined): Promise<void> {
     if (this.#interruption) return
-    if (!this.response.headersSent)
-      return this.respond(responseTo(refusal(thrown, this.core.refusalLog, route)))
+    if (!this.response.headersSent) return this.respond(responseTo(refusal(thrown, this.core, route)))
     // A caller that hangs up in the middle of a download is no fault, and is not logged.
-    if (toXmsgError(thrown).code !== 'internal') refusal(thrown, this.core.refusalLog, route)
+    if (toXmsgError(thrown).code !== 'internal') refusal(thrown, this.core, route)
     this.response.destroy()
   }
 

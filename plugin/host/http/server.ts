@@ -35,7 +35,7 @@ export function refuseUnparsable(core: Core, error: NodeJS.ErrnoException, socke
   if (socket.writable && error.code?.startsWith('HPE_') && error.code !== 'HPE_INVALID_EOF_STATE') {
     const advice = error.code === 'HPE_INVALID_URL' ? '; percent-encode what is not ASCII' : ''
     const refused = new XmsgError('bad_request', `the request is not valid HTTP (${error.message})${advice}`)
-    socket.write(rawRefusal(refusal(refused, core.refusalLog)))
+    socket.write(rawRefusal(refusal(refused, core)))
   }
   socket.destroy()
 }

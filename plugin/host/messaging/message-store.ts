@@ -147,6 +147,7 @@ export class MessageStore {
     }
     const item = { ...head, extras: this.fields.commit(values, contractItemOf(head, this.core.node)) }
     items.insert(item)
+    this.core.writer.afterCommit(() => this.core.activity.items++)
     if (sender !== DAEMON) checkTextQuota(this.core, id)
     return item
   }

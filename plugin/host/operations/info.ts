@@ -4,7 +4,9 @@ import type { DaemonInfo } from '../../wire/types.js'
 import type { HostParts } from '../parts.js'
 import type { Call } from './operation.js'
 
-const { version } = JSON.parse(readFileSync(new URL('../../../package.json', import.meta.url), 'utf8')) as {
+export const { version } = JSON.parse(
+  readFileSync(new URL('../../../package.json', import.meta.url), 'utf8'),
+) as {
   version: string
 }
 

@@ -3,12 +3,14 @@ import type { Registration } from '../../contract.js'
 import { XmsgError } from '../../wire/errors.js'
 import { principalOf } from '../parties.js'
 import { forOwner } from './for-owner.js'
+import { daemonFiles, health } from './health.js'
 import { acknowledge, nextDelivery, self, watch } from './inbox.js'
 import { daemonInfo } from './info.js'
 import { list } from './list.js'
 import { checkSend, describeMessage, replies, reply, send, subagentInbox } from './messages.js'
 import type { Operation } from './operation.js'
 import { invitePeer, joinPeer, listPeers, removePeer } from './peers.js'
+import { compact, purgeText } from './purge.js'
 import { createToken, listAllTokens, listTokens, revokeAnyToken, revokeToken } from './tokens.js'
 
 const OWN_OPERATIONS: readonly Operation[] = [
@@ -38,6 +40,10 @@ const OWN_OPERATIONS: readonly Operation[] = [
   { action: 'create_token', run: createToken },
   { action: 'list_tokens', run: listTokens },
   { action: 'revoke_token', run: revokeToken },
+  forOwner('health', health),
+  forOwner('daemon_files', daemonFiles),
+  forOwner('purge_text', purgeText),
+  forOwner('compact', compact),
   forOwner('list_all_tokens', listAllTokens),
   forOwner('revoke_any_token', revokeAnyToken),
   forOwner('invite_peer', invitePeer),

@@ -83,7 +83,7 @@ export class FrameConnection implements Pacing {
     if (protocol.leavesAtEnd) this.#waits.abort()
     await Promise.all(this.#unanswered)
     protocol.close?.()
-    if (fault instanceof XmsgError) await this.#write(errorLine(refusal(fault, this.core.refusalLog)))
+    if (fault instanceof XmsgError) await this.#write(errorLine(refusal(fault, this.core)))
     this.#holding.close()
     this.#end()
   }
@@ -174,7 +174,7 @@ export class FrameConnection implements Pacing {
       if (protocol.concurrent && typeof frame.request_id !== 'object') echo = { request_id: frame.request_id }
       return `${JSON.stringify({ ...(await protocol.answer(frame)), ...echo })}\n`
     } catch (error) {
-      return errorLine(refusal(error, this.core.refusalLog, action), echo)
+      return errorLine(refusal(error, this.core, action), echo)
     }
   }
 

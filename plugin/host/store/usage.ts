@@ -8,7 +8,7 @@ export interface Usage {
   bytes: number
 }
 
-/** The running totals that triggers keep of host_items. */
+/** Totals of host_items. Triggers keep those of the accounts. */
 export class UsageTable {
   constructor(private readonly sql: Statements) {}
 
@@ -17,6 +17,19 @@ export class UsageTable {
     return this.sql<Usage>(
       'SELECT * FROM host_usage WHERE account = (SELECT account FROM host_items WHERE id = ?)',
     ).get(itemId)!
+  }
+
+  queued(): number {
+    return this.sql<number>('SELECT count(*) FROM host_items WHERE queue IS NOT NULL').pluck().get()!
+  }
+
+  /** The queues that are full, or whose oldest item is from before `time`: those that have waited longest. */
+  stuckQueues(time: number, cap: number, limit: number): { queue: string; queued: number; since: number }[] {
+    return this.sql<{ queue: string; queued: number; since: number }>(
+      `SELECT q.queue, queued, created_at AS since
+       FROM (SELECT queue, count(*) AS queued, min(position) AS first FROM host_items WHERE queue IS NOT NULL GROUP BY queue) q
+       CROSS JOIN host_items ON position = first WHERE created_at <= ? OR queued >= ? ORDER BY first LIMIT ?`,
+    ).all(time, cap, limit)
   }
 
   all(): Usage[] {

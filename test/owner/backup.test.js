@@ -1,0 +1,235 @@
+import { createHash } from 'node:crypto'
+import {
+  chmodSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs'
+import { join } from 'node:path'
+import { buffer } from 'node:stream/consumers'
+import t from 'tap'
+import { pack } from 'tar-stream'
+import { Archive } from '../../dist/cli/backup/archive.js'
+import { connect } from '../../dist/client/index.js'
+import { openSession } from '../../dist/session/index.js'
+import { commands } from '../support/commands.js'
+import { sandbox, until } from '../support/daemon.js'
+import { askAsOwner, filesHolding, owner, pair, snapshotOf } from '../support/owner.js'
+import { drain } from '../support/peers.js'
+import { MIB, needs, post, seededBytes } from '../support/store.js'
+import { bearer, http, must, openHarness } from '../support/wire.js'
+
+const [box, laptop] = [sandbox(t), sandbox(t)]
+const { sockets, stateDir } = box
+const { write, read } = commands(box)
+const settings = write('.config/xmsg-attachments/env', 'XMSG_MAX_ATTACHMENT_BYTES=9MiB\n')
+chmodSync(join(box.dir, settings), 0o600)
+let [daemon, laptopDaemon] = await Promise.all([box.serve(), laptop.serve()])
+await pair(box, laptop)
+const file = join(box.dir, 'all.backup')
+const report = seededBytes('report', 2 * MIB)
+
+async function as(label, work) {
+  const client = await connect({ as: label, sockets, stateDir })
+  return work(client).finally(() => client.close())
+}
+
+const address = await as('bob', async (bob) => bob.identity.address)
+const { token } = await as('bob', (bob) => bob.createToken())
+const { message_id } = await as('alice', async (alice) =>
+  alice.send({
+    to: 'bob',
+    text: 'the report',
+    attachments: [await alice.attach({ name: 'report', data: report })],
+  }),
+)
+const carol = await (await openHarness(laptop.sockets)).join('carol')
+await laptopDaemon.stop()
+await as('alice', (alice) => alice.send({ to: 'carol@laptop', text: 'held for you' }))
+const session = await openSession({ sessionId: 'chat', stateDir })
+const kept = await session.add({ name: 'kept.txt', data: Buffer.from('of the session') })
+write('state/xmsg-attachments/memory/project/Cargo.lock', 'of memory')
+write('private.txt', 'where a link leads')
+symlinkSync(join(box.dir, 'private.txt'), join(stateDir, 'memory', 'link'))
+
+t.test('a backup under load brings every agent back after the loss of both folders', async (t) => {
+  const [{ code: invitation }] = await owner(box, [
+    'peer',
+    'invite',
+    '--listen',
+    '127.0.0.1:0',
+    '--name',
+    'other',
+  ])
+  let isBusy = true
+  const load = (async () => {
+    for (let n = 0; isBusy; n++) await post(box, seededBytes(n % 3, MIB / 4))
+  })()
+  const [made] = await owner(box, ['backup', 'all.backup'])
+  isBusy = false
+  await load
+  t.hasStrict(made, { path: file, bytes: statSync(file).size, warnings: [] })
+  t.equal(statSync(file).mode & 0o777, 0o600)
+  t.notOk(readFileSync(file).includes('where a link leads'), 'a link in memory is not followed')
+
+  for (const folder of [stateDir, join(box.dir, '.config')]) {
+    t.match(await box.run(['restore', file]), { code: 1, stderr: /conflict: a daemon is running/ })
+    rmSync(folder, { recursive: true })
+  }
+  await daemon.stop('SIGKILL')
+  const [restored] = await owner(box, ['restore', file, '--keep-tokens'])
+  t.match(restored, {
+    peers: [{ name: 'laptop', held: 1 }],
+    tokens: { kept: 1 },
+    warnings: [/revoked or purged later/],
+  })
+  t.strictSame(restored.set_aside, [])
+
+  ;[daemon, laptopDaemon] = await Promise.all([box.serve(), laptop.serve()])
+  await as('bob', async (bob) => {
+    t.equal(bob.identity.address, address)
+    t.equal((await bob.limits()).max_attachment_bytes, 9 * MIB)
+    t.ok((await buffer((await bob.download({ messageId: message_id, index: 0 })).body)).equals(report))
+  })
+  t.hasStrict((await http(sockets.http, 'GET', '/v1/inbox', bearer(token))).json, { text: 'the report' })
+  t.strictSame(await session.list(), [kept])
+  t.equal(read('state/xmsg-attachments/memory/project/Cargo.lock', 'utf8'), 'of memory')
+  t.equal(readlinkSync(join(stateDir, 'memory', 'link')), join(box.dir, 'private.txt'))
+
+  const harness = await openHarness(laptop.sockets)
+  await harness.join('carol', carol.reclaim)
+  t.hasStrict(await until('the held mail', async () => (await drain({ harness }))[0]), {
+    text: 'held for you',
+  })
+  const other = sandbox(t)
+  await other.serve()
+  t.hasStrict(
+    await other.run(['peer', 'join', invitation, '--name', 'server']),
+    { code: 1 },
+    'the invitation has ended',
+  )
+})
+
+t.test('the owner lists and ends a token whose identity file is lost', async (t) => {
+  rmSync(join(stateDir, 'xmsg-identities'), { recursive: true })
+  const [{ tokens }] = await owner(box, ['token', 'ls', '--all'])
+  t.hasStrict(tokens, [{ label: 'bob', address }])
+  await owner(box, ['token', 'revoke', tokens[0].id])
+  t.equal((await http(sockets.http, 'GET', '/v1/self', bearer(token))).status, 401)
+  await Promise.all([daemon.stop(), laptopDaemon.stop()])
+})
+
+/** A tar with the right checksum after it. */
+async function crafted(header, ...entries) {
+  const tar = pack()
+  const usual = {
+    format: 1,
+    release: '0.1.0',
+    created_at: 1,
+    schemas: {},
+    database: box.dbPath,
+    named_by_settings: false,
+    outside: {},
+  }
+  tar.entry({ name: 'xmsg-attachments-backup.json' }, JSON.stringify({ ...usual, ...header }))
+  for (const entry of entries) tar.entry({ ...entry }, entry.type ? undefined : 'bytes')
+  tar.finalize()
+  const bytes = await buffer(tar)
+  return Buffer.concat([bytes, Buffer.from(`${createHash('sha256').update(bytes).digest('hex')}\n`)])
+}
+
+t.test(
+  'a backup that is cut off, damaged, later or not ours is refused, and nothing is changed',
+  async (t) => {
+    const whole = readFileSync(file)
+    const flipped = (at) =>
+      Buffer.from(whole).fill(
+        whole.at(at) ^ 1,
+        (at + whole.length) % whole.length,
+        ((at + whole.length) % whole.length) + 1,
+      )
+    const database = { name: 'database' }
+    const bad = join(box.dir, 'bad.backup')
+    for (const [what, bytes, detail] of [
+      ['empty', '', /not a file of/],
+      ['a database alone', readFileSync(box.dbPath), /database alone/],
+      ['its first 40 bytes', whole.subarray(0, 40), /cut off/],
+      ['half', whole.subarray(0, whole.length / 2), /cut off/],
+      ['all but a byte', whole.subarray(0, -1), /cut off/],
+      ['a byte more', Buffer.concat([whole, Buffer.from('x')]), /does not end in its checksum/],
+      ["a bit of the tar's padding", flipped(-100), /does not match/],
+      ['a later release', await crafted({ release: '10.0.0' }, database), /later release/],
+      ['a later format', await crafted({ format: 2 }, database), /later release/],
+      ['later tables', await crafted({ schemas: { att: 99 } }, database), /later release/],
+      ['no database', await crafted({}), /no database/],
+      ['a path that climbs', await crafted({}, database, { name: 'state/../../x' }), /has the entry/],
+      ['an absolute path', await crafted({}, database, { name: '/x' }), /has the entry/],
+      [
+        'a hard link',
+        await crafted({}, database, { name: 'state/memory/x', type: 'link', linkname: 'database' }),
+        /has the entry/,
+      ],
+    ]) {
+      writeFileSync(bad, bytes)
+      await t.rejects(Archive.open(bad, '0.2.0'), { detail }, what)
+    }
+
+    mkdirSync(join(box.dir, 'elsewhere'))
+    const link = { name: 'state/memory/out', type: 'symlink', linkname: join(box.dir, 'elsewhere') }
+    const before = snapshotOf(stateDir)
+    for (const [bytes, stderr] of [
+      [flipped(whole.length >> 1), /integrity: .*does not match/],
+      [
+        await crafted({}, database, link, { name: 'state/memory/out/x' }),
+        /bad_request: .*not a backup that can be restored/,
+      ],
+      [
+        await crafted({ database: join(box.dir, 'elsewhere/db'), named_by_settings: true }, database),
+        /give --db-path/,
+      ],
+    ]) {
+      writeFileSync(bad, bytes)
+      t.match(await box.run(['restore', bad]), { code: 1, stderr })
+    }
+    t.strictSame(snapshotOf(stateDir), before)
+    t.strictSame(readdirSync(join(box.dir, 'elsewhere')), [])
+    t.notOk(existsSync(join(stateDir, '.xmsg-restoring')))
+  },
+)
+
+t.test(
+  'after a restore that was killed, serve refuses until it is run again',
+  needs('strace', '-o', '/dev/null', 'true'),
+  async (t) => {
+    write('state/xmsg-attachments/memory/newer.txt', 'written after the backup')
+    const renames = '?rename,?renameat,renameat2'
+    const under = [
+      'strace',
+      '-o',
+      '/dev/null',
+      '-e',
+      `trace=${renames}`,
+      '-e',
+      `inject=${renames}:signal=KILL:when=3`,
+    ]
+    t.not((await box.run(['restore', file], { under })).code, 0)
+    t.match(await box.run(['serve']), { code: 1, stderr: /restore.* again/ })
+
+    t.hasStrict(await owner(box, ['restore', file]), [{ tokens: { kept: 0, ended: 1 } }])
+    const [setAside] = filesHolding(stateDir, 'written after the backup')
+    t.match(setAside, /\/xmsg-replaced-[^/]+\/memory\/newer.txt$/, 'what it replaced is kept')
+    await box.serve()
+    t.equal(await as('bob', async (bob) => bob.identity.address), address)
+    t.strictSame(must(await askAsOwner(box, 'list_all_tokens')).tokens, [])
+
+    const alice = await (await openHarness(sockets)).join('attacher')
+    for (const path of [setAside, file])
+      t.match(await alice.call('attach', { name: 'x', path }), { error: 'denied', detail: /protected/ })
+  },
+)
