@@ -46,6 +46,7 @@ export function scannedFile(name: string, read: () => Chunks, size?: number): Ou
         secrets.isWholeFile ||= looksSecret(name, head)
       }
       secrets.add('', scanner.push(chunk))
+      secrets.isBinary = scanner.isBinary
       yield chunk
     }
     secrets.add('', scanner.end())

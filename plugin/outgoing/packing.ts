@@ -8,6 +8,7 @@ import { Folder, type OpenFile, readAt } from './folder.js'
 import type { PathPolicy } from './guard.js'
 import { describeLeftOut, type Reason, shownPath } from './left-out.js'
 import { filteredPaths, ignoredPaths, listProject, openRepository, subfolderComment } from './repository.js'
+import { looksSecret } from './secret-files.js'
 import { SecretScanner } from './secret-shapes.js'
 import { Secrets } from './secrets.js'
 import { ZipWriter } from './zip.js'
@@ -99,7 +100,7 @@ function zipped(folder: Folder, contents: Contents): OutgoingFile {
 }
 
 function ignoredWarning({ leftOut, name }: Folder, ignored: string[]): string | undefined {
-  const sent = ignored.filter((path) => !leftOut.has(path.replace(/\/$/, '')))
+  const sent = ignored.filter((path) => !leftOut.has(path.replace(/\/$/, '')) && !looksSecret(path))
   if (sent.length === 0) return undefined
   const more = sent.length > 3 ? ` and ${sent.length - 3} more` : ''
   return (

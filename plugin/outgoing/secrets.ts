@@ -20,6 +20,8 @@ export function refusesSecrets(rule: string = process.env.XMSG_SECRETS || 'warn'
 export class Secrets {
   /** True when the file as a whole looks like one. */
   isWholeFile = false
+  /** True once a file alone has turned out not to be text, so that no more of it need be read. */
+  isBinary = false
   /** By the path inside a zip or patch, which is empty for a file alone. Reading it again adds nothing. */
   private readonly byPath = new Map<string, { finds: SecretFind[]; count: number }>()
 

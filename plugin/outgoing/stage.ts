@@ -129,10 +129,15 @@ async function* gzipped(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8
   ) as AsyncIterable<Buffer>
 }
 
-async function drain(chunks: AsyncIterable<Uint8Array>, signal?: AbortSignal): Promise<void> {
+/** Reads a file only for what that finds of secrets. */
+async function check(
+  { secrets }: OutgoingFile,
+  chunks: AsyncIterable<Uint8Array>,
+  signal?: AbortSignal,
+): Promise<void> {
   const iterator = chunks[Symbol.asyncIterator]()
   try {
-    while (!(await iterator.next()).done) signal?.throwIfAborted()
+    while (!(await iterator.next()).done && !secrets.isBinary) signal?.throwIfAborted()
   } finally {
     await iterator.return?.()
   }
@@ -159,7 +164,11 @@ class Staging {
   /** Reads it all without sending any, and throws for a secret. */
   refuseSecrets(): Promise<void> {
     const chunks = refusingSecrets(this.file)
-    return drain(this.isGzipped ? chunks : within(this.limit, this.file, chunks), this.options.signal)
+    return check(
+      this.file,
+      this.isGzipped ? chunks : within(this.limit, this.file, chunks),
+      this.options.signal,
+    )
   }
 
   async stage(daemon: Daemon): Promise<StagedFile> {
@@ -180,7 +189,7 @@ class Staging {
   /** The daemon has the bytes already. They are read only to check them. */
   private async forward(sha256: string): Promise<Ref> {
     const { file, name } = this
-    await drain(file.chunks(), this.options.signal)
+    await check(file, file.chunks(), this.options.signal)
     return { name, size: file.size!, media_type: normaliseMediaType(file.mediaType!), sha256 }
   }
 

@@ -2,6 +2,7 @@
 import { dirname } from 'node:path/posix'
 import { FORMATS } from './formats/index.js'
 import { tar } from './formats/tar.js'
+import { listedPath } from './member-paths.js'
 import { findPlace, type Place } from './places.js'
 import { HEAD_BYTES, type Member, type Members, Unreadable, type ViewedFile } from './tree.js'
 
@@ -75,7 +76,12 @@ function contentsOf(members: Members, folder = ''): ArchiveContents {
     byPath.set(path, member)
     addFolder(dirname(path))
   }
-  for (const stored of members.folders ?? []) addFolder(pathOf(stored) ?? '')
+  // A folder's own entry is known only as it is listed, which may be another spelling of one that is here already.
+  const listed = new Set(Array.from(folders, listedPath))
+  for (const stored of members.folders ?? []) {
+    const path = pathOf(stored)
+    if (path && !listed.has(path)) addFolder(path)
+  }
   for (const stored of members.specials ?? []) {
     const path = pathOf(stored)
     if (path) leftOut.set(path, 'a symlink, sparse file or device')

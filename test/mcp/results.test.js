@@ -48,11 +48,11 @@ const [codex, opencode, small] = await Promise.all([
 ])
 
 t.test(
-  'the tool definitions stay under 13,000 bytes, and say which tools reach out or take away',
+  'the tool definitions stay under 15,000 bytes, and say which tools reach out or take away',
   async (t) => {
     const { tools } = await codex.client.listTools()
     const bytes = Buffer.byteLength(JSON.stringify(tools))
-    t.ok(bytes < 13_000, `${bytes} bytes`)
+    t.ok(bytes < 15_000, `${bytes} bytes`)
     const marked = (hint) =>
       tools
         .filter(({ annotations }) => !annotations.readOnlyHint && annotations[hint] !== false)

@@ -1,55 +1,23 @@
 import { execFileSync } from 'node:child_process'
 import { randomBytes } from 'node:crypto'
-import {
-  chmodSync,
-  linkSync,
-  mkdirSync,
-  readdirSync,
-  renameSync,
-  symlinkSync,
-  utimesSync,
-  writeFileSync,
-} from 'node:fs'
+import { chmodSync, linkSync, readdirSync, renameSync, symlinkSync, utimesSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { buffer } from 'node:stream/consumers'
 import t from 'tap'
-import yauzl from 'yauzl'
 import { openPath } from '../../dist/outgoing/file.js'
 import { describeLeftOut } from '../../dist/outgoing/left-out.js'
 import { sandbox, until } from '../support/daemon.js'
+import { unzip, writeFiles } from '../support/projects.js'
 
 const KEY = '-----BEGIN OPENSSH PRIVATE KEY-----\nmade up\n'
 const box = sandbox(t)
 process.env.HOME = box.dir
 
-function folder(name, files) {
-  for (const [path, data] of Object.entries(files)) {
-    mkdirSync(dirname(join(box.dir, name, path)), { recursive: true })
-    writeFileSync(join(box.dir, name, path), data)
-  }
-  return join(box.dir, name)
-}
+const folder = (name, files) => writeFiles(join(box.dir, name), files)
 
 async function pack(path, policy) {
   const outgoing = await openPath(path, policy)
   return { ...outgoing, bytes: await buffer(outgoing.chunks()).finally(outgoing.close) }
-}
-
-function unzip(bytes) {
-  return new Promise((resolve, reject) => {
-    yauzl.fromBuffer(bytes, { lazyEntries: true }, (error, zip) => {
-      if (error) return reject(error)
-      const members = {}
-      zip.on('end', () => resolve(members)).on('error', reject)
-      zip.on('entry', (entry) =>
-        zip.openReadStream(entry, async (_error, stream) => {
-          members[entry.fileName] = (await buffer(stream)).toString()
-          zip.readEntry()
-        }),
-      )
-      zip.readEntry()
-    })
-  })
 }
 
 for (const platform of ['linux', 'portable']) {

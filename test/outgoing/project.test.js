@@ -1,0 +1,374 @@
+// Projects and patches, with the real git, through the client.
+import {
+  appendFileSync,
+  chmodSync,
+  cpSync,
+  existsSync,
+  linkSync,
+  mkdirSync,
+  readdirSync,
+  renameSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  utimesSync,
+  writeFileSync,
+} from 'node:fs'
+import { join } from 'node:path'
+import { buffer } from 'node:stream/consumers'
+import t from 'tap'
+import { connect } from '../../dist/client/index.js'
+import { sandbox } from '../support/daemon.js'
+import { AWS_KEY, PRIVATE_KEY, projects, treeOf, unzip, writeFiles } from '../support/projects.js'
+import { tarOf } from '../support/reading.js'
+
+const box = sandbox(t)
+await box.serve()
+for (const name of Object.keys(process.env)) if (/^(GIT|XDG|XMSG)_/.test(name)) delete process.env[name]
+Object.assign(process.env, box.env, { TMPDIR: join(box.dir, 'tmp') })
+mkdirSync(process.env.TMPDIR)
+const client = await connect({ as: 'alice' })
+t.teardown(() => client.close())
+const { git, commit, repository } = projects(box)
+
+async function stage(entry, options) {
+  const [file] = await client.stage([entry], options)
+  const bytes = await buffer((await client.download(file.ref)).body)
+  return { ...file, bytes, text: bytes.toString(), leftOut: Object.fromEntries(file.leftOut) }
+}
+const namesIn = async (entry) => Object.keys(await unzip((await stage(entry)).bytes))
+
+let copies = 0
+function clone(dir, ...options) {
+  const copy = join(box.dir, `copy-${copies++}`)
+  git(box.dir, ['clone', '-q', ...options, dir, copy])
+  return copy
+}
+
+/** Sends a file, and unpacks it as its recipient would. */
+async function unpacked(entry) {
+  const ref = await client.attach(entry)
+  await client.send({ to: 'alice', text: 'project', attachments: [ref] })
+  return { id: ref.sha256, dir: (await client.extract(ref, join(box.dir, `copy-${copies++}`))).path }
+}
+
+const ODD_NAMES = {
+  'a b.txt': '1',
+  '"quoted".txt': '2',
+  "it's": '3',
+  'line\nend.txt': '4',
+  '-dash': '5',
+  'e\u0301.txt': '6',
+  ':(top)*': '7',
+}
+const FILTERED = 'has a git filter, such as LFS or git-crypt'
+const NESTED = 'a repository of its own, to be sent as a project'
+
+t.test('a project is what git sees, as it is on disk', async (t) => {
+  const dir = repository('app', {
+    '.gitignore': '*.log\n/dist/\n',
+    'a.js': 'old',
+    'gone.js': 'x',
+    'src/.gitignore': '!keep.log\n*.tmp\n',
+    ...ODD_NAMES,
+  })
+  writeFiles(dir, { 'forced.log': 'tracked' })
+  git(dir, ['add', '-f', 'forced.log'])
+  rmSync(join(dir, 'gone.js'))
+  writeFiles(dir, {
+    'a.js': 'new',
+    'x.log': '',
+    'dist/a.js': '',
+    'src/keep.log': 'kept',
+    'src/a.tmp': '',
+    'src/dist/b.js': 'b',
+    '.env': 'A=1',
+  })
+  symlinkSync('a.js', join(dir, 'link'))
+  linkSync(box.dbPath, join(dir, 'data.bin'))
+  const { ref, bytes, leftOut } = await stage({ project: dir })
+  t.equal(ref.name, 'app.zip')
+  t.strictSame(await unzip(bytes), {
+    '.gitignore': '*.log\n/dist/\n',
+    'a.js': 'new',
+    'forced.log': 'tracked',
+    'src/.gitignore': '!keep.log\n*.tmp\n',
+    'src/keep.log': 'kept',
+    'src/dist/b.js': 'b',
+    ...ODD_NAMES,
+  })
+  t.strictSame(leftOut, { '.env': 'looks like a secret', 'data.bin': 'protected', link: 'a symlink' })
+  t.strictSame(await namesIn({ project: join(dir, 'src') }), ['.gitignore', 'dist/b.js', 'keep.log'])
+  await t.rejects(stage({ project: join(dir, 'dist') }), { detail: /git ignores all of it/ })
+
+  t.match((await stage({ path: dir })).warning, /git ignores \(dist\/, src\/a.tmp, x.log\).*project/)
+  t.equal(
+    (await stage({ path: join(dir, 'dist') })).warning,
+    undefined,
+    'an ignored folder was named on purpose',
+  )
+})
+
+t.test('a patch from a commit gives the working tree', async (t) => {
+  const long = Array.from({ length: 50 }, (_, n) => `line ${n}\n`).join('')
+  const dir = repository('changes', {
+    '.gitignore': '*.log\n',
+    'moved.txt': long,
+    'run.sh': 'ls\n',
+    'a.bin': '\0\x01',
+    gone: 'x',
+    'becomes-folder': 'x',
+    'becomes-file/a': 'x',
+    unwatched: 'a',
+    ...ODD_NAMES,
+  })
+  const copy = clone(dir)
+  const base = git(dir, ['rev-parse', 'HEAD'])
+  await t.rejects(stage({ project: dir, since: 'HEAD' }), {
+    code: 'bad_request',
+    detail: /nothing has changed/,
+  })
+  writeFiles(dir, { 'committed.txt': 'c' })
+  commit(dir)
+  git(dir, ['mv', 'moved.txt', 'here.txt'])
+  git(dir, ['update-index', '--assume-unchanged', 'unwatched'])
+  for (const path of ['gone', 'becomes-folder', 'becomes-file']) rmSync(join(dir, path), { recursive: true })
+  for (const path of Object.keys(ODD_NAMES)) appendFileSync(join(dir, path), 'more')
+  writeFiles(dir, {
+    'a.bin': Buffer.from([0, 255]),
+    'new/empty': '',
+    'back\\slash': 'x',
+    'becomes-folder/a': 'y',
+    'becomes-file': 'y',
+    unwatched: 'b',
+    'x.log': 'x',
+  })
+  chmodSync(join(dir, 'run.sh'), 0o755)
+  symlinkSync('run.sh', join(dir, 'link'))
+
+  const { ref, bytes, text, leftOut } = await stage({ project: dir, since: 'HEAD~1' })
+  t.strictSame([ref.name, leftOut], ['changes.patch', {}])
+  t.match(text, new RegExp(`^Changes since commit ${base}`))
+  t.match(text, 'rename to here.txt')
+  git(copy, ['apply'], bytes)
+  t.strictSame(treeOf(copy), treeOf(dir, /^\.git$|\.log$/))
+  t.strictSame(readdirSync(process.env.TMPDIR), [])
+})
+
+t.test('a worktree, a submodule, a sparse checkout and a repository with no commit', async (t) => {
+  const main = repository('main', { 'a.txt': 'a\n', 'docs/b.txt': 'b\n' })
+  const tree = join(box.dir, 'tree')
+  git(main, ['worktree', 'add', '-q', tree])
+  git(tree, ['sparse-checkout', 'set', 'src'])
+  writeFiles(tree, { 'a.txt': 'changed\n' })
+  t.strictSame(await namesIn({ project: tree }), ['a.txt'])
+  t.strictSame((await stage({ project: tree })).leftOut, { 'docs/b.txt': 'outside the sparse checkout' })
+  t.strictSame((await stage({ project: tree, since: 'main' })).text.match(/^diff.*/gm), [
+    'diff --git a/a.txt b/a.txt',
+  ])
+  await t.rejects(stage({ project: tree, since: 'main' }, { roots: [tree] }), {
+    code: 'denied',
+    detail: /kept elsewhere/,
+  })
+
+  git(main, ['submodule', 'add', '-q', repository('library', { 'lib.js': 'x' }), 'vendor/lib'])
+  commit(main)
+  repository('main/cloned', { 'c.js': 'x' })
+  writeFiles(main, { 'vendor/lib/lib.js': 'changed', 'new.txt': 'n' })
+  for (const since of [undefined, 'HEAD'])
+    t.strictSame((await stage({ project: main, since })).leftOut, { 'vendor/lib': NESTED, cloned: NESTED })
+  t.strictSame(await namesIn({ project: join(main, 'vendor/lib') }), ['lib.js'])
+
+  const fresh = writeFiles(join(box.dir, 'fresh'), { 'a.txt': 'a' })
+  await t.rejects(stage({ project: fresh }), { code: 'bad_request', detail: /not in a git repository/ })
+  await t.rejects(stage({ project: fresh, since: 'HEAD' }), { detail: /not in a git repository/ })
+  git(fresh, ['init', '-q'])
+  t.strictSame(await namesIn({ project: fresh }), ['a.txt'])
+  await t.rejects(stage({ project: fresh, since: 'HEAD' }), { detail: /no commit yet/ })
+})
+
+t.test("a subfolder's patches apply in that subfolder", async (t) => {
+  const top = repository('mono', { 'pkg/ui/a.txt': 'a\n', 'pkg/ui/old.txt': 'old\n', 'other.txt': 'o\n' })
+  const [own, copy] = [join(top, 'pkg/ui'), join(clone(top), 'pkg/ui')]
+  const { id, dir } = await unpacked({ project: own })
+  writeFiles(dir, { 'a.txt': 'theirs\n' })
+  renameSync(join(dir, 'old.txt'), join(dir, 'new.txt'))
+  const { bytes, text } = await stage({ project: dir, since: id })
+  t.match(text, 'git apply -p3')
+  git(own, ['apply'], bytes)
+  t.strictSame(treeOf(own), treeOf(dir))
+
+  writeFiles(top, { 'other.txt': 'not in the patch\n' })
+  const mine = await stage({ project: own, since: 'HEAD' })
+  t.notMatch(mine.text, 'other.txt')
+  git(copy, ['apply'], mine.bytes)
+  t.strictSame(treeOf(copy), treeOf(own))
+})
+
+t.test('a patch from an archive, whose folder is in no repository or in one that ignores it', async (t) => {
+  const own = repository('origin', {
+    '.gitignore': '*.log\n',
+    '.gitattributes': '* text=auto eol=crlf\n',
+    'a.txt': 'a\r\nb\r\n',
+    ...ODD_NAMES,
+  })
+  git(writeFiles(own, { 'forced.log': 'a\r\n' }), ['add', '-f', 'forced.log'])
+  const { id, dir } = await unpacked({ project: own })
+  t.strictSame(treeOf(dir), treeOf(own))
+  await t.rejects(stage({ project: dir, since: id }), { detail: /nothing has changed/ })
+  writeFiles(dir, {
+    'a.txt': 'a\r\nc\r\n',
+    'forced.log': 'b\r\n',
+    'ignored.log': 'x',
+    'line\nend.txt': 'changed',
+    'new.txt': 'n',
+  })
+  const { bytes } = await stage({ project: dir, since: id.slice(0, 12) })
+  git(own, ['apply'], bytes)
+  t.strictSame(treeOf(own), treeOf(dir, /^ignored/))
+
+  const inside = join(repository('dotfiles', { '.gitignore': 'state/\n' }), 'state/copy')
+  cpSync(dir, inside, { recursive: true })
+  t.same((await stage({ project: inside, since: id })).bytes, bytes)
+  await t.rejects(stage({ project: writeFiles(join(box.dir, 'unrelated'), { z: 'z' }), since: id }), {
+    detail: /none of the files of origin.zip/,
+  })
+  await t.rejects(stage({ project: dir, since: 'f'.repeat(12) }), {
+    code: 'not_found',
+    detail: /no commit here/,
+  })
+  git(own, ['tag', id.slice(0, 12)])
+  t.match((await stage({ project: own, since: id.slice(0, 12) })).text, /^Changes since commit/)
+})
+
+t.test('what unpacking left out is not taken for deleted', async (t) => {
+  const data = await tarOf({
+    'a.txt': 'a\n',
+    link: { type: 'symlink', linkname: 'a.txt' },
+    '.git/config': 'x',
+  })
+  const { id, dir } = await unpacked({ name: 'work.tar', data })
+  writeFiles(dir, { 'a.txt': 'b\n' })
+  t.strictSame((await stage({ project: dir, since: id })).text.match(/^diff.*/gm), [
+    'diff --git a/a.txt b/a.txt',
+  ])
+})
+
+t.test("line ends and modes count as the repository's settings say", async (t) => {
+  const dir = clone(
+    repository('windows', { 'a.txt': 'a\nb\n', 'b.txt': 'b\n' }),
+    '-c',
+    'core.autocrlf=true',
+    '-c',
+    'core.filemode=false',
+  )
+  writeFiles(dir, { 'a.txt': 'a\r\nc\r\n', 'b.txt': 'b\r\n' })
+  chmodSync(join(dir, 'a.txt'), 0o755)
+  t.match(
+    (await stage({ project: dir, since: 'HEAD' })).text,
+    /\n\ndiff.*\nindex.*\n.*\n.*\n@@.*\n a\n-b\n\+c\n$/,
+  )
+})
+
+t.test('a patch quotes no secret, and names those that changed', async (t) => {
+  const dir = repository('secrets', {
+    '.env': 'A=hidden',
+    'deploy.txt': PRIVATE_KEY,
+    'was-key.txt': PRIVATE_KEY,
+    '.npmrc': '_authToken=hidden',
+    'same.env': 'B=1',
+    '.gitattributes': 'a.js -diff\n',
+    'a.js': `1\n2\n${AWS_KEY}\n`,
+  })
+  for (const path of ['.env', 'deploy.txt']) rmSync(join(dir, path))
+  writeFiles(dir, {
+    '.npmrc': 'fund=false',
+    'was-key.txt': 'moved',
+    'new.pem': PRIVATE_KEY,
+    'a.js': '1\n2\n',
+    'b c.js': `1\n${AWS_KEY}\n`,
+  })
+  linkSync(box.dbPath, join(dir, 'data.bin'))
+  const { text, leftOut, secret } = await stage({ project: dir, since: 'HEAD' })
+  t.notMatch(text, /hidden|PRIVATE|data\.bin/)
+  const secrets = ['.env', '.npmrc', 'deploy.txt', 'new.pem', 'was-key.txt'].map((path) => [
+    path,
+    'looks like a secret',
+  ])
+  t.strictSame(leftOut, { ...Object.fromEntries(secrets), 'data.bin': 'protected' })
+  t.equal(
+    secret,
+    'secrets.patch holds what looks like a secret (an AWS key that was removed in a.js, line 3; an AWS key in b c.js, line 2)',
+  )
+})
+
+t.test('no program that the repository names is run, and nothing in it changes', async (t) => {
+  const dir = repository('planted', {
+    '.gitattributes': '*.psd filter=a=b\n*.txt diff=mine\n',
+    'a.psd': 'a',
+    'same.psd': 'a',
+    'a.txt': 'a',
+  })
+  const [script, mark] = [join(box.dir, 'planted.sh'), join(box.dir, 'was-run')]
+  writeFileSync(script, `#!/bin/sh\ntouch ${mark}\n`, { mode: 0o755 })
+  cpSync(script, join(dir, '.git/hooks/post-index-change'))
+  // A file as new as the index must be read to be compared.
+  writeFiles(dir, { 'a.psd': 'b', 'a.txt': 'b', 'new.psd': 'n' })
+  git(dir, ['add', 'a.psd'])
+  rmSync(mark, { force: true })
+  utimesSync(join(dir, '.git/index'), 1, 1)
+  for (const key of [
+    'core.fsmonitor',
+    'filter.a=b.clean',
+    'filter.a=b.process',
+    'diff.mine.textconv',
+    'diff.external',
+    'core.pager',
+  ])
+    git(dir, ['config', key, script])
+  git(dir, ['config', 'filter.a=b.required', 'true'])
+  const stamps = () =>
+    readdirSync(dir, { recursive: true }).map((path) => `${path} ${statSync(join(dir, path)).mtimeMs}`)
+  const before = stamps()
+  // As in a hook.
+  process.env.GIT_INDEX_FILE = join(box.dir, 'no-index')
+  t.teardown(() => delete process.env.GIT_INDEX_FILE)
+
+  t.strictSame((await stage({ project: dir })).leftOut, {
+    'a.psd': FILTERED,
+    'same.psd': FILTERED,
+    'new.psd': FILTERED,
+  })
+  t.strictSame((await stage({ project: dir, since: 'HEAD' })).leftOut, {
+    'a.psd': FILTERED,
+    'new.psd': FILTERED,
+  })
+  await stage({ path: dir })
+  await t.rejects(stage({ project: dir, since: `--output=${mark}` }), { detail: /no name of a commit/ })
+  t.notOk(existsSync(mark))
+  t.strictSame(stamps(), before)
+})
+
+t.test('a partial clone fetches nothing', async (t) => {
+  const origin = repository('whole', { 'a.txt': 'old\n' })
+  commit(writeFiles(origin, { 'a.txt': 'new\n' }))
+  git(origin, ['config', 'uploadpack.allowFilter', 'true'])
+  const dir = clone(`file://${origin}`, '--filter=blob:none')
+  await t.rejects(stage({ project: dir, since: 'HEAD~1' }), { detail: /partial clone/ })
+})
+
+t.test('a project that may not go, or with no git on PATH, is refused with the cause', async (t) => {
+  const dir = join(box.dir, 'fresh')
+  await t.rejects(stage({ project: box.dir }), { code: 'denied' })
+  await t.rejects(stage({ project: dir }, { roots: [join(box.dir, 'app')] }), { code: 'denied' })
+  await t.rejects(stage({ project: join(dir, 'a.txt') }), { detail: /not a folder/ })
+  await t.rejects(stage({ project: join(dir, '.git') }), { detail: /not in a git repository's working tree/ })
+  process.env.PATH = join(box.dir, 'nothing')
+  t.teardown(() => (process.env.PATH = box.env.PATH))
+  for (const since of [undefined, 'HEAD'])
+    await t.rejects(stage({ project: dir, since }), {
+      code: 'unavailable',
+      detail: /git, which is not on PATH/,
+    })
+  t.strictSame(await namesIn({ path: dir }), ['a.txt'])
+})
