@@ -1,8 +1,9 @@
 // The overview of each kind of file, and that each of its entries reads on.
 import { gzipSync } from 'node:zlib'
+import Database from 'better-sqlite3'
 import t from 'tap'
 import { docx, pdf, SCAN, workbook, zipOf } from '../support/documents.js'
-import { ciRun, TOOLS } from '../support/logs.js'
+import { ciRun, FIRST_CAUSE, serviceLog, TOOLS } from '../support/logs.js'
 import { flat, numberedLines } from '../support/reading.js'
 import { har, junit, manualPages, screenshot } from '../support/reports.js'
 import { sessionBox } from '../support/session.js'
@@ -53,6 +54,16 @@ t.test('repeats are folded, times are left out, and a dull log takes little room
   )
   t.ok(result.text.length < 400)
 })
+
+t.test(
+  'lines that differ in a name are folded, and a restart in the log does not hide its first cause',
+  async (t) => {
+    const log = Buffer.concat([Buffer.from('worker exited with code 1\n'), ...serviceLog(4e6)])
+    const { text } = await overview('service.log', log)
+    t.match(text, /could not deliver to \w+@example.test: mailbox full \[×\d{3} to/)
+    t.match(text, FIRST_CAUSE)
+  },
+)
 
 t.test('a failure that differs from the routine only by its number is not folded into it', async (t) => {
   const line = (n) => `10.0.0.${n % 250} - - "GET /item/${n} HTTP/1.1" ${n === 2500 ? 502 : 200} ${n}`
@@ -150,6 +161,13 @@ t.test('tables give their rows, columns, types and first rows', async (t) => {
     t.match(reason, 'query_attachment')
     t.ok(text.length < 500)
   }
+})
+
+t.test('a database gives its tables, though it has no text', async (t) => {
+  const database = new Database(':memory:').exec(
+    "create table sales (item text); insert into sales values ('tea')",
+  )
+  t.equal((await overview('shop.db', database.serialize())).text, '[Table sales, 1 row: item TEXT]\ntea\n')
 })
 
 t.test('JSON gives its shape, in which the keys of a map are one path', async (t) => {

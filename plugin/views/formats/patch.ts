@@ -77,7 +77,6 @@ async function survey(text: Text, signal: AbortSignal): Promise<Survey> {
   ]
   return {
     sections: sections.filter(({ entries }) => entries.length > 0),
-    notes: ['Read on from line N with lines: "N-".'],
   }
 }
 

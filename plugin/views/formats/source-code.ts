@@ -59,7 +59,7 @@ async function survey(text: Text, signal: AbortSignal): Promise<Survey> {
   if (entries.length === 0) return { sections: [] }
   return {
     sections: [{ title: `${counted(lineCount, 'line')}; the least indented declarations`, entries, total }],
-    notes: ['They were found by their look, so some may be missing. Read on from line N with lines: "N-".'],
+    notes: ['They were found by their look, so some may be missing.'],
   }
 }
 

@@ -22,14 +22,7 @@ export async function surveyInHelper(
   try {
     if (file.size > MAX_PARSED_BYTES) throw new Unreadable('It is larger than 200 MiB, the limit for that.')
     const call = documentHelper.callerOf<{ survey(stored: StoredText): Survey }>(module, file.signal)
-    const { sections, notes = [] } = await call('survey', {
-      path: await file.localPath(),
-      encoding: encoding.name,
-      start,
-    })
-    const readOn =
-      'Give read_attachment the line N (lines: "N-") or the offset that begins an entry, and a length.'
-    return { sections, notes: sections.length > 0 ? [readOn, ...notes] : notes }
+    return await call('survey', { path: await file.localPath(), encoding: encoding.name, start })
   } catch (error) {
     if (!(error instanceof Unreadable)) throw error
     return { sections: [], notes: [`Its structure was not looked at. ${error.message}`] }

@@ -81,7 +81,7 @@ class Digester {
   private seen = 0
   private readonly reader = new ShapeReader()
   private readonly shapes = new Map<number, Shape>()
-  private othersAdmitted = 0
+  private readonly admitted = new Uint32Array(6)
   private kept: LogLine[] = []
   /** The latest lines, in a ring. They are not decoded unless they turn out to be the last. */
   private readonly latest = Array.from({ length: LAST_LINES }, () => ({
@@ -132,11 +132,15 @@ class Digester {
     return lines
   }
 
-  /** Once there are too many shapes, another must have new words or tell of trouble. Few others are let in. */
+  /**
+   * Once there are too many shapes, only so many new ones are let in. Lines with an alarm or with many new words have
+   * allowances of their own, which a flood of duller lines can't use up.
+   */
   private admits(): boolean {
-    if (!this.isCrowded || this.reader.newWords > 1 || this.reader.alarms) return true
-    if (this.othersAdmitted > this.lineCount / 50) return false
-    this.othersAdmitted++
+    if (!this.isCrowded) return true
+    const sort = Math.min(2, this.reader.newWords >> 1) + (this.reader.alarms ? 3 : 0)
+    if (this.admitted[sort]! > this.lineCount / 50) return false
+    this.admitted[sort]!++
     return true
   }
 

@@ -2,7 +2,7 @@
 import { withoutTimestamp } from './digest.js'
 
 const MONTH = '(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*'
-const AMOUNT = String.raw`\d[\d.,]* ?(?:[nuµm]?s|secs?|seconds?|milliseconds?|m|mins?|minutes?|h|hours?|%|[kKMG]i?B?(?:/s)?|B(?:/s)?|bytes)(?![a-zA-Z])`
+const AMOUNT = String.raw`\d[\d.,]{0,14} ?(?:[nuµm]?s|secs?|seconds?|milliseconds?|m|mins?|minutes?|h|hours?|%|[kKMG]i?B?(?:/s)?|B(?:/s)?|bytes)(?![a-zA-Z])`
 
 const INCIDENTAL = new RegExp(
   [
@@ -12,7 +12,7 @@ const INCIDENTAL = new RegExp(
     // Seconds since a start, before each line.
     String.raw`^(?:#\d+ )?\[? *\d+\.\d+\]? `,
     // Durations, sizes, rates and progress.
-    String.raw`(?<![\w.])(?:${AMOUNT} ?)+|\[ *\d+/\d+\]|\(\d+/\d+\)`,
+    String.raw`(?<![\w.])(?:${AMOUNT} ?){1,3}|\[ *\d+/\d+\]|\(\d+/\d+\)`,
     // Ids: UUIDs, hashes, addresses, temporary names, long numbers, and numbers that are called ids.
     String.raw`\b[\da-fA-F]{8}(?:-[\da-fA-F]{4}){3}-[\da-fA-F]{12}\b|\b0x[\da-fA-F]+|\b\d+(?:\.\d+){3}(?::\d+)?\b`,
     String.raw`(?<=/(?:tmp|temp|_temp|T)/)[\w.-]+|(?<![a-zA-Z\d])(?=[a-f]*\d)[\da-f]{6,}(?![a-zA-Z\d])`,

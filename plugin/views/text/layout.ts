@@ -17,7 +17,9 @@ export interface Draft {
   lines: string[]
   /** True when `lines` holds just the file's whole text. */
   isWhole?: boolean
-  /** Sentences for the model. */
+  /** How to go on from it. */
+  advice?: string
+  /** Sentences on what it leaves out or may have wrong. */
   notes: (string | false | undefined)[]
 }
 

@@ -21,7 +21,7 @@ const OLDER_SHARE = 0.05
 /** Lines that both have may be shown between two of the newer's own that are no further apart than this. */
 const NEAR_LINES = 12
 
-const WIDTH = { roomy: 500, telling: 360, other: 110 }
+const WIDTH = { roomy: 500, telling: 360, other: 96 }
 
 /** For each line, the hash of what counts in it, and its shape. */
 interface Log {

@@ -1,10 +1,10 @@
 // What is in a file, or in all of a message's files.
 import { XmsgError } from '../../../wire/errors.js'
 import { FAULTS, reasonOf, scannedPages } from '../../advice.js'
-import { checkApplies, parsePlace, type PlaceRequest } from '../../options.js'
+import { parsePlace, type PlaceRequest } from '../../options.js'
 import type { NumberedFile, Subject } from '../../question.js'
 import { type Opened, viewAt, type ViewSettings } from '../../results.js'
-import { briefRoom, type Draft, fitted, roomAfter, shareOf } from '../../text/layout.js'
+import { briefRoom, clipped, type Draft, fits, fitted, roomAfter, shareOf } from '../../text/layout.js'
 import { readPage, type Room } from '../../text/page.js'
 import { checkIsText, textByLines } from '../../text/plain.js'
 import { type Node, Unreadable, type ViewedFile } from '../../tree.js'
@@ -14,7 +14,7 @@ import { archiveOverview } from './archive.js'
 import { documentOverview } from './document.js'
 import type { OverviewOptions } from './index.js'
 import { logOverview } from './log.js'
-import { hasTables, structureOverview } from './structure.js'
+import { structureOverview, tablesOverview } from './structure.js'
 
 /** With less room than this, a file among several is only named. */
 const LEAST_BYTES = 100
@@ -35,8 +35,8 @@ async function wholeText(
   return {
     lines: [page.text],
     isWhole: true,
+    advice: 'This is its whole text.',
     notes: [
-      'This is its whole text.',
       scannedPages(text.scans, settings.acceptsImages),
       page.faults > 0 && FAULTS,
       ...(text.notes ?? []),
@@ -54,38 +54,32 @@ async function draftOf(
   const { encoding } = request
   if (node.kind === 'archive') return archiveOverview(opened, room)
   if (node.kind === 'image') return { lines: [], notes: ['It is an image: read it to see it.'] }
-  const whole = node.text && (await wholeText(node, request, room, settings))
+  if (node.kind === 'document' && node.database) return tablesOverview(opened, { encoding }, room)
+  const whole = await wholeText(node, request, room, settings)
   if (whole) return whole
-  if (node.kind === 'document' && !hasTables(node)) return documentOverview(node, room, settings)
-  if (node.kind === 'text' && (await node.headings?.())?.length) return documentOverview(node, room, settings)
-
   const structure = await structureOverview(opened, { encoding }, room)
-  if (structure.lines.length > 0 && !structure.isLog) return structure
-  if (!node.text) throw new Unreadable('It has no tables.')
-  if (node.kind === 'document') {
-    const { lines, notes } = await documentOverview(node, room, settings)
-    return { lines, notes: [...structure.notes, ...notes] }
-  }
-  const text = await textByLines(node, { encoding })
-  const log = await logOverview(text, roomAfter(room, structure.lines), settings.signal)
-  return { lines: [...structure.lines, ...log.lines], notes: [...structure.notes, ...log.notes] }
+  if (structure.lines.length > 0) return structure
+  const isDocument = node.kind === 'document' || Boolean((await node.headings?.())?.length)
+  const draft = isDocument
+    ? await documentOverview(node, room, settings)
+    : await logOverview(await textByLines(node, { encoding }), room, settings.signal)
+  return { ...draft, notes: [...structure.notes, ...draft.notes] }
 }
 
+/** A part of the overview of several files has no room for advice. */
 function fileView(
   file: ViewedFile,
-  request: PlaceRequest,
+  request: PlaceRequest & { isPart?: boolean },
   room: Room,
   settings: ViewSettings,
 ): Promise<View> {
-  return viewAt(file, request, settings, async (opened): Promise<View> => {
-    const { encoding } = request
-    checkApplies(opened.node, { encoding })
-    const node = (await opened.node.rendered?.({ encoding })) ?? opened.node
-    const { lines, notes, isWhole } = await draftOf({ ...opened, node }, request, room, settings)
-    const places = node !== opened.node && 'Its lines are those of a read with rendered: true.'
+  return viewAt(file, { ...request, rendered: true }, settings, async (opened): Promise<View> => {
+    const { lines, advice, notes, isWhole } = await draftOf(opened, request, room, settings)
+    const isRendered = opened.node.kind === 'document' && (await opened.open()).rendered !== undefined
+    const places = isRendered && 'Its lines are those of a read with rendered: true.'
     return {
       view: 'text',
-      ...reasonOf(...new Set([...notes, places, ...(node.notes ?? [])])),
+      ...reasonOf(!request.isPart && advice, ...new Set([places, ...notes, ...(opened.node.notes ?? [])])),
       block: { type: 'text', text: isWhole ? lines.join('') : fitted(lines, room) },
     }
   })
@@ -100,18 +94,16 @@ async function partOf(
 ): Promise<string[]> {
   if (typeof file === 'string') return [`[file ${index}] ${file}`]
   const heading = `[file ${index}] ${JSON.stringify(file.name)}, ${file.size} bytes`
-  const overview = async (room: Room): Promise<string[]> => {
-    const encoding =
-      (await file.open().catch(() => undefined))?.kind === 'text' ? request.encoding : undefined
-    const { reason, block } = await fileView(file, { encoding }, room, settings)
-    const text = block?.type === 'text' ? block.text.replace(/\n$/, '') : ''
-    return [...(reason ? [`(${reason})`] : []), ...(text ? text.split('\n') : [])]
-  }
   const own = roomAfter(room, [heading])
   if (own.bytes < LEAST_BYTES || own.lines < 3) return [heading]
-  // How long its reason is shows only afterwards, and most are shorter than this.
-  const lines = await overview(roomAfter(own, [' '.repeat(Math.min(300, own.bytes / 2))]))
-  return [heading, ...fitted(lines, own).split('\n').slice(0, -1)]
+  async function overview(room: Room): Promise<[reason: string[], text: string[]]> {
+    const { reason, block } = await fileView(file as ViewedFile, { ...request, isPart: true }, room, settings)
+    const text = block?.type === 'text' ? block.text.replace(/\n$/, '') : ''
+    return [reason ? [`(${clipped(reason, own.bytes >> 1)})`] : [], text ? text.split('\n') : []]
+  }
+  const [reason, text] = await overview(roomAfter(own, ['']))
+  if (fits(own, [...reason, ...text])) return [heading, ...reason, ...text]
+  return [heading, ...(await overview(roomAfter(own, [...reason, '']))).flat()]
 }
 
 /** The smallest files go first, and leave what they do not need of their share to the others. */
@@ -131,7 +123,7 @@ async function messageView(
   }
   return {
     view: 'text',
-    reason: `The message's ${files.length} files share the room. For more of one, call again with its index.`,
+    reason: `The message's ${files.length} files share the room, and N: is a line. For more of one, call again with its index.`,
     block: {
       type: 'text',
       text: fitted(

@@ -71,8 +71,8 @@ export async function archiveOverview({ node, prefix }: Opened, room: Room): Pro
   ].filter(({ entries }, at) => at === 0 || entries.length > 0)
   return {
     lines: layOut([...sections, ...(await readmeOf(members, topFiles, prefix, shareOf(room, 0.3)))], room),
-    notes: [
+    advice:
       'Give a path as member, to this tool or to read_attachment; search_attachment looks through all files.',
-    ],
+    notes: [],
   }
 }

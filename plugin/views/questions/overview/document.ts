@@ -95,11 +95,7 @@ export async function documentOverview(
     start.length > 0 ? layOut([{ title: `the start of ${text.bytes.size} bytes`, entries: start }], left) : []
   return {
     lines: [...opening, ...list],
-    notes: [
-      pages.length > 0 ? 'Read on with page: N.' : 'Read on from line N with lines: "N-".',
-      ...notes,
-      scannedPages(text.scans, acceptsImages),
-      ...(text.notes ?? []),
-    ],
+    advice: pages.length > 0 ? 'Read on with page: N.' : 'Read on from line N with lines: "N-".',
+    notes: [...notes, scannedPages(text.scans, acceptsImages), ...(text.notes ?? [])],
   }
 }

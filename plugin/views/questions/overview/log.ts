@@ -2,6 +2,7 @@
 import { cautionsOf } from '../../advice.js'
 import { type Digest, digestOf, type LogLine } from '../../logs/digest.js'
 import { Selection, shortened } from '../../logs/selection.js'
+import { endsARun } from '../../logs/trouble.js'
 import { rarityWeights, troubleWeights } from '../../logs/weights.js'
 import { counted, type Draft, roomAfter } from '../../text/layout.js'
 import type { Room } from '../../text/page.js'
@@ -28,15 +29,21 @@ function tellingLines(digest: Digest, room: Room): string[] {
     lines.map((line) => selection.add(line, endWidth, share))
   const [trouble, rarity] = [troubleWeights(digest), rarityWeights(digest)]
   const width = (weight: number): number => (weight > 0.45 ? WIDE : SHORT + 40)
-  // Where most lines are one of a kind, as in a build's log, being rare says little.
-  const isVaried = [...rarity.values()].filter((weight) => weight > 0.25).length > 15 + digest.lineCount / 100
+  // In a build's log most lines are one of a kind, so that being rare says little.
+  const rareCount = [...rarity.values()].filter((weight) => weight > 0.25).length
+  const isBuild =
+    rareCount > 15 + digest.lineCount / 100 ||
+    digest.lines.some(({ trouble, text }) => trouble > 0 && endsARun(text))
 
   selection.fill(trouble, { least: 0.45, share: 0.25, width })
   add(written.slice(-LAST_LINES).reverse(), 0.5)
   add(written.slice(0, FIRST_LINES), 0.5)
-  if (!isVaried) selection.fill(rarity, { least: 0.1, share: 0.65, width })
+  selection.fill(
+    rarity,
+    isBuild ? { least: 0.9, share: 0.35, width: () => SHORT } : { least: 0.1, share: 0.65, width },
+  )
   selection.fill(trouble, { least: 0.1, share: 0.97, width })
-  selection.fill(rarity, { least: 0.2, width })
+  selection.fill(rarity, { least: 0.2, share: isBuild && rareCount > 100 ? 0.6 : 1, width })
   selection.fill(trouble, { least: 0.06, width })
   return selection.entries().map(([, entry]) => entry)
 }
@@ -48,9 +55,10 @@ export async function logOverview(text: Text, room: Room, signal: AbortSignal): 
   const common = commonest(digest, room)
   return {
     lines: [title, ...tellingLines(digest, roomAfter(room, [title, ...common])), ...common],
-    notes: [
+    advice:
       'These are the failures, rare lines and ends of the text; ×N counts the lines that differ only in numbers or names. ' +
-        'Read around one with lines: "N-M", or search_attachment.',
+      'Read around one with lines: "N-M", or search_attachment.',
+    notes: [
       digest.isCrowded && 'It has too many kinds of line to count all, so the counts are rough.',
       ...cautionsOf(digest.cautions),
     ],

@@ -1,12 +1,13 @@
 // The overview of a file that has tables, or a structure that its format can survey.
 import type { Opened } from '../../results.js'
 import { databaseOf, notesOn, tableLines } from '../../tables/index.js'
-import { clipped, counted, type Draft, layOut, shareOf } from '../../text/layout.js'
+import { clipped, counted, type Draft, layOut } from '../../text/layout.js'
 import type { Room } from '../../text/page.js'
 import { type Node, type Section, type Table, type TextRequest, Unreadable } from '../../tree.js'
 
 const MAX_COLUMNS_BYTES = 2500
 const MAX_NOTES_BYTES = 700
+const OFFER_QUERY = 'For totals or rows, call query_attachment.'
 
 export function hasTables(node: Node): boolean {
   return (node.database !== undefined && !node.mayBeProse) || node.holds === 'sheet'
@@ -23,40 +24,37 @@ function firstNotes(notes: string[]): string[] {
   return first.length < notes.length ? [...first, 'A query says more on how its table was read.'] : notes
 }
 
-async function tablesOf(
+export async function tablesOverview(
   { file, node }: Opened,
   request: TextRequest,
-): Promise<{ sections: Section[]; notes: string[] }> {
-  try {
-    const database = (await databaseOf(file, node, request))!
-    return {
-      sections: database.tables.map(tableSection),
-      notes: ['Ask query_attachment for totals or rows, in SQL.', ...firstNotes(notesOn(database))],
-    }
-  } catch (error) {
-    if (!(error instanceof Unreadable) || !node.text) throw error
-    return { sections: [], notes: [`It could not be read as a table. ${error.message}`] }
+  room: Room,
+): Promise<Draft> {
+  const database = (await databaseOf(file, node, request))!
+  if (database.tables.length === 0) throw new Unreadable('It has no tables.')
+  return {
+    lines: layOut(database.tables.map(tableSection), room),
+    advice: OFFER_QUERY,
+    notes: firstNotes(notesOn(database)),
   }
 }
 
-/** It has no lines if the file has neither. */
-export async function structureOverview(
-  opened: Opened,
-  request: TextRequest,
-  room: Room,
-): Promise<Draft & { isLog?: boolean }> {
+/** For a file that has a text to fall back on. It has no lines if the file has no structure after all. */
+export async function structureOverview(opened: Opened, request: TextRequest, room: Room): Promise<Draft> {
   const { node } = opened
-  const survey = await node.survey?.(request)
-  const isSurveyed = survey?.isLog || Boolean(survey?.sections.length)
-  const tables = !isSurveyed && hasTables(node) ? await tablesOf(opened, request) : undefined
-  const sections = [...(survey?.sections ?? []), ...(tables?.sections ?? [])]
-  return {
-    lines: layOut(sections, survey?.isLog ? shareOf(room, 0.2) : room),
-    notes: [
-      ...(survey?.notes ?? []),
-      isSurveyed && hasTables(node) && 'To count or sum its records, call query_attachment.',
-      ...(tables?.notes ?? []),
-    ],
-    isLog: survey?.isLog,
+  const { sections = [], notes = [], isLog } = (await node.survey?.(request)) ?? {}
+  if (sections.length > 0) {
+    const readOn = 'Read on with the lines ("N-") or the offset that begins an entry, and a length.'
+    return {
+      lines: layOut(sections, room),
+      advice: hasTables(node) ? `${readOn} ${OFFER_QUERY}` : readOn,
+      notes,
+    }
+  }
+  if (isLog || !hasTables(node)) return { lines: [], notes }
+  try {
+    return await tablesOverview(opened, request, room)
+  } catch (error) {
+    if (!(error instanceof Unreadable)) throw error
+    return { lines: [], notes: [...notes, `It could not be read as a table. ${error.message}`] }
   }
 }
