@@ -126,7 +126,7 @@ function recordsOfDocument(json: string): Records[] {
 
 /** A document that wraps lists of records has a table for each, the longest first. */
 export function recordsIn(text: TextOnDisk & { name: string }): Records[] {
-  const first = firstOf(linesOf(text), FIRST_LINES).filter((line) => line.trim())
+  const first = firstOf(linesOf(text), FIRST_LINES).filter((line) => !/^\s*(?:$|\/\/|```)/.test(line))
   if (first.length === 0) return [recordsOfLines(text)]
   const isNamed = /\.(?:jsonl|ndjson)$/i.test(text.name)
   // A document may also give each of its records a line, but then its first line is left open.

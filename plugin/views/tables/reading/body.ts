@@ -104,13 +104,14 @@ export class Body {
     if (fits > 0) return undefined
     const isAfterGap = row.place > this.#lastPlace + 1
     if (filled.every((cell) => RULE.test(textOf(cell)))) return this.#out.notes
+    if (misfits > 0 && (filled.length > 1 || row.cells[0] === null) && this.#isUnits(row, misfits))
+      return this.#out.labels
     if (filled.length === 1) {
       if (misfits > 0 || row.cells.length === 1 || FOOTNOTE.test(textOf(filled[0]!))) return this.#out.notes
       this.#doubts.lone.add(row.place, rowText(row))
       return undefined
     }
     if (misfits === 0) return undefined
-    if (this.#isUnits(row, misfits)) return this.#out.labels
     if (!isAfterGap) return undefined
     if (FOOTNOTE.test(textOf(filled[0]!))) return this.#out.notes
     this.#end = row.place

@@ -48,6 +48,8 @@ class Readings<Way extends string> {
 /** Accents are stored in two ways, which look the same. */
 const composed = (text: string): string => (/[\u0300-\uffff]/.test(text) ? text.normalize('NFC') : text)
 
+const SHORT_DATE = /^"\d\d?([-/])\w{1,3}\1\d\d[" ]|^"\d\d\.\d\d\.\d\d[" ]/
+
 const isUnknown = (cell: Filled): boolean => typeof cell === 'object' && 'unknown' in cell
 
 export class Column {
@@ -117,7 +119,10 @@ export class Column {
     const [most, next] = Object.entries(this.#counts)
       .filter(([, count]) => count > 0)
       .sort(([, a], [, b]) => b - a)
-    if (!most || most[0] === 'text') return undefined
+    if (!most || most[0] === 'text')
+      return SHORT_DATE.test(this.#first.text ?? '')
+        ? `its dates have no century, as ${this.#first.text}`
+        : undefined
     if (next) {
       const odd = this.#first[next[0]]!
       if (/^"0\d+"/.test(odd)) return `not all of it is a number, since ${odd} keeps its zeros as an id does`

@@ -6,7 +6,7 @@ import { nameInSql, Tally } from '../wording.js'
 import { Body } from './body.js'
 import { type NumberedRow, rowText } from './cells.js'
 import { Column, type Filled, type Typed } from './column.js'
-import { type Layout, layoutOf } from './header.js'
+import { fitOf, type Layout, layoutOf } from './header.js'
 import { checkWidth, type Plan } from './load.js'
 
 /** The header is looked for, and the usual row is learned, among this many rows. */
@@ -46,8 +46,8 @@ export function firstOf<T>(items: Iterable<T>, count: number): T[] {
 function headerNotes({ header, groups, kinds, firstPlace }: Layout, unit: string): string[] {
   if (!header) return [`No header was found, so ${unit} ${firstPlace} is data and the columns are numbered.`]
   if (groups) return [`The names of the columns join ${unit}s ${groups.place} and ${header.place}.`]
-  // Among rows of text alone, a header looks like any other.
-  const isGuess = kinds.every((kind) => kind === 'text')
+  // A header looks like any other row if all are text, or if its names are years.
+  const isGuess = kinds.every((kind) => kind === 'text') || fitOf(header, kinds).fits > 0
   return isGuess ? [`The header is taken to be ${unit} ${header.place}.`] : []
 }
 

@@ -71,7 +71,7 @@ export function layoutOf(rows: NumberedRow[]): Layout {
   function isOfYears({ cells }: NumberedRow): boolean {
     const numbers = typed.filter((index) => kindOf(cells[index]) === 'number')
     return (
-      numbers.length > 1 && numbers.every((index) => isYear(cells[index]!) && !columns[index]!.every(isYear))
+      numbers.length > 0 && numbers.every((index) => isYear(cells[index]!) && !columns[index]!.some(isYear))
     )
   }
   function isData(row: NumberedRow): boolean {
