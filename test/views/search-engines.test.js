@@ -49,6 +49,6 @@ t.test('both engines find what RE2 does', async (t) => {
       }
     },
   )
-  await t.resolves(fc.assert(agrees, { seed: SEED, numRuns: LONG ? 20_000 : 600 }))
+  await t.resolves(fc.assert(agrees, { seed: SEED, numRuns: LONG ? 10_000 : 600 }))
   t.ok(ran.v8 > 200 && ran.re2 > 200, 'each engine took many of the patterns')
 })

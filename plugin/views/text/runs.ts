@@ -1,5 +1,5 @@
 // A text as numbered lines, a run of them at a time, in bounded memory however long a line is.
-import { isAscii, isUtf8 as isValidUtf8 } from 'node:buffer'
+import { isAscii, isUtf8 as isValidUtf8, transcode } from 'node:buffer'
 import { CHUNK_BYTES } from '../bytes.js'
 import type { Text } from '../tree.js'
 import { countOf, type Encoding } from './encoding.js'
@@ -41,7 +41,13 @@ function shortLines(place: LinePlace, bytes: Buffer, encoding: Encoding): Run {
   // Decoding UTF-8 would take most of the time, and counting lines needs only their ASCII.
   const isUtf8 = encoding.name === 'utf-8'
   const rough = isUtf8 ? bytes.toString('latin1') : encoding.decode(bytes)
-  const text = (): string => (isUtf8 && !isAscii(bytes) ? encoding.decode(bytes) : rough)
+  function text(): string {
+    if (!isUtf8 || isAscii(bytes)) return rough
+    // Node 20 is up to three times as quick by way of UTF-16.
+    return isValidUtf8(bytes)
+      ? transcode(bytes, 'utf8', 'utf16le').toString('utf16le')
+      : encoding.decode(bytes)
+  }
   let lines: string[] | undefined
   function line(number: number): Line {
     const all = (lines ??= text().split('\n'))
@@ -123,29 +129,15 @@ class LongLine implements Run {
 interface RunOptions {
   /** By default the first line. With `lineOffset`, it is the place of a piece, in a line that starts there. */
   from?: LinePlace & { lineOffset?: number }
-  /** Gathers this many bytes for a run, where each run has a cost. */
-  runBytes?: number
   /** Called for each piece of a long line, before the line's run is given. */
   onPiece?: (piece: Piece) => Promise<void>
   /** Called after each chunk of bytes, also within a long line. It may wait, or throw. */
   afterChunk?: () => Promise<void> | void
 }
 
-/** Joins chunks until they have `least` bytes. */
-async function* gathered(chunks: AsyncIterable<Uint8Array>, least: number): AsyncGenerator<Uint8Array[]> {
-  let [held, size]: [Uint8Array[], number] = [[], 0]
-  for await (const chunk of chunks) {
-    held.push(chunk)
-    if ((size += chunk.length) < least) continue
-    yield held
-    ;[held, size] = [[], 0]
-  }
-  if (size > 0) yield held
-}
-
 export async function* runsOf(
   text: Text,
-  { from, runBytes = 0, onPiece, afterChunk }: RunOptions = {},
+  { from, onPiece, afterChunk }: RunOptions = {},
 ): AsyncGenerator<Run, void> {
   const { encoding } = text
   let { number, offset } = from ?? { number: 1, offset: text.start }
@@ -170,8 +162,8 @@ export async function* runsOf(
     return run
   }
 
-  for await (const chunks of gathered(text.bytes.chunks(offset), runBytes)) {
-    pending = Buffer.concat([pending, ...chunks])
+  for await (const chunk of text.bytes.chunks(offset)) {
+    pending = Buffer.concat([pending, chunk])
     if (text.returnsEndLines) encoding.returnsToLineFeeds(pending)
     const longEnd = long ? encoding.firstLineEnd(pending) : 0
     if (longEnd > 0) yield await take(longEnd)

@@ -1,7 +1,12 @@
 // What finds a pattern's matches: V8, which is quick but may backtrack without end, or RE2, whose time is linear.
 import { createContext, Script } from 'node:vm'
+import type { RE2JS } from 're2js'
 import { systemCode } from '../../../wire/errors.js'
 import type { Pattern } from './pattern.js'
+import type { Translation } from './translation.js'
+
+/** A timer costs a thread. A sieve that takes at most this many steps for each character runs without one. */
+const MAX_UNTIMED_STEPS = 100
 
 /** Lines as they are shown, between line feeds, or one piece of a long line. */
 export interface Haystack {
@@ -20,8 +25,10 @@ export interface Found {
 }
 
 export interface Engine {
+  /** True if a look that can't take long shows that nothing in `text` matches. */
+  rulesOut?(text: string): boolean
   /** Gives a RegExp that finds something in each line of `text` that matches, if there is one. */
-  sieveFor(text: string): RegExp | undefined
+  sieveFor?(text: string): RegExp | undefined
   /** The first match in a line that starts at `from` or later. */
   find(line: string, from: number, goesOn: boolean): [start: number, end: number] | undefined
 }
@@ -38,52 +45,62 @@ function finderOf(source: string, flags: string): Engine['find'] {
   }
 }
 
+function re2FinderOf(RE2: typeof RE2JS, { source, ignoreCase }: Pattern): Engine['find'] {
+  const flags = RE2.DOTALL | (ignoreCase ? RE2.CASE_INSENSITIVE : 0)
+  const closed = RE2.compile(source, flags)
+  const open = RE2.compile(`(${source}${/\\Q(?!.*\\E)/s.test(source) ? '\\E' : ''}).`, flags)
+  return (line, from, goesOn) => {
+    const [compiled, group] = goesOn ? [open, 1] : [closed, 0]
+    // `test` is much the quicker at saying no.
+    if ((from === 0 || goesOn) && !compiled.test(line)) return undefined
+    const matcher = compiled.matcher(line)
+    return matcher.find(from) ? [matcher.start(group), matcher.end(group)] : undefined
+  }
+}
+
+/** V8 runs the translation, unless `re2` is given; it then only sieves the lines. */
+function translatedEngine(translation: Translation, re2?: Engine['find']): Engine {
+  const sieve = translation.sieve === undefined ? undefined : new RegExp(translation.sieve, 'gmu')
+  const rulesOut = (text: string): boolean =>
+    sieve !== undefined && translation.sieveSteps <= MAX_UNTIMED_STEPS && text.search(sieve) < 0
+  if (re2) return { rulesOut, sieveFor: () => sieve, find: re2 }
+  let compiled: { inLines: RegExp; find: Engine['find'] } | undefined
+  return {
+    rulesOut,
+    sieveFor(text) {
+      if (translation.learn(text) || !compiled)
+        compiled = { inLines: new RegExp(translation.whole, 'gmu'), find: finderOf(translation.whole, 'u') }
+      return translation.isSieveFine ? sieve : compiled.inLines
+    },
+    find: (line, from, goesOn) => compiled!.find(line, from, goesOn),
+  }
+}
+
 /** Undefined if that engine can't give the pattern's true matches. */
 export async function engineFor(name: EngineName, pattern: Pattern): Promise<Engine | undefined> {
   const { syntax, source, ignoreCase } = pattern
   if (syntax !== 're2') {
     if (name === 're2') return undefined
     const flags = ignoreCase ? 'isu' : 'su'
-    const sieve = syntax === 'words' ? new RegExp(source, `${flags}g`) : undefined
-    return { sieveFor: () => sieve, find: finderOf(source, flags) }
+    const find = finderOf(source, flags)
+    if (syntax === 'javascript') return { find }
+    const sieve = new RegExp(source, `${flags}g`)
+    return {
+      find,
+      sieveFor: () => sieve,
+      rulesOut: (text) => source.length <= MAX_UNTIMED_STEPS && text.search(sieve) < 0,
+    }
   }
   const [{ RE2JS }, { Translation }] = await Promise.all([import('re2js'), import('./translation.js')])
   const translation = Translation.of(source, ignoreCase)
-  let sieve: RegExp | undefined
-  if (name === 'v8') {
-    if (!translation?.isExact) return undefined
-    let find: Engine['find']
-    return {
-      sieveFor(text) {
-        if (!translation.learn(text) && sieve) return sieve
-        find = finderOf(translation.whole, 'u')
-        // A sieve that passes most lines would cost more than it saves.
-        return (sieve = new RegExp(translation.sieve(1) ?? translation.whole, 'gmu'))
-      },
-      find: (line, from, goesOn) => find(line, from, goesOn),
-    }
-  }
-  const flags = RE2JS.DOTALL | (ignoreCase ? RE2JS.CASE_INSENSITIVE : 0)
-  const closed = RE2JS.compile(source, flags)
-  const open = RE2JS.compile(`(${source}${/\\Q(?!.*\\E)/s.test(source) ? '\\E' : ''}).`, flags)
-  return {
-    sieveFor(text) {
-      const stretches = translation && (translation.learn(text) || !sieve) && translation.sieve(0)
-      return stretches ? (sieve = new RegExp(stretches, 'gmu')) : sieve
-    },
-    find(line, from, goesOn) {
-      const [compiled, group] = goesOn ? [open, 1] : [closed, 0]
-      // `test` is much the quicker at saying no.
-      if ((from === 0 || goesOn) && !compiled.test(line)) return undefined
-      const matcher = compiled.matcher(line)
-      return matcher.find(from) ? [matcher.start(group), matcher.end(group)] : undefined
-    },
-  }
+  if (name === 'v8') return translation?.isExact ? translatedEngine(translation) : undefined
+  const find = re2FinderOf(RE2JS, pattern)
+  return translation ? translatedEngine(translation, find) : { find }
 }
 
 /** Adds to `found` as it goes, so that this holds true wherever it is stopped. */
 function scan(engine: Engine, { text, from, goesOn = false }: Haystack, found: Found): void {
-  const sieve = engine.sieveFor(text)
+  const sieve = engine.sieveFor?.(text)
   const { spans } = found
   while (found.reached <= text.length) {
     let inside = found.reached
@@ -120,6 +137,7 @@ const context = createContext({ work() {} }) as { work(): void }
 
 /** Searches for at most `ms`. An engine that did not reach the end was stopped anywhere, and must not be used again. */
 export function findWithin(ms: number, engine: Engine, haystack: Haystack): Found {
+  if (engine.rulesOut?.(haystack.text)) return { spans: [], reached: haystack.text.length + 1 }
   const found: Found = { spans: [], reached: haystack.from }
   context.work = () => scan(engine, haystack, found)
   try {

@@ -15,7 +15,7 @@ const helper = new Helper()
 type Attempt = [engine: EngineName, ms: number]
 
 export class Matcher {
-  /** The second chance for V8 is for a busy machine, and the third for a pattern that is larger than RE2 likes. */
+  /** V8 comes first in case the machine was only busy, and last for the large patterns on which RE2 is slow. */
   private attempts: Attempt[] = [
     ['v8', 2 * MAX_BLOCKING_MS],
     ['re2', MAX_LINE_MS],

@@ -1,5 +1,5 @@
 // Searches one text, a run of lines or a piece of a long line at a time.
-import { CHUNK_BYTES } from '../../bytes.js'
+
 import { countOf } from '../../text/encoding.js'
 import { type Piece, type Run, runsOf } from '../../text/runs.js'
 import { lastState, lastStates } from '../../text/shown-line.js'
@@ -8,8 +8,6 @@ import type { Matcher } from './matcher.js'
 import type { Hit, Results, Source } from './results.js'
 import type { Position } from './resume.js'
 
-/** Each run costs a timer, and must take well under its time. */
-const RUN_BYTES = 4 * CHUNK_BYTES
 /** A piece leaves this many characters of its overlap unsearched, for `\b` and look-behinds to see. */
 const LEAD_CHARACTERS = 64
 
@@ -42,7 +40,7 @@ export class TextSearch {
     this.skip = from?.skip ?? 0
     const onPiece = (piece: Piece): Promise<void> => this.inPiece(piece)
     try {
-      for await (const run of runsOf(text, { from, runBytes: RUN_BYTES, onPiece })) {
+      for await (const run of runsOf(text, { from, onPiece })) {
         this.results.addRun(this.source, run)
         if (run.whole) await this.inLines(run, run.whole)
         else this.endLongLine()

@@ -18,6 +18,9 @@ const ANCHORS: Record<string, string> = {
 const MAX_REPEATS = 16
 /** RE2 is asked about this many code points at a time, as they turn up in the text. */
 const BLOCK = 128
+const ASCII_BLOCK = 0
+/** The long s and the Kelvin sign are the only other characters that fold to one of ASCII. */
+const FOLDING_TO_ASCII = '\u017f\u212a'
 const LINE_FEED = 10
 const LETTER_RARITY = 3
 
@@ -46,10 +49,15 @@ const escaped = (codePoint: number): string => `\\u{${codePoint.toString(16)}}`
 class Character {
   /** What goes between the brackets, for the blocks that have been learnt. */
   ranges = ''
+  /** The same, with every character that it might match. */
+  readonly atLeast: string
   private readonly compiled: RE2JS
 
   constructor(element: string, ignoreCase: boolean) {
     this.compiled = RE2JS.compile(element, RE2JS.DOTALL | (ignoreCase ? RE2JS.CASE_INSENSITIVE : 0))
+    this.learn(ASCII_BLOCK)
+    const isAscii = /^(?!\.)(\p{ASCII}|\\[ -/:-@[-^{-~dsw])$/u.test(element)
+    this.atLeast = this.ranges + (isAscii ? FOLDING_TO_ASCII : '\\x80-\\u{10ffff}')
   }
 
   learn(block: number): void {
@@ -82,14 +90,14 @@ function rarityOf(stretches: Stretch[]): number {
   return Math.min(...stretches.map(({ rarity }) => rarity))
 }
 
-/** RegExps for text whose characters have all been passed to `learn`. No class in them matches a line feed. */
+/** The sources of two RegExps, in which no class matches a line feed. */
 export class Translation {
   /** False if V8 might end a match elsewhere than RE2. Its `sieve` holds all the same. */
   isExact = true
   private readonly characters = new Map<string, Character>()
   private readonly root: Group
-  private readonly blocks: number[] = []
-  private unknown = /[^]/gu
+  private readonly blocks = new Set([ASCII_BLOCK])
+  private unknown = /\P{ASCII}/gu
 
   /** Undefined for a pattern that is left to RE2. It must compile there. */
   static of(pattern: string, ignoreCase: boolean): Translation | undefined {
@@ -100,34 +108,47 @@ export class Translation {
 
   private constructor(pattern: string, ignoreCase: boolean) {
     this.root = this.readGroup(pattern.matchAll(ELEMENT), ignoreCase)
-    this.learn('a')
   }
 
-  /** Gives whether the sources have changed. */
+  /** Gives whether `whole` has changed. */
   learn(text: string): boolean {
-    const known = this.blocks.length
-    if (known > 0 && Buffer.byteLength(text) === text.length) return false
+    if (Buffer.byteLength(text) === text.length) return false
+    const known = this.blocks.size
     for (const [character] of text.matchAll(this.unknown)) {
       const block = Math.floor(character.codePointAt(0)! / BLOCK)
-      if (this.blocks.includes(block)) continue
+      if (this.blocks.has(block)) continue
       for (const character of this.characters.values()) character.learn(block)
-      this.blocks.push(block)
+      this.blocks.add(block)
     }
-    if (this.blocks.length === known) return false
-    const ranges = this.blocks.map((block) => `${escaped(block * BLOCK)}-${escaped((block + 1) * BLOCK - 1)}`)
-    this.unknown = new RegExp(`[^${ranges.join('')}]`, 'gu')
+    if (this.blocks.size === known) return false
+    const ranges = [...this.blocks]
+      .filter((block) => block * BLOCK <= 0xffff)
+      .map((block) => `${String.fromCharCode(block * BLOCK)}-${String.fromCharCode((block + 1) * BLOCK - 1)}`)
+    // With the flag for Unicode, this would take longer than the search.
+    this.unknown = new RegExp(`[^${ranges.join('')}](?:(?<=[\\ud800-\\udbff])[^])?`, 'g')
     return true
   }
 
+  /** For text that has been passed to `learn`. */
   get whole(): string {
-    return spelled(this.root.source)
+    return spelled(this.root.source, ({ ranges }) => ranges)
   }
 
-  /** Finds something in every line that matches, with nothing to backtrack over. `letters` is how good it must be. */
-  sieve(letters: number): string | undefined {
+  /** Finds something in every line that matches, in any text, with nothing to backtrack over. */
+  get sieve(): string | undefined {
     const { stretches } = this.root
-    if (rarityOf(stretches) <= letters * LETTER_RARITY) return undefined
-    return stretches.map(({ source }) => spelled(source)).join('|')
+    if (rarityOf(stretches) === 0) return undefined
+    return stretches.map(({ source }) => spelled(source, ({ atLeast }) => atLeast)).join('|')
+  }
+
+  /** Whether the sieve is likely to stop most lines. */
+  get isSieveFine(): boolean {
+    return rarityOf(this.root.stretches) > LETTER_RARITY
+  }
+
+  /** The most steps that the sieve takes at each place in a text. */
+  get sieveSteps(): number {
+    return this.root.stretches.reduce((sum, { source }) => sum + source.length, 0)
   }
 
   private stretchOf(element: string, ignoreCase: boolean): Stretch {
@@ -185,6 +206,6 @@ export class Translation {
   }
 }
 
-function spelled(source: Source): string {
-  return source.map((part) => (typeof part === 'string' ? part : `[${part.ranges}]`)).join('')
+function spelled(source: Source, classOf: (character: Character) => string): string {
+  return source.map((part) => (typeof part === 'string' ? part : `[${classOf(part)}]`)).join('')
 }
