@@ -1,11 +1,21 @@
 // A compressed file is read as the file inside it.
-import { type Expand, type Format, Unreadable, type ViewedFile } from '../tree.js'
+import { type Expand, type Format, type Node, Unreadable, type ViewedFile } from '../tree.js'
 import { tar } from './tar.js'
 
 const MAX_WRAPPINGS = 2
 
 /** How many times over a file had been compressed. */
 const wrappings = new WeakMap<ViewedFile, number>()
+
+/** What unpacking had to say holds for each form of the node. */
+function withNotes(node: Node, notes: string[]): Node {
+  return {
+    ...node,
+    notes: [...notes, ...(node.notes ?? [])],
+    ...(node.rendered && { rendered: async (request) => withNotes(await node.rendered!(request), notes) }),
+    ...(node.recognised && { recognised: async () => withNotes(await node.recognised!(), notes) }),
+  }
+}
 
 export function compressedFormat(
   name: string,
@@ -25,9 +35,8 @@ export function compressedFormat(
       wrappings.set(inner.file, times + 1)
       const node = await inner.file.open()
       return {
-        ...node,
+        ...withNotes(node, inner.notes),
         name: node.name === tar.name ? tar.name : name,
-        notes: [...inner.notes, ...(node.notes ?? [])],
       }
     },
   }

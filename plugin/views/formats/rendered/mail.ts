@@ -47,8 +47,10 @@ async function parse(bytes: Buffer): Promise<Email> {
 
 export async function render(path: string, renderedPath: string, encoding?: string): Promise<Rendering> {
   const stored = await readFile(path)
+  // A character set that the mail names outranks `encoding`.
+  const isUnnamed = encoding && !/charset\s*=\s*"?(?!us-ascii)\w/i.test(stored.toString('latin1'))
   const whole =
-    encoding || markedEncoding(stored) ? Buffer.from(decodeSource(stored, encoding).source) : stored
+    isUnnamed || markedEncoding(stored) ? Buffer.from(decodeSource(stored, encoding).source) : stored
   // An empty first line would end the headers.
   const bytes = whole.subarray(whole.findIndex((byte) => byte > 0x20))
   const mail = await parse(bytes)
