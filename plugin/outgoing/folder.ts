@@ -13,6 +13,7 @@ import {
 import { readdir, realpath, stat } from 'node:fs/promises'
 import { homedir } from 'node:os'
 import { basename, dirname, join, resolve } from 'node:path'
+import { backupKindOf } from '../platform/backup-file.js'
 import { platform } from '../platform/index.js'
 import { checkerOf, isInside, type PathCheck } from '../platform/path-guard.js'
 import { messageOf, systemCode, XmsgError } from '../wire/errors.js'
@@ -129,6 +130,7 @@ export class Folder {
       if (!opened.isFile() || !realPath.startsWith(`${this.root}/`)) return "can't be read"
       this.checkGuard(realPath, opened)
       const head = readAt(fd, 0, Math.min(opened.size, headBytes))
+      if (backupKindOf(head)) return 'protected'
       if (looksSecret(full, head)) return 'looks like a secret'
       const file = { fd, size: opened.size, executable: (opened.mode & 0o100) !== 0, head }
       fd = undefined

@@ -3,6 +3,7 @@ import { closeSync, createReadStream } from 'node:fs'
 import { mkdtemp, rm, stat } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
+import { BACKUP_HEADER, backupKindOf, SQLITE_HEADER } from '../platform/backup-file.js'
 import { checkText, quoted } from '../wire/arguments.js'
 import { systemCode, XmsgError } from '../wire/errors.js'
 import type { OutgoingFile } from './file.js'
@@ -65,17 +66,16 @@ async function setIndex({ scratch }: Base, files: Tree, prefix: string): Promise
 
 /** The base's files that are secrets by their content: a patch would quote one that was changed or deleted. */
 async function secretsInBase({ scratch, files, workPrefix }: Base): Promise<string[]> {
-  const keys = await scratch
-    .list(['grep', '--cached', '-z', '-a', '-l', '-F', 'PRIVATE KEY'])
-    .catch(ifRefused)
+  const signs = ['PRIVATE KEY', BACKUP_HEADER, SQLITE_HEADER].flatMap((sign) => ['-e', sign])
+  const keys = await scratch.list(['grep', '--cached', '-z', '-a', '-l', '-F', ...signs]).catch(ifRefused)
   const suspects = [
     ...(keys ?? []).map((path) => path.slice(workPrefix.length)),
     ...[...files.keys()].filter((path) => /\.npmrc$/i.test(path)),
   ]
   const secrets: string[] = []
   for (const path of suspects) {
-    if (looksSecret(path, (await scratch.run(['cat-file', 'blob', idOf(files.get(path)!)])).output))
-      secrets.push(path)
+    const { output } = await scratch.run(['cat-file', 'blob', idOf(files.get(path)!)])
+    if (looksSecret(path, output) || backupKindOf(output)) secrets.push(path)
   }
   return secrets
 }

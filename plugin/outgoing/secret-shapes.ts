@@ -1,7 +1,7 @@
 // Finds the well-known shapes of keys and tokens in text. A find tells where and what, and never the value.
 import { isUtf8 } from 'node:buffer'
 
-/** What it is, the three characters with which a match can begin, and a pattern without a capturing group. */
+/** What it is, the three characters with which a match can begin, which no two rows share, and its pattern. */
 // prettier-ignore
 const SHAPES: [kind: string, starts: string, pattern: RegExp][] = [
   ['a private key', 'BEG', /(?<=-----)BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----(?:\r?\n|\\+[rn]| ?[\w+/]{20})/],
@@ -38,24 +38,31 @@ function hashOf(word: number): number {
   return Math.imul(word >>> 8, 0x9e3779b1) >>> 16
 }
 
-/** Marks the hashes of the starts. Trying the patterns only there is several times as fast as trying them everywhere. */
-const IS_START = new Uint8Array(2 ** 16)
-for (const start of SHAPES.flatMap(([, starts]) => starts.split(' ')))
-  IS_START[hashOf(Buffer.from(`${start} `).readInt32BE())] = 1
-const ANY_SHAPE = new RegExp(SHAPES.map(([, , { source }]) => `(${source})`).join('|'), 'y')
+/** By a start's hash, its row from 1. Trying a pattern only there is several times as fast as trying all everywhere. */
+const ROW_BY_HASH = new Uint8Array(2 ** 16)
+const PATTERNS = SHAPES.map(([, starts, pattern], index) => {
+  for (const start of starts.split(' '))
+    ROW_BY_HASH[hashOf(Buffer.from(`${start} `).readInt32BE())] = index + 1
+  return new RegExp(pattern, 'y')
+})
 
 /** Holds the text that is being scanned, as bytes, which are quicker to walk than a string. */
 const WINDOW = Buffer.alloc(LOOK_BACK + LONGEST_MATCH + SLICE_BYTES + 4)
 const WORDS = new DataView(WINDOW.buffer)
 
 /** The first match that begins from `start` and before `end`. */
-function nextMatch(text: string, start: number, end: number): RegExpExecArray | undefined {
-  const [words, isStart] = [WORDS, IS_START]
+function nextMatch(
+  text: string,
+  start: number,
+  end: number,
+): { at: number; end: number; kind: string } | undefined {
+  const [words, rows] = [WORDS, ROW_BY_HASH]
   for (let at = start; at < end; at++) {
-    if (isStart[hashOf(words.getInt32(at))] === 0) continue
-    ANY_SHAPE.lastIndex = at
-    const match = ANY_SHAPE.exec(text)
-    if (match) return match
+    const row = rows[hashOf(words.getInt32(at))]!
+    if (row === 0) continue
+    const pattern = PATTERNS[row - 1]!
+    pattern.lastIndex = at
+    if (pattern.test(text)) return { at, end: pattern.lastIndex, kind: SHAPES[row - 1]![0] }
   }
   return undefined
 }
@@ -126,12 +133,11 @@ export class SecretScanner {
     const countLinesTo = (position: number): void => {
       for (; lineEnd !== -1 && lineEnd < position; lineEnd = text.indexOf('\n', lineEnd + 1)) this.line++
     }
-    for (let match, from = LOOK_BACK; (match = nextMatch(text, from, end)); from = ANY_SHAPE.lastIndex) {
-      countLinesTo(match.index)
+    for (let match, from = LOOK_BACK; (match = nextMatch(text, from, end)); from = match.end) {
+      countLinesTo(match.at)
       if (this.line === this.lastFoundLine) continue
       this.lastFoundLine = this.line
-      if (++this.count <= MAX_KEPT)
-        this.finds.push({ line: this.line, kind: SHAPES[match.indexOf(match[0], 1) - 1]![0] })
+      if (++this.count <= MAX_KEPT) this.finds.push({ line: this.line, kind: match.kind })
     }
     if (isLast) return
     countLinesTo(end)

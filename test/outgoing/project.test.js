@@ -61,6 +61,7 @@ const ODD_NAMES = {
   'e\u0301.txt': '6',
   ':(top)*': '7',
 }
+const BACKUP = await tarOf({ 'xmsg-attachments-backup.json': '{}' })
 const FILTERED = 'has a git filter, such as LFS or git-crypt'
 const NESTED = 'a repository of its own, to be sent as a project'
 
@@ -85,6 +86,7 @@ t.test('a project is what git sees, as it is on disk', async (t) => {
     '.env': 'A=1',
   })
   symlinkSync('a.js', join(dir, 'link'))
+  writeFiles(dir, { 'kept.tar': BACKUP })
   linkSync(box.dbPath, join(dir, 'data.bin'))
   const { ref, bytes, leftOut } = await stage({ project: dir })
   t.equal(ref.name, 'app.zip')
@@ -97,7 +99,12 @@ t.test('a project is what git sees, as it is on disk', async (t) => {
     'src/dist/b.js': 'b',
     ...ODD_NAMES,
   })
-  t.strictSame(leftOut, { '.env': 'looks like a secret', 'data.bin': 'protected', link: 'a symlink' })
+  t.strictSame(leftOut, {
+    '.env': 'looks like a secret',
+    'data.bin': 'protected',
+    'kept.tar': 'protected',
+    link: 'a symlink',
+  })
   t.strictSame(await namesIn({ project: join(dir, 'src') }), ['.gitignore', 'dist/b.js', 'keep.log'])
   await t.rejects(stage({ project: join(dir, 'dist') }), { detail: /git ignores all of it/ })
 
@@ -276,11 +283,12 @@ t.test('a patch quotes no secret, and names those that changed', async (t) => {
     'deploy.txt': PRIVATE_KEY,
     'was-key.txt': PRIVATE_KEY,
     '.npmrc': '_authToken=hidden',
+    'kept.tar': BACKUP,
     'same.env': 'B=1',
     '.gitattributes': 'a.js -diff\n',
     'a.js': `1\n2\n${AWS_KEY}\n`,
   })
-  for (const path of ['.env', 'deploy.txt']) rmSync(join(dir, path))
+  for (const path of ['.env', 'deploy.txt', 'kept.tar']) rmSync(join(dir, path))
   writeFiles(dir, {
     '.npmrc': 'fund=false',
     'was-key.txt': 'moved',
@@ -291,7 +299,7 @@ t.test('a patch quotes no secret, and names those that changed', async (t) => {
   linkSync(box.dbPath, join(dir, 'data.bin'))
   const { text, leftOut, secret } = await stage({ project: dir, since: 'HEAD' })
   t.notMatch(text, /hidden|PRIVATE|data\.bin/)
-  const secrets = ['.env', '.npmrc', 'deploy.txt', 'new.pem', 'was-key.txt'].map((path) => [
+  const secrets = ['.env', '.npmrc', 'deploy.txt', 'kept.tar', 'new.pem', 'was-key.txt'].map((path) => [
     path,
     'looks like a secret',
   ])
