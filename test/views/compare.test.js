@@ -1,6 +1,8 @@
 // Comparing texts, logs, documents, archives and pictures.
 import { writeFileSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
+import { gzipSync } from 'node:zlib'
+import sharp from 'sharp'
 import t from 'tap'
 import { docx, pdf, SCAN, workbook, zipOf } from '../support/documents.js'
 import { ciRun, picker, TOOLS } from '../support/logs.js'
@@ -113,9 +115,12 @@ t.test('bad arguments are refused by name', async (t) => {
 })
 
 t.test(
-  'a diff that would take too long offers loose',
+  'what would take too long or too much memory is refused',
   { skip: !process.env.LONG_TESTS && 'LONG_TESTS=1 runs it' },
   async (t) => {
+    t.match((await compare(text, gzipSync(Buffer.alloc(257 * 2 ** 20, 'a line\n')))).reason, '256 MiB')
+    const huge = sharp({ create: { width: 8001, height: 8000, channels: 3, background: '#fff' } })
+    t.match((await compare(screenshot().png().toBuffer(), huge.png().toBuffer())).reason, '64000000 pixels')
     const lines = numberedLines(100_000).split('\n')
     t.match(await compare(lines.join('\n'), lines.reverse().join('\n')), {
       view: 'summary',

@@ -213,7 +213,7 @@ t.test('JSON and XML that are cut off, or are neither, say so or are taken as te
     text: '1 failure',
     reason: /not well-formed at line/,
   })
-  t.match((await overview('a.json', filler)).text, /^\[200 lines\]/)
+  t.match(await overview('a.json', filler), { text: /^\[200 lines\]/, reason: 'not valid JSON at line 1' })
   t.match(await overview('deep.json', '['.repeat(200_000)), {
     text: /^\[1 line\]/,
     reason: /structure was not looked at/,

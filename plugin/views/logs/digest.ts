@@ -75,6 +75,14 @@ function rarityOf(counts: number[], lineCount: number): number {
   return rare === 0 ? 0 : Math.min(1, (rare - 0.6) / 3) * (0.5 + rare / counts.length / 2)
 }
 
+interface UndecodedLine {
+  number: number
+  bytes: Buffer
+  start: number
+  end: number
+  shape: Shape | undefined
+}
+
 class Digester {
   lineCount = 0
   isCrowded = false
@@ -84,12 +92,12 @@ class Digester {
   private readonly admitted = new Uint32Array(6)
   private kept: LogLine[] = []
   /** The latest lines, in a ring. They are not decoded unless they turn out to be the last. */
-  private readonly latest = Array.from({ length: LAST_LINES }, () => ({
+  private readonly latest: UndecodedLine[] = Array.from({ length: LAST_LINES }, () => ({
     number: 0,
-    bytes: Buffer.alloc(0) as Buffer,
+    bytes: Buffer.of(),
     start: 0,
     end: 0,
-    shape: undefined as Shape | undefined,
+    shape: undefined,
   }))
 
   constructor(private readonly wanted?: (number: number) => boolean) {}

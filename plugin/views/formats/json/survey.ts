@@ -6,6 +6,8 @@ import { MAX_FAILURES, type Path, shapeSection, Source, type StoredText, walkPat
 
 /** Up to this many kinds of failed request are given with the start of their answers. */
 const FEW_FAILURES = 15
+/** What comes before a fault in the first so many characters says too little of the shape. */
+const EARLY_FAULT = 2000
 const HAR_ENTRY = '.log.entries[]'
 
 interface HarEntry {
@@ -106,9 +108,8 @@ export async function survey(stored: StoredText): Promise<Survey> {
   const source = await Source.read(stored)
   const { paths, found } = walkPaths((root) => walk(source.text, root))
   const { requests, fault } = found
-  // Such as a log whose lines begin with a bracket.
-  if (paths.length === 0 || (fault !== undefined && fault < Math.min(2000, source.text.length / 2)))
-    return { sections: [] }
+  if (fault !== undefined && fault < Math.min(EARLY_FAULT, source.text.length / 2))
+    return { sections: [], notes: [`It is not valid JSON at ${source.wordsFor(fault)}.`] }
   const har = requests.section(source)
   const where = fault !== undefined && source.wordsFor(fault)
   return {

@@ -1,6 +1,6 @@
 // Two runs' logs: the lines that only one of them has, whatever their times, ids and order.
 import { cautionsOf, reasonOf } from '../../advice.js'
-import { blocksOf, type Digest, digestOf, type LogLine } from '../../logs/digest.js'
+import { blocksOf, type Digest, digestOf } from '../../logs/digest.js'
 import { looseLine } from '../../logs/loose-line.js'
 import { Selection } from '../../logs/selection.js'
 import { ShapeReader } from '../../logs/shapes.js'

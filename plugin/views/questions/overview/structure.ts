@@ -1,7 +1,7 @@
 // The overview of a file that has tables, or a structure that its format can survey.
 import type { Opened } from '../../results.js'
 import { databaseOf, notesOn, tableLines } from '../../tables/index.js'
-import { clipped, counted, type Draft, layOut } from '../../text/layout.js'
+import { clipped, type Draft, layOut } from '../../text/layout.js'
 import type { Room } from '../../text/page.js'
 import { type Node, type Section, type Table, type TextRequest, Unreadable } from '../../tree.js'
 
@@ -52,7 +52,8 @@ export async function structureOverview(opened: Opened, request: TextRequest, ro
   }
   if (isLog || !hasTables(node)) return { lines: [], notes }
   try {
-    return await tablesOverview(opened, request, room)
+    const tables = await tablesOverview(opened, request, room)
+    return { ...tables, notes: [...notes, ...tables.notes] }
   } catch (error) {
     if (!(error instanceof Unreadable)) throw error
     return { lines: [], notes: [...notes, `It could not be read as a table. ${error.message}`] }
