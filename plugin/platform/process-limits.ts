@@ -14,7 +14,7 @@ const setrlimit = systemCall<[resource: number, softAndHard: BigUint64Array]>(
 const USUAL_UNUSED_BYTES = 640 * 1024 ** 2
 
 /** Memory that is mapped but not in use. It counts against the limit, and differs by half a GiB between Nodes. */
-function unusedBytes(): number {
+export function unusedBytes(): number {
   try {
     const [, kibibytes] = /^VmData:\s*(\d+)/m.exec(readFileSync('/proc/self/status', 'latin1'))!
     return Math.max(0, Number(kibibytes) * 1024 - residentBytes())

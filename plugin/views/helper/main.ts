@@ -1,6 +1,6 @@
 // A helper process. It runs one job at a time for its parent, whose process id is its argument.
 import { once } from 'node:events'
-import { capOwnMemory, residentBytes } from '../../platform/process-limits.js'
+import { capOwnMemory, residentBytes, unusedBytes } from '../../platform/process-limits.js'
 import { messageOf, toXmsgError, XmsgError } from '../../wire/errors.js'
 import { Unreadable } from '../tree.js'
 import {
@@ -16,6 +16,8 @@ import { startThread } from './thread.js'
 
 /** WebAssembly and malloc do not give memory back, so a helper that has grown past this is replaced. */
 const MAX_IDLE_BYTES = 256 * 1024 ** 2
+/** DuckDB gives memory back but keeps it mapped, and that still counts against the cap. */
+const MAX_UNUSED_GROWTH = MAX_MEMORY_BYTES / 2
 const FAILED_ALLOCATION =
   /allocation failed|unable to grow|out of memory|insufficient memory|bad_alloc|invalid string length/i
 
@@ -38,7 +40,13 @@ function outcomeOf(error: unknown): Outcome {
 }
 
 const watchdog = startThread(new URL('./watchdog.js', import.meta.url), Number(process.argv[2]))
-const capped = once(watchdog, 'online').then(() => capOwnMemory(MAX_MEMORY_BYTES))
+let unusedAtFirst = 0
+const capped = once(watchdog, 'online').then(() => {
+  unusedAtFirst = unusedBytes()
+  capOwnMemory(MAX_MEMORY_BYTES)
+})
+const hasRoom = (): boolean =>
+  residentBytes() < MAX_IDLE_BYTES && unusedBytes() - unusedAtFirst < MAX_UNUSED_GROWTH
 
 async function answer({ module, name, args }: Job): Promise<Answer> {
   let jobs: Record<string, (...args: unknown[]) => unknown>
@@ -57,7 +65,7 @@ async function answer({ module, name, args }: Job): Promise<Answer> {
     outcome = outcomeOf(error)
     sound = !isWasmTrap(error)
   }
-  return { outcome, reusable: sound && residentBytes() < MAX_IDLE_BYTES }
+  return { outcome, reusable: sound && hasRoom() }
 }
 
 process.on('message', (job: Job) => void answer(job).then((reply) => process.send!(reply)))

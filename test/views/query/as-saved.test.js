@@ -142,6 +142,8 @@ t.test("a column's type rounds nothing, and what is in doubt stays text", async 
   const cases = [
     [['00501', '10001'], 'VARCHAR', /keeps its zeros/],
     [['+4930123456', '+4930123457'], 'VARCHAR'],
+    [['1.23457E+15', '1'], 'BIGINT', /is read as/, ['1234570000000000', '1']],
+    [['1e-200', '0.5'], 'DOUBLE'],
     [['9007199254740993', '1'], 'BIGINT'],
     [['123456789012345678901234567890', '1'], 'DECIMAL(38,0)'],
     [['0.1234567890123456789012', '0.1000000000000000000001'], 'DECIMAL(38,22)'],
@@ -184,6 +186,9 @@ t.test("a column's type rounds nothing, and what is in doubt stays text", async 
     if (reason) t.match(result.reason, reason)
     else t.equal(result.reason, undefined)
   }
+  const kept = await query('version,zip,n\n1.10,="00501",1\n1.1,="00502",2\n', 'SELECT version, zip FROM t')
+  t.equal(kept.text, 'version,zip\n1.10,00501\n1.1,00502\n')
+  t.equal((await query('{"n":1e400}', 'FROM t')).text, 'n\n1e400\n')
   t.match((await query('n;v\n1;1.200\n2;3\n', 'FROM t')).reason, /v stays text: in "1.200"/)
 })
 
@@ -245,6 +250,9 @@ t.test('a large CSV is held to the same rules in its last row as in its first', 
   const clean = csvOf([[...ORDER_COLUMNS, 'rebate'], ...rows.map((row) => [...row, ''])])
   t.ok(clean.length > 1024 ** 2, 'it is large enough for the short cut')
   t.has(await query(clean, BY_REGION), { text: totalsByRegion(rows), reason: undefined })
+  const [units, sum] = [5, 6].map((at) =>
+    rows.reduce((sum, row) => sum + row[at], 0).toFixed(at === 5 ? 0 : 2),
+  )
   const last = 'SELECT order_id, region, amount, rebate + 1 AS r FROM t OFFSET 19000'
   const cases = [
     ['0,2026-01-01,North,A,B,1,0.125,', '0,North,0.125'],
@@ -253,6 +261,7 @@ t.test('a large CSV is held to the same rules in its last row as in its first', 
     ['0,2026-01-01,North,A,B,1,2,5', '0,North,2.00,6'],
     [',,Total,,,1,2,', undefined, /Left out as totals: line 19002/],
     [',,,,,,,', undefined],
+    [`0,2026-01-01,All,A,B,${units},${sum},`, `0,All,${sum}`, /may be totals.*line 19002/],
     ['0,2026-01-01,North,A,B,1,2,,9', '0,North,2.00', /More values/],
   ]
   for (const [line, row, reason = /^/] of cases) {

@@ -2,7 +2,7 @@
 // Each value is checked to be one that we would have taken as it stands. At the first that is not, the short cut fails.
 import { parquetAt, rowsOf, withConnection } from '../../tables/duckdb/connection.js'
 import { type Described, describeStored, store } from '../../tables/duckdb/stored.js'
-import { TOTAL_WORDS } from '../../tables/reading/body.js'
+import { ROUNDING, TOTAL_WORDS } from '../../tables/reading/body.js'
 import type { GridTable } from '../../tables/reading/grid.js'
 import { STRICT_CSV } from '../../tables/reading/load.js'
 import { identifier, literal } from '../../tables/wording.js'
@@ -19,7 +19,7 @@ const PATTERNS: Record<string, string> = {
   TIMESTAMPTZ: String.raw`${DAY}[T ]${TIME}(Z|[+-]\d\d:\d\d)`,
 }
 /** Text that would be tidied or warned of, or that may label a total. */
-const UNTIDY = String.raw`(?i)^[\s\pZ\x{feff}]|[\s\pZ\x{feff}]$|[\r\x{fffd}]|^(${TOTAL_WORDS})([ :(]|$)| (${TOTAL_WORDS}):?$`
+const UNTIDY = String.raw`(?i)^="|^[\s\pZ\x{feff}]|[\s\pZ\x{feff}]$|[\r\x{fffd}]|^(${TOTAL_WORDS})([ :(]|$)| (${TOTAL_WORDS}):?$`
 /** Notes that the first rows can give for all. Any other would have to count or name rows. */
 const ON_ALL_ROWS = /^The header is taken|^Columns whose names|stays text: not all|in UTC\.$/
 /** DuckDB's own choice would leave the helper too large to be kept for the next statement. */
@@ -52,9 +52,16 @@ function doubtsAbout(table: string, { layout, columns }: GridTable): string[] {
   const labels = columns.filter(({ index }) => layout.usual[index] && layout.kinds[index] !== 'number')
   const typed = columns.filter(({ type }) => type !== 'VARCHAR')
   const sparse = [labels, typed.length > 0 ? typed : columns].filter((some) => some.length > 0)
+  const halves = columns
+    .filter(({ index }) => layout.kinds[index] === 'number')
+    .filter((column) => typed.includes(column))
+    .map(({ name }) => identifier(name))
+    .map((number) => `abs(sum(${number}) / max(${number}) - 2) <= ${ROUNDING}`)
   const texts = columns.filter(({ type }) => type === 'VARCHAR').map(({ name }) => name)
   return [
     ...sparse.map((some) => `SELECT bool_or(${nulls(some).join(' AND ')}) FROM ${table}`),
+    // A total is half of its column's sum.
+    `SELECT ${[...halves, 'count(*) = 0'].join(' OR ')} FROM ${table}`,
     ...texts.map(
       (
         name,

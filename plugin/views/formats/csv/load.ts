@@ -39,8 +39,11 @@ export const load: TextLoader['load'] = async (text, path) => {
   }
   const grid = readGrid(gridOf(records))
   if (!grid) throw new Unreadable('It holds no table: it is empty.')
-  if (!found && !TABLE_NAME.test(text.name) && grid.columns[0]!.type === 'VARCHAR')
-    throw new Unreadable('It holds no table: no comma, semicolon, tab or bar divides its lines into fields.')
+  if (!found && grid.columns[0]!.type === 'VARCHAR') {
+    const cause = 'no comma, semicolon, tab or bar divides its lines into fields'
+    if (!TABLE_NAME.test(text.name)) throw new Unreadable(`It holds no table: ${cause}.`)
+    notes.push(`It has one column, since ${cause}.`)
+  }
   notes.push(
     ...faults.bytes.note(NOT_DECODED, GIVE_ENCODING),
     ...faults.quotes.note('A stray quote may have joined or split fields'),

@@ -7,6 +7,8 @@ const SEPARATORS = ['\t', ';', '|', ',']
 const SAMPLE_LINES = 200
 /** A first line by which Excel is told the separator. */
 const SEPARATOR_LINE = /^"?sep=(.)"?\s*$/i
+/** How an export keeps Excel from dropping an id's zeros. */
+const KEPT_AS_TEXT = /^="(.*)"$/
 
 /** Where the quote is that ends a field's text, from `from` on; -1 if this line has none. */
 function closingQuote(line: string, from: number): number {
@@ -49,7 +51,9 @@ export function* recordsOf(source: Iterable<string>, separator: string): Generat
       const next = line.indexOf(separator, at)
       const rest = line.slice(at, next < 0 ? undefined : next)
       if (isQuoted && rest.trim()) record.hasStrayQuote = true
-      record.cells.push(!isQuoted ? rest : rest.trim() ? `"${text}"${rest}` : text)
+      record.cells.push(
+        !isQuoted ? rest.replace(KEPT_AS_TEXT, '$1') : rest.trim() ? `"${text}"${rest}` : text,
+      )
       at += rest.length + 1
     }
     if (!open) yield record
@@ -66,7 +70,7 @@ export function separatorOf(lines: string[]): string | undefined {
   if (declared) return declared
   const sample = lines
     .join('\n')
-    .replace(/(?<![^\n\t;|, ])"(?:[^"]|"")*"/g, 'x')
+    .replace(/(?<![^\n\t;|, ])"[^"]*(?:""[^"]*)*(?:"|$)/g, 'x')
     .split('\n')
   const filled = sample.filter((line) => line.trim()).slice(0, SAMPLE_LINES)
   const scores = SEPARATORS.map((separator) => {

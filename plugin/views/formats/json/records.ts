@@ -26,12 +26,14 @@ export interface Records {
 }
 
 const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.]*(?:[eE][-+]?\d+)?|NaN|-?Infinity/g
-const NO_DOUBLE = /^-?(?:\d{16,}|[1-9][\d.]{18,}|0\.0*[1-9]\d{17,}|NaN|Infinity)$/
+const TOO_LONG = /^-?(?:\d{16,}|[1-9][\d.]{18,}|0\.0*[1-9]\d{17,})$/
 
 /** Quotes the numbers that parsing would round, and the NaN and Infinity that Python writes. */
 function withOddNumbersQuoted(json: string): string {
-  if (!/[\d.]{16}|NaN|Infinity/.test(json)) return json
-  return json.replace(TOKEN, (token) => (NO_DOUBLE.test(token) ? `"${token}"` : token))
+  if (!/[\d.]{16}|\d[eE]\+?\d{3}|NaN|Infinity/.test(json)) return json
+  const isOdd = (token: string): boolean =>
+    token[0] !== '"' && (TOO_LONG.test(token) || !Number.isFinite(Number(token)))
+  return json.replace(TOKEN, (token) => (isOdd(token) ? `"${token}"` : token))
 }
 
 /** Undefined if it is not JSON. */

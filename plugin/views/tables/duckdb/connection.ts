@@ -17,6 +17,7 @@ const SETTINGS = {
   memory_limit: '640MiB',
   // Each thread's stack and buffers count against the helper's memory.
   threads: String(Math.min(4, availableParallelism())),
+  async_threads: '1',
 }
 
 const duckdb = await import('@duckdb/node-api').catch((error: unknown) => {

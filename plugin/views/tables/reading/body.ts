@@ -14,7 +14,7 @@ const FOOTNOTE = /^(?:[*†#]|\/\/|```|(?:notes?|sources?)\b|\(\d+ rows?\)$)|:$/
 const DIGITS = /^-?\d[-\d.,]*$/
 const RULE = /^[-=+:| ]{3,}$/
 /** A total of rounded numbers may be off by this share. */
-const ROUNDING = 0.001
+export const ROUNDING = 0.001
 
 /** By column: its value with a decimal point, and then with a decimal comma. */
 type Sums = Float64Array
@@ -31,6 +31,7 @@ export class Body {
   #sumsAtTotal?: Sums
   #rows = 0
   #lastPlace = 0
+  #lastRow?: NumberedRow
   #followsTotal = false
   /** The places of the rows that are no data, and where the table ends. */
   readonly #leftOut = new Set<number>()
@@ -65,6 +66,7 @@ export class Body {
       return false
     }
     this.#rows++
+    this.#lastRow = row
     this.#lastPlace = row.place
     for (const index of this.#numberColumns) {
       const [withPoint, withComma] = numbersOf(row.cells[index])
@@ -79,7 +81,12 @@ export class Body {
     return place >= this.layout.firstPlace && place < this.#end && !this.#leftOut.has(place)
   }
 
-  get notes(): string[] {
+  /** Call it once, after the last row. */
+  finish(): string[] {
+    // A total may have a label that we don't know, or one in another language.
+    const last = this.#lastRow
+    if (last && this.#rows > 2 && this.#doubts.totals.count === 0 && this.#addsUp(last, 2))
+      this.#doubts.totals.add(last.place, rowText(last))
     return [
       ...this.#out.above.note('Left out above the table'),
       ...this.#out.labels.note('Left out as units or repeated headers'),
@@ -108,7 +115,7 @@ export class Body {
       return this.#out.labels
     if (filled.length === 1) {
       if (misfits > 0 || row.cells.length === 1 || FOOTNOTE.test(textOf(filled[0]!))) return this.#out.notes
-      this.#doubts.lone.add(row.place, rowText(row))
+      if (valueOf(filled[0]!).kind === 'text') this.#doubts.lone.add(row.place, rowText(row))
       return undefined
     }
     if (misfits === 0) return undefined
@@ -152,13 +159,16 @@ export class Body {
     return false
   }
 
-  /** Whether half of its numbers are the sums of all rows above, or of those since the last total. */
-  #addsUp({ cells }: NumberedRow): boolean {
+  /**
+   * Whether half of its numbers are the sums of all rows above, or of those since the last total. `times` is 2 for a
+   * row that has itself been added.
+   */
+  #addsUp({ cells }: NumberedRow, times = 1): boolean {
     const given = this.#numberColumns.filter((index) => numbersOf(cells[index]).some(Boolean))
     const sums = given.filter((index) =>
       numbersOf(cells[index]).some((value, way) => {
         const [all = 0, earlier = 0] = [this.#sums[2 * index + way], this.#sumsAtTotal?.[2 * index + way]]
-        return [all, all - earlier].some((sum) => Math.abs(sum - value) <= Math.abs(value) * ROUNDING)
+        return [all, all - earlier].some((sum) => Math.abs(sum - times * value) <= Math.abs(value) * ROUNDING)
       }),
     )
     return sums.length > 0 && sums.length >= given.length / 2

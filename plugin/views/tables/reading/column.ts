@@ -138,6 +138,8 @@ export class Column {
   #numbers(column: string, pointsMayGroup: boolean): Typed | string {
     const { settled, conflict, doubt = '' } = this.#marks
     if (conflict) return `it mixes decimal points and commas, as in ${conflict}`
+    if (/(?:^|[^a-z])(?:version|release)"?$/i.test(column) && this.#marks.against.comma)
+      return 'as a version, 1.10 is not 1.1'
     const units = [...this.#units.keys()].filter((unit) => unit !== undefined)
     // A currency is often written on only some of a column's numbers.
     const isCurrency = units.length === 1 && /\p{Sc}|^[A-Z]{3}$/u.test(units[0]!)

@@ -87,7 +87,7 @@ export function readGrid(grid: Grid): GridTable | undefined {
   )
   const notes = [
     ...headerNotes(layout, unit),
-    ...body.notes,
+    ...body.finish(),
     ...wider.note('More values than the header has names, so they may stand in the wrong columns'),
     ...shorter.note('Fewer fields than the header, so the last columns are NULL'),
     ...renamedNote(renamed.map(({ name }) => name)),

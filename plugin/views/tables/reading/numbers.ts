@@ -9,14 +9,14 @@ export interface WrittenNumber {
   comma?: Digits
   /** A currency, `%` or a word such as `kg`. */
   unit?: string
-  /** Whether it is written with more than digits, a minus and a decimal point. */
+  /** Whether it is written in a way that a note should show. */
   isDressed?: boolean
 }
 
 const PLAIN = /^-?(?:0|[1-9]\d*)(?:\.\d+)?$/
 const LIKE_THOUSANDS = /^-?[1-9]\d{0,2}\.\d{3}$/
-/** At most two digits, so that a code such as `12E345` is not taken for one. */
-const EXPONENT = /^([+-]?)(\d)(?:([.,])(\d+))?e([+-]?\d{1,2})$/i
+/** Within a DOUBLE's range, and not a code such as `12E34` or `1E234`. */
+const EXPONENT = /^([+-]?)(\d|\d+(?=[.,]))(?:([.,])(\d+))?e([+-][012]?\d\d?|\d\d?)$/i
 const CODES = Intl.supportedValuesOf('currency').join('|')
 const CURRENCY = String.raw`[A-Z]{0,2}\p{Sc}|(?:${CODES}|kr\.?|Fr\.|Rs\.?)(?= )`
 const DRESSED = new RegExp(
@@ -75,7 +75,9 @@ export function parseNumber(text: string): WrittenNumber | undefined {
   const [, minus, whole, mark, fraction = '', exponent] = EXPONENT.exec(text) ?? []
   if (whole) {
     const digits = digitsOf(minus === '-', whole, fraction, Number(exponent))
-    return { point: mark === ',' ? undefined : digits, comma: mark === '.' ? undefined : digits }
+    // So a spreadsheet saves a long id, whose last digits are then lost.
+    const isDressed = Number(exponent) > 10 && Number(exponent) < 20
+    return { point: mark === ',' ? undefined : digits, comma: mark === '.' ? undefined : digits, isDressed }
   }
   // Full-width forms only: NFKC would also turn 10² into 102.
   const narrow = text.replace(/[！-～￥]/g, (wide) => wide.normalize('NFKC'))
