@@ -56,7 +56,8 @@ async function measure(newBox, rounds) {
   // The first round warms both daemons up.
   for (let round = 0; round <= rounds; round++) {
     const keep = (name, value) => round > 0 && samples[name].push(value)
-    for (const [from, to] of [nodes, nodes.toReversed()]) {
+    const directions = [nodes, nodes.toReversed()]
+    for (const [from, to] of round % 2 ? directions : directions.toReversed()) {
       await quiet()
       const { ref, time } = await upload(from)
       await quiet()
