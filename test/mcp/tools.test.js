@@ -30,9 +30,9 @@ t.test('the tools, each with as_agent', async (t) => {
   const { tools } = await alice.client.listTools()
   const files = [
     'list_attachments',
-    'overview_attachment',
     'read_attachment',
     'search_attachment',
+    'overview_attachment',
     'compare_attachments',
     'query_attachment',
     'write_attachment',
