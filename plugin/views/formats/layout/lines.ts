@@ -27,12 +27,13 @@ const FIGURE_GAP = 0.4
 const TYPEWRITER_WIDTH = 0.6
 
 const MAX_SCRIPT_CHARACTERS = 24
+const MAY_BE_LEADER = /^[.…·]$|[.…·]{2}/
 const SPACE: Span = { text: ' ' }
 
 /** Groups items by their baselines, from the top, and each group from the left. */
 function rowsOf<T extends Placed>(items: T[], tolerance: number): T[][] {
-  return runsOf(
-    items.toSorted((a, b) => a.baseline - b.baseline),
+  if (items.length === 1) return [items]
+ return runsOf(items.toSorted((a, b) => a.baseline - b.baseline),
     (item, _, [first]) => item.baseline - first!.baseline <= tolerance * Math.min(item.size, first!.size),
   ).map((row) => row.sort((a, b) => a.left - b.left))
 }
@@ -160,11 +161,12 @@ function standTogether(a: Word, b: Word): boolean {
 
 /** Drops the rows of dots that lead the eye from a label to its value. */
 function withoutLeaders(row: Word[]): Word[] {
-  if (!row.some(({ text }) => /^[.…·]$|[.…·]{2}/.test(text))) return row
+  if (!row.some(({ text }) => MAY_BE_LEADER.test(text))) return row
   const isDots = ({ text }: Word): boolean => /^[.…·]+$/.test(text)
   const isLeader = (dots: string): boolean => dots.replaceAll('…', '...').length > 3 && dots.length > 1
   const pieces = row.flatMap((word) => {
-    const step = widthOf(word) / word.text.length
+    if (word.text.length < 5) return word
+ const step = widthOf(word) / word.text.length
     return [...word.text.matchAll(/[.…·]{5,}|(?:(?![.…·]{5}).)+/gs)].map(({ 0: text, index }) => ({
       ...word,
       text,
@@ -200,5 +202,11 @@ export function linesOf(phrases: Phrase[]): Line[] {
   }))
 }
 
-export const phrasesIn = (lines: Line[]): Phrase[] => lines.flatMap(({ phrases }) => phrases)
+/** `flatMap` takes several times as long. */
+export function phrasesIn(lines: Line[]): Phrase[] {
+  const all: Phrase[] = []
+  for (const { phrases } of lines) for (const phrase of phrases) all.push(phrase)
+  return all
+}
+
 export const joined = (phrases: Phrase[]): Phrase => phraseOf(phrases.flatMap(({ words }) => words))

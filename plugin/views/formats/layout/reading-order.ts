@@ -5,6 +5,8 @@ import { beginsCapital, beginsSmall, isBullet, isFigure, isFull, wordCount } fro
 
 /** Of columns within columns. */
 const MAX_DEPTH = 12
+/** Of the gaps that are looked at. Only a drawing with scattered labels has more. */
+const MAX_TRIES = 60
 
 /** What stands on one side of an upright gap. */
 interface Side {
@@ -149,7 +151,7 @@ function likelyGaps(lines: Line[]): number[] {
   return [
     ...shared(long.map(({ left }) => left)).map((edges) => edges[0]! - margin),
     ...shared(long.map(({ right }) => right)).map((edges) => edges.at(-1)! + margin),
-  ].filter((x) => x > whole.left && x < whole.right)
+  ].filter((x) => x > whole.left && x < whole.right).slice(0, MAX_TRIES)
 }
 
 /** The lines in stretches that are each read from top to bottom, in the order in which a person takes them. */
@@ -168,7 +170,7 @@ export function inReadingOrder(lines: Line[], isRightToLeft: boolean, depth = 0)
       .flatMap((run) => cutAtHeadings(run, x))
       .map((run) => ({ x, band: trimmed(run, x) }))
   })
-  for (const { x, band } of bands.sort((a, b) => b.band.length - a.band.length)) {
+  for (const { x, band } of bands.sort((a, b) => b.band.length - a.band.length).slice(0, MAX_TRIES)) {
     const [left, right] = [sideOf(band, x, true), sideOf(band, x, false)]
     if (!areColumns(left, right)) continue
     const start = lines.indexOf(band[0]!)

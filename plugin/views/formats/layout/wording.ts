@@ -6,7 +6,7 @@ const LIST_MARK = /^([-–—*†‡¶o]|\(?(\d{1,3}|\p{L}|[ivx]{1,5})[.)]|\[\d{
 const FIGURE = /^[^\p{L}]*\d[^\p{L}]*\p{L}{0,2}$/u
 const NO_VALUE = /^([-–—−.…:*†‡#]+|n\.?\/?a\.?|\(\p{Lu}{1,2}\))$/iu
 const UNFINISHED = /\p{L}[-,/]$| (&|and|or|of|the|for|in|to|with|by|und|der|für|von|et|de|des|du|di|y)$/u
-const UNSPACED_SCRIPT = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]/gu
+const UNSPACED_SCRIPT = /[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]/g
 
 export const isBullet = (text: string): boolean => BULLET.test(text)
 /** Such as `•`, `3.` or `(b)`. */
@@ -20,7 +20,9 @@ export const isUnfinished = (text: string): boolean => UNFINISHED.test(text)
 
 /** In scripts without spaces, two characters count as a word. */
 export function wordCount({ text }: Phrase): number {
-  return text.split(' ').length + (text.match(UNSPACED_SCRIPT)?.length ?? 0) / 2
+  let words = 1
+ for (let at = text.indexOf(' '); at >= 0; at = text.indexOf(' ', at + 1)) words++
+ return words + (text.match(UNSPACED_SCRIPT)?.length ?? 0) / 2
 }
 
 /** Whether `above` must have been broken where it ends, since the first word of `below` would have passed `limit`. */
