@@ -26,7 +26,7 @@ function isScale(cells: Row): boolean {
 /** A table may count down its years, but then it has values beside them. */
 export function isChart(rows: Row[]): boolean {
   if (share(rows.flat(), ({ length }) => length) > 0.7 && rows[0]!.length > 3) return false
- const columns = rows[0]!.map((_, at) => rows.map((row) => row[at]!))
+  const columns = rows[0]!.map((_, at) => rows.map((row) => row[at]!))
   const others = columns.filter((column) => !isScale(column))
   const isAtEdge = others[0] !== columns[0] || others.at(-1) !== columns.at(-1)
   return (

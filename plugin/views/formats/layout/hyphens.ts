@@ -50,10 +50,10 @@ export class Hyphens {
     const whole: string[] = []
     lines.forEach((line, at) => {
       const above = lines[at - 1] ?? ''
-      const joint = this.#joint(above, line)
+      const joint = at > 0 ? this.#joint(above, line) : undefined
       if (joint === undefined) whole.push(line)
       else whole.push(whole.pop()!.slice(0, joint === above ? undefined : -1) + line)
     })
-    return whole.map((line) => line.replaceAll('\u00ad', '-'))
+    return whole.map((line) => (line.includes('\u00ad') ? line.replaceAll('\u00ad', '-') : line))
   }
 }

@@ -16,7 +16,7 @@ import {
 import { isBullet, isFigure } from './wording.js'
 
 // These are shares of the type's size.
-const SAME_BASELINE = 0.12
+const SAME_BASELINE = 0.06
 const SAME_LINE = 0.35
 const WORD_GAP = 0.15
 const PHRASE_GAP = 0.8
@@ -27,13 +27,14 @@ const FIGURE_GAP = 0.4
 const TYPEWRITER_WIDTH = 0.6
 
 const MAX_SCRIPT_CHARACTERS = 24
-const MAY_BE_LEADER = /^[.…·]$|[.…·]{2}/
+
 const SPACE: Span = { text: ' ' }
 
 /** Groups items by their baselines, from the top, and each group from the left. */
 function rowsOf<T extends Placed>(items: T[], tolerance: number): T[][] {
   if (items.length === 1) return [items]
- return runsOf(items.toSorted((a, b) => a.baseline - b.baseline),
+  return runsOf(
+    items.toSorted((a, b) => a.baseline - b.baseline),
     (item, _, [first]) => item.baseline - first!.baseline <= tolerance * Math.min(item.size, first!.size),
   ).map((row) => row.sort((a, b) => a.left - b.left))
 }
@@ -59,16 +60,17 @@ function hostOf(script: Word[], row: Word[]): Word | undefined {
   return row.some((word) => overlap(word, extent) > 0.25 * word.size) ? undefined : host
 }
 
-/** Marks the words that are raised or lowered, and moves them to the baseline of their line. */
-function settleScripts(words: Word[]): void {
-  const rows = rowsOf(words, SAME_BASELINE / 2)
+/** Marks the words that are raised or lowered, and moves them to their line. Says whether any two rows were close. */
+function settleScripts(rows: Word[][]): boolean {
+  let areClose = false
   const sizes = rows.map((row) => row.reduce((most, { size }) => Math.max(most, size), 0))
   const baselines = rows.map((row) => row[0]!.baseline)
+  const isNear = (at: number, other: number): boolean =>
+    Math.abs(baselines[other]! - baselines[at]!) < 0.65 * sizes[other]!
   rows.forEach((row, at) => {
-    const near = [1, -1, 2, -2, 3, -3, 4, -4]
-      .map((step) => at + step)
-      .filter((other) => Math.abs(baselines[other]! - baselines[at]!) < 0.65 * sizes[other]!)
-    if (near.length === 0) return
+    if (!isNear(at, at - 1) && !isNear(at, at + 1) && !isNear(at, at - 2) && !isNear(at, at + 2)) return
+    areClose = true
+    const near = [1, -1, 2, -2, 3, -3, 4, -4].map((step) => at + step).filter((other) => isNear(at, other))
     const isClose = (word: Word, last: Word): boolean =>
       word.left - last.right < 0.5 * word.size && Math.abs(word.size - last.size) < 0.1 * word.size
     for (const script of runsOf(row, isClose)) {
@@ -83,6 +85,7 @@ function settleScripts(words: Word[]): void {
       }
     }
   })
+  return areClose
 }
 
 function hasSpaceBetween(a: Word, b: Word): boolean {
@@ -123,9 +126,13 @@ function spansOf(words: Word[]): Span[] {
 const plainText = (spans: Span[]): string => spans.reduce((all, { text }) => all + text, '')
 
 export function phraseOf(words: Word[]): Phrase {
-  const largest = words.reduce((most, word) => (word.size > most.size ? word : most))
-  const spans = spansOf(words)
-  const text = plainText(spans)
+  let largest = words[0]!
+  let { text } = largest
+  for (let at = 1; at < words.length; at++) {
+    const word = words[at]!
+    if (word.size > largest.size) largest = word
+    text += hasSpaceBetween(words[at - 1]!, word) ? ` ${word.text}` : word.text
+  }
   const { left, right } = extentOf(words)
   return {
     left,
@@ -133,7 +140,7 @@ export function phraseOf(words: Word[]): Phrase {
     baseline: largest.baseline,
     size: largest.size,
     words,
-    text: RIGHT_TO_LEFT.test(text) ? plainText(inTypedOrder(spans)) : text,
+    text: RIGHT_TO_LEFT.test(text) ? plainText(inTypedOrder(spansOf(words))) : text,
   }
 }
 
@@ -161,12 +168,13 @@ function standTogether(a: Word, b: Word): boolean {
 
 /** Drops the rows of dots that lead the eye from a label to its value. */
 function withoutLeaders(row: Word[]): Word[] {
-  if (!row.some(({ text }) => MAY_BE_LEADER.test(text))) return row
+  if (!row.some(({ text }) => text === '.' || text === '·' || text.includes('..') || text.includes('…')))
+    return row
   const isDots = ({ text }: Word): boolean => /^[.…·]+$/.test(text)
   const isLeader = (dots: string): boolean => dots.replaceAll('…', '...').length > 3 && dots.length > 1
   const pieces = row.flatMap((word) => {
     if (word.text.length < 5) return word
- const step = widthOf(word) / word.text.length
+    const step = widthOf(word) / word.text.length
     return [...word.text.matchAll(/[.…·]{5,}|(?:(?![.…·]{5}).)+/gs)].map(({ 0: text, index }) => ({
       ...word,
       text,
@@ -181,12 +189,14 @@ function withoutLeaders(row: Word[]): Word[] {
 
 /** A phrase ends at a wide gap, and at a rule that runs `down` between two words. */
 export function phrasesOf(words: Word[], down: Rule[]): Phrase[] {
-  settleScripts(words)
-  return rowsOf(words, SAME_LINE).flatMap((row) => {
+  const rows = rowsOf(words, SAME_BASELINE)
+  return (settleScripts(rows) ? rowsOf(words, SAME_LINE) : rows).flatMap((row) => {
     const y = heightOf(row[0]!)
     const walls = down.filter(({ from, to }) => from < y && y < to)
     const isWalled = (a: Word, b: Word): boolean =>
-      b.left - a.right > 0.1 * b.size && walls.some(({ at }) => at > a.right - 1 && at < b.left + 1)
+      walls.length > 0 &&
+      b.left - a.right > 0.1 * b.size &&
+      walls.some(({ at }) => at > a.right - 1 && at < b.left + 1)
     return runsOf(
       withoutLeaders(row),
       (word, last) => standTogether(last, word) && !isWalled(last, word),

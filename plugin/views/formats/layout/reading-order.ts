@@ -151,7 +151,9 @@ function likelyGaps(lines: Line[]): number[] {
   return [
     ...shared(long.map(({ left }) => left)).map((edges) => edges[0]! - margin),
     ...shared(long.map(({ right }) => right)).map((edges) => edges.at(-1)! + margin),
-  ].filter((x) => x > whole.left && x < whole.right).slice(0, MAX_TRIES)
+  ]
+    .filter((x) => x > whole.left && x < whole.right)
+    .slice(0, MAX_TRIES)
 }
 
 /** The lines in stretches that are each read from top to bottom, in the order in which a person takes them. */

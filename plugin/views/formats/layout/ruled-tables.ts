@@ -146,6 +146,7 @@ class Grid {
 
 /** The rows of a band in which several records stand without rules between them. */
 function recordsIn(lines: Line[], grid: Grid, isFirst: boolean, bands: number): Row[] | undefined {
+  if (lines.length < 2) return undefined
   const { columns } = grid
   const valuesOf = ({ phrases }: Line): Phrase[] =>
     phrases.filter(({ left }) => left > columns[0]!.right - NEAR)
@@ -180,8 +181,12 @@ function gridRows(grid: Grid, bands: Line[][]): Row[] {
   const { columns } = grid
   const filled = count(bands, ({ length }) => length)
   const firstFilled = bands.findIndex(({ length }) => length > 0)
-  const inCell = (band: number, column: number): Phrase[] =>
-    phrasesIn(bands[band]!).filter((phrase) => slotOf(grid.xs, middleOf(phrase)) === column)
+  const placed = bands.map((lines) => {
+    const row: Row = columns.map(() => [])
+    for (const phrase of phrasesIn(lines)) row[slotOf(grid.xs, middleOf(phrase))]!.push(phrase)
+    return row
+  })
+  const inCell = (band: number, column: number): Phrase[] => placed[band]![column]!
   /** Whether a column has just one text between the rules above and below a band. */
   function isOneText(band: number, column: number): boolean {
     let [first, last] = [band, band]
@@ -264,6 +269,7 @@ function isCaption(grid: Grid, band: number, lines: Line[]): boolean {
 /** Whether many cells hold phrases that stand side by side, so that the rules are not those of its cells. */
 function isCrowded(rows: Row[], lines: Line[]): boolean {
   const hasGap = ({ phrases }: Line): boolean =>
+    (phrases.length > 1 || phrases[0]!.words.length > 1) &&
     phrases
       .flatMap(({ words }) => words)
       .filter(({ text }) => !isListMark(text) && !/^[\p{Sc}%]$/u.test(text))

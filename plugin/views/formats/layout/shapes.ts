@@ -90,8 +90,8 @@ export function median(values: number[]): number {
 
 export function count<T>(items: T[], applies: (item: T, index: number) => unknown): number {
   let found = 0
- for (let index = 0; index < items.length; index++) if (applies(items[index]!, index)) found++
- return found
+  for (let index = 0; index < items.length; index++) if (applies(items[index]!, index)) found++
+  return found
 }
 
 /** The part of `items` to which something applies, or 0 if there are none. */

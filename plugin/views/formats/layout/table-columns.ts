@@ -20,21 +20,26 @@ const STRIPS = 600
 function filledStretches(lines: Line[]): Extent[] {
   const whole = extentOf(phrasesIn(lines))
   const step = widthOf(whole) / STRIPS || 1
+  // Each strip has the change from the one before it.
   const votes = new Int32Array(STRIPS + 1)
   const vote = (from: number, to: number, weight: number): void => {
-    const last = Math.round((to - whole.left) / step)
-    for (let strip = Math.round((from - whole.left) / step); strip < last; strip++) votes[strip]! += weight
+    votes[Math.round((from - whole.left) / step)]! += weight
+    votes[Math.round((to - whole.left) / step)]! -= weight
   }
   for (const { phrases } of lines.filter((line) => line.phrases.length > 1)) {
     phrases.forEach((phrase, at) => {
       vote(phrase.left, phrase.right, 1)
-      if (at > 0) vote(phrases[at - 1]!.right, phrase.left, -1)
+      if (at > 0 && phrases[at - 1]!.right < phrase.left) vote(phrases[at - 1]!.right, phrase.left, -1)
     })
   }
-  return runsOf(
-    [...votes.keys()].filter((strip) => votes[strip]! > 0),
-    (strip, last) => strip === last + 1,
-  ).map((run) => ({ left: whole.left + run[0]! * step, right: whole.left + (run.at(-1)! + 1) * step }))
+  const stretches: Extent[] = []
+  for (let strip = 0, sum = 0; strip <= STRIPS; strip++) {
+    const [before, x] = [sum, whole.left + strip * step]
+    sum += votes[strip]!
+    if (sum > 0 && before <= 0) stretches.push({ left: x, right: x })
+    if (sum > 0) stretches.at(-1)!.right = x + step
+  }
+  return stretches
 }
 
 const touches = (phrase: Phrase, column: Extent): boolean =>
@@ -65,6 +70,7 @@ function areOne(left: Extent, right: Extent, lines: Line[]): boolean {
 /** Parts the cells that stand so close that they were taken for one phrase. */
 function partedAt(columns: Extent[], phrase: Phrase): Phrase[] {
   const { words, size } = phrase
+  if (words.length < 2) return [phrase]
   const gaps = words.slice(1).map(({ left }, at) => left - words[at]!.right)
   const space = Math.min(...gaps.filter((gap) => gap > 0.1 * size))
   const isBorder = (word: Word, last: Word): boolean => {

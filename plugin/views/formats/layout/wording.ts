@@ -21,8 +21,8 @@ export const isUnfinished = (text: string): boolean => UNFINISHED.test(text)
 /** In scripts without spaces, two characters count as a word. */
 export function wordCount({ text }: Phrase): number {
   let words = 1
- for (let at = text.indexOf(' '); at >= 0; at = text.indexOf(' ', at + 1)) words++
- return words + (text.match(UNSPACED_SCRIPT)?.length ?? 0) / 2
+  for (let at = text.indexOf(' '); at >= 0; at = text.indexOf(' ', at + 1)) words++
+  return words + (text.match(UNSPACED_SCRIPT)?.length ?? 0) / 2
 }
 
 /** Whether `above` must have been broken where it ends, since the first word of `below` would have passed `limit`. */

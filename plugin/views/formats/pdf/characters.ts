@@ -14,9 +14,9 @@ const MAX_SLOPE = 8
 const MARK_REACH = 20
 
 /** A glyph that its font maps to no character comes as its bare code. */
-const CONTROLS = /[\p{Cc}\ufffe\uffff]/gu
-const LIGATURES = /[\ufb00-\ufb06\ufb1d-\ufdff\ufe70-\ufefc]/g
-const UNUSUAL = /[^ -~]/
+const CONTROL = /[\p{Cc}\ufffe\uffff]/u
+const LIGATURE = /[\ufb00-\ufb06\ufb1d-\ufdff\ufe70-\ufefc]/
+
 const EAST_ASIAN = /[\u3000-\u9fff\uff00-\uffef]/
 
 /** Its place is given in the frame of its `angle`. */
@@ -84,22 +84,12 @@ function wordAt(textPage: number, from: number, to: number, text: string, style:
   // A font that is made of drawings may give any size, so its letters' width tells more.
   const letter = (right - left) / (to - from)
   const size = letter > 3 * style.size ? 2 * letter : style.size
-  const clean = UNUSUAL.test(text)
-    ? text.replace(CONTROLS, '\ufffd').replace(LIGATURES, (ligature) => ligature.normalize('NFKC'))
-    : text
-  return { text: clean, left, right, baseline, size, from, to, run, heavy, invisible, angle: frame.angle }
+
+  return { text, left, right, baseline, size, from, to, run, heavy, invisible, angle: frame.angle }
 }
 
 const isSpace = (code: number): boolean =>
-  code === 32 ||
-  code === 10 ||
-  code === 13 ||
-  code === 9 ||
-  code === 0xa0 ||
-  (code >= 0x2000 && code <= 0x200b) ||
-  code === 0x3000 ||
-  code === 0x2028 ||
-  code === 0x2029
+  code === 32 || ((code < 32 || code > 127) && /[\s\u200b]/.test(String.fromCharCode(Math.min(code, 0xffff))))
 
 /** PDFium reverses right-to-left text letter by letter, and so also the letters that share one glyph. */
 function withLigaturesJoined(letters: TurnedWord[]): TurnedWord[] {
@@ -159,6 +149,13 @@ function withColumnsTurned(letters: TurnedWord[]): TurnedWord[] {
   )
 }
 
+function textOfCode(code: number): string {
+  if (code === LINE_END_HYPHEN) return '-'
+  const character = String.fromCodePoint(code > 0x10ffff ? 0xfffd : code)
+  if (CONTROL.test(character)) return '\ufffd'
+  return LIGATURE.test(character) ? character.normalize('NFKC') : character
+}
+
 function wordsOfText(textPage: number, codes: number[], byLetter: boolean): TurnedWord[] {
   const words: TurnedWord[] = []
   let [from, text, object] = [0, '', 0]
@@ -178,7 +175,7 @@ function wordsOfText(textPage: number, codes: number[], byLetter: boolean): Turn
     if (own !== object || (byLetter && !isSecondHalf)) endWord(index)
     if (own !== object || !style) style = styleAt(textPage, index, (object = own), style)
     if (!text) from = index
-    text += code === LINE_END_HYPHEN ? '-' : String.fromCodePoint(code > 0x10ffff ? 0xfffd : code)
+    text += code < 127 && code > 32 ? String.fromCharCode(code) : textOfCode(code)
     if (code === LINE_END_HYPHEN) endWord(index + 1)
   }
   endWord(codes.length)

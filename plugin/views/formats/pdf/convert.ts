@@ -28,7 +28,7 @@ async function readInThread(index: number, path: string, share: Share): Promise<
 /** The pages from `first` on: at least that one, and up to `last` as time allows. */
 export async function convert(path: string, first: number, last: number): Promise<PageText[]> {
   const pages = last - first + 1
- const worthwhile = Math.max(Math.floor(pages / PAGES_FOR_A_THREAD), pages > 4 ? otherThreads.length + 1 : 1)
+  const worthwhile = Math.max(Math.floor(pages / PAGES_FOR_A_THREAD), pages > 4 ? otherThreads.length + 1 : 1)
   const isSmall = (await stat(path)).size <= MAX_COPIED_BYTES
   const threads = isSmall ? Math.min(worthwhile, availableParallelism(), MAX_THREADS) : 1
   const share = {

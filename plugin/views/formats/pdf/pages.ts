@@ -61,6 +61,7 @@ const charactersIn = (words: Word[]): number => words.reduce((sum, { text }) => 
 
 /** The words of each direction, with the commonest first. */
 function byDirection(words: TurnedWord[]): TurnedWord[][] {
+  if (words.length > 0 && words.every(({ angle }) => angle === words[0]!.angle)) return [words]
   const groups = new Map<number, TurnedWord[]>()
   for (const word of words) {
     if (!groups.has(word.angle)) groups.set(word.angle, [])
