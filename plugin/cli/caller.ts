@@ -4,6 +4,7 @@ import { type Command, Option } from 'commander'
 import { hasCode } from '../client/errors.js'
 import { sessionFromEnvironment } from '../client/session-variables.js'
 import type { Client, ConnectOptions } from '../client/types.js'
+import { defaultStateDir } from '../platform/locations.js'
 import { XmsgError } from '../wire/errors.js'
 import type { Ref } from '../wire/types.js'
 import { arrivalNotices } from './progress.js'
@@ -115,6 +116,12 @@ async function connectOptions({ as, session, stateDir }: CallerOptions): Promise
   return options
 }
 
+async function forgetLabel(client: Client, label: string, stateDir: string | undefined): Promise<void> {
+  const { releaseIdle } = await import('../client/saved-addresses.js')
+  await client.close()
+  await releaseIdle(label, stateDir).catch(ignore)
+}
+
 /** Connects as whoever the command is, runs `work`, and hangs up. */
 export async function withClient(
   options: CallerOptions,
@@ -125,6 +132,9 @@ export async function withClient(
     import('../client/client.js'),
     connectOptions(options),
   ])
+  const { hasIdentityFile } = await import('../client/identity-file.js')
+  const { as, identityKey, stateDir = defaultStateDir() } = identity
+  const isNewLabel = as !== undefined && as === identityKey && !(await hasIdentityFile(stateDir, as))
   const client = await openClient({
     ...identity,
     reconnect,
@@ -138,7 +148,13 @@ export async function withClient(
     const { label } = client.identity
     if (label === undefined || usesToken() || !hasCode(error, 'denied') || error instanceof OwnRefusal)
       throw error
-    throw new XmsgError('denied', `${error.detail}; this command ran as "${label}", which --as changes`)
+    const { labelsNear } = await import('./near-label.js')
+    const near = (await labelsNear(label, options.stateDir)).map((saved) => `"${saved}"`).join(' or ')
+    const detail = `${error.detail}; this command ran as "${label}", which --as changes`
+    if (!near) throw new XmsgError('denied', detail)
+    // Left in place, the address would take mail that was mistyped in the same way, and nobody would read it.
+    if (isNewLabel) await forgetLabel(client, label, options.stateDir)
+    throw new XmsgError('denied', `${detail}; did you mean ${near}?`)
   } finally {
     await client.close()
   }

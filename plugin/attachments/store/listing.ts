@@ -43,7 +43,11 @@ export function* storedFiles(db: Database): Generator<(ListedItemFile | ListedSt
      WHERE f.id < :id ORDER BY f.id DESC`,
     { id: Number.MAX_SAFE_INTEGER },
   )
-  yield* batchesOf<ListedStaging>(
+  yield* unsentFiles(db)
+}
+
+export function unsentFiles(db: Database): Generator<ListedStaging[], void> {
+  return batchesOf<ListedStaging>(
     db,
     `SELECT s.content, s.principal, s.name, c.size, s.media_type, c.sha256, s.expires_at, NULL AS read_at,
        'unsent' AS state

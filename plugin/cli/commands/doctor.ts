@@ -135,7 +135,7 @@ async function doctor(options: CallerOptions, command: Command): Promise<void> {
     findings.health = { ok, problems, notes }
     findings.advice.push(...problems, ...notes)
   }
-  if (!findings.tesseract) findings.advice.push(`To read the text in images and scans, ${INSTALL_TESSERACT}.`)
+  if (!findings.tesseract) findings.advice.push(`To read the text in images and scans, ${INSTALL_TESSERACT}`)
   await report(options, findings, describe(findings))
   if (!findings.ok) process.exitCode = 1
 }

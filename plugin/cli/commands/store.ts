@@ -6,6 +6,7 @@ import { databaseOf, dbPathFlag, quotaFlags } from '../daemon-flags.js'
 import { type SaveOptions, savingOptions } from '../save.js'
 import type { LogOptions } from '../store/log.js'
 import type { PurgeOptions } from '../store/purge.js'
+import type { SearchOptions } from '../store/search.js'
 import { count, formatSize, moment } from '../values.js'
 
 interface Flags extends Partial<Quotas> {
@@ -53,6 +54,17 @@ async function runLog(flags: Flags & LogOptions): Promise<void> {
 async function runGet(id: string, index: number | undefined, flags: Flags & SaveOptions): Promise<void> {
   const { getFiles } = await import('../store/get.js')
   await getFiles(databaseOf(flags), id, index, flags)
+}
+
+async function runSearch(
+  pattern: string | undefined,
+  flags: Flags & SearchOptions & { secrets?: boolean },
+  command: Command,
+): Promise<void> {
+  if ((pattern === undefined) !== (flags.secrets === true))
+    command.error('error: give either a pattern or --secrets')
+  const { searchStore } = await import('../store/search.js')
+  if (!(await searchStore(databaseOf(flags), pattern, flags))) process.exitCode = 1
 }
 
 async function runPurge(
@@ -103,6 +115,16 @@ export function define(program: Command): void {
     .action(runLog)
 
   savingOptions(forOwner('get', "save a message's files, without marking them read")).action(runGet)
+
+  forOwner(
+    'search',
+    'look through all texts and files, documents and archives included; exit 1 if nothing is found',
+  )
+    .argument('[pattern]', 'words or a regular expression; case counts only if it has a capital')
+    .option('--secrets', 'look for the well-known shapes of keys and tokens instead')
+    .option(...SINCE)
+    .option('--ocr', 'look into images and scans too')
+    .action(runSearch)
 
   forOwner('purge', "remove a message's files from every message and staging that has them; needs the daemon")
     .argument('[message-id]', 'the message or reply')
