@@ -41,6 +41,13 @@ const SCHEMAS: Record<string, string> = {
   daemon_info: 'DaemonInfo',
   create_token: 'CreateTokenAnswer',
   list_tokens: 'ListTokensAnswer',
+  health: 'Health',
+  daemon_files: 'DaemonFilesAnswer',
+  purge_files: 'PurgedFiles',
+  purge_text: 'PurgedText',
+  compact: 'CompactAnswer',
+  list_all_tokens: 'ListAllTokensAnswer',
+  revoke_any_token: 'RevokeAnyTokenAnswer',
 }
 
 export function schemaOf(action: string, fields: Fields): string {

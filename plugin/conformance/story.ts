@@ -1,5 +1,5 @@
 // Plays one case with one cast, step by step.
-import { mkdtempSync } from 'node:fs'
+import { mkdtempSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { ConformanceActorStep, ConformanceDaemonStep } from './types.js'
@@ -87,6 +87,11 @@ export class Story {
   async #setUp(): Promise<void> {
     const { daemon } = this
     this.#scope.daemon = daemon.paths
+    this.#scope.owner = {
+      get secret() {
+        return readFileSync(join(daemon.paths.state, 'xmsg-attachments', 'owner.secret'), 'utf8').trim()
+      },
+    }
     for (const [name, kind] of Object.entries(this.cast)) {
       const actor = isPeerKind(kind)
         ? peerActor(daemon.peer!, this.#exchange)
@@ -114,7 +119,7 @@ export class Story {
     this.#at.expected = expected
 
     const { timeoutSeconds } = this.daemon.plan
-    const deadline = performance.now() + (step.eventually ? timeoutSeconds * 1000 : 0)
+    const deadline = performance.now() + (step.eventually ? (timeoutSeconds + (step.waits ?? 0)) * 1000 : 0)
     for (;;) {
       const answer = await ('who' in step ? this.#promptly(this.#act(step), step.waits) : this.#direct(step))
       const place = difference(expected, answer)

@@ -112,6 +112,13 @@ export interface ConformanceActorStep {
     | 'create_token'
     | 'list_tokens'
     | 'revoke_token'
+    | 'health'
+    | 'daemon_files'
+    | 'purge_files'
+    | 'purge_text'
+    | 'compact'
+    | 'list_all_tokens'
+    | 'revoke_any_token'
     | 'read_all'
     | 'receive'
     | 'http'
@@ -168,4 +175,8 @@ export interface ConformanceDaemonStep {
     [k: string]: unknown
   }
   eventually?: true
+  /**
+   * Seconds that are added to the timeout of `eventually`.
+   */
+  waits?: number
 }

@@ -146,3 +146,26 @@ t.test('a plugin for another contract stops the start', async (t) => {
     detail: /recorder needs contract 2/,
   })
 })
+
+t.test('what is to follow a write runs once it has resolved, and never after a rollback', async (t) => {
+  let host
+  const plugin = {
+    name: 'p',
+    contract: 1,
+    migrations: { prefix: 'p', scripts: [] },
+    mount: (lent) => ((host = lent), {}),
+  }
+  await clockedHost(t, { plugins: [plugin] })
+  const ran = []
+  const follow = (name) => host.afterCommit(() => ran.push([name, host.db.inTransaction]))
+  const refused = () => {
+    follow('refused')
+    throw new Error('rolled back')
+  }
+  await Promise.allSettled([host.write(refused), host.write(() => follow('write'))])
+  await host.writeBulk(() => follow('bulk'))
+  t.strictSame(ran, [
+    ['write', false],
+    ['bulk', false],
+  ])
+})

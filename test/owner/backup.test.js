@@ -90,6 +90,11 @@ t.test('a backup under load brings every agent back after the loss of both folde
     warnings: [/revoked or purged later/],
   })
   t.strictSame(restored.set_aside, [])
+  t.hasStrict(
+    await owner(box, ['token', 'ls', '--all']),
+    [{ tokens: [{ label: 'bob' }] }],
+    'without a daemon',
+  )
 
   ;[daemon, laptopDaemon] = await Promise.all([box.serve(), laptop.serve()])
   await as('bob', async (bob) => {

@@ -10,6 +10,8 @@ import { connect } from '../../dist/client/index.js'
 import { openSession } from '../../dist/session/index.js'
 import { sandbox } from '../support/daemon.js'
 import { startMcp } from '../support/mcp.js'
+import { askAsOwner } from '../support/owner.js'
+import { withDatabase } from '../support/store.js'
 import { must, openLines, sha256 } from '../support/wire.js'
 import { FILES, SERVE_FLAGS } from './stored.js'
 
@@ -30,7 +32,10 @@ for (const fixture of readdirSync(FIXTURES)) {
     mkdirSync(stateDir, { recursive: true })
     execFileSync('tar', ['-xzf', join(FIXTURES, fixture), '--no-same-owner', '-C', stateDir])
     const facts = JSON.parse(readFileSync(join(stateDir, 'facts.json')))
-    await box.serve(SERVE_FLAGS)
+    const stored = readFileSync(box.dbPath)
+    t.has(verify(box.dbPath, true), { ok: true, files: 4 }, 'verify gives a verdict before any migration')
+    t.ok(readFileSync(box.dbPath).equals(stored), 'and leaves the file as it was')
+    const daemon = await box.serve(SERVE_FLAGS)
     const as = async (label, work) => {
       const client = await connect({ as: label, sockets, stateDir })
       return work(client).finally(() => client.close())
@@ -38,6 +43,15 @@ for (const fixture of readdirSync(FIXTURES)) {
 
     t.test('the migrated database is sound', async (t) => {
       t.has(verify(box.dbPath, true), { ok: true, files: 4 })
+      t.match(daemon.stderr, /"tables":"att","from":\d,"to":\d+,"msg":"migrated the database"/)
+      const items = withDatabase(box.dbPath, (db) =>
+        db.prepare('SELECT count(*) FROM host_items').pluck().get(),
+      )
+      t.equal(
+        (await askAsOwner(box, 'health')).use.messages,
+        items,
+        'the running totals count what was there',
+      )
     })
 
     t.test('everyone has their address, queue and files', async (t) => {

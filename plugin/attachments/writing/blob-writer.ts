@@ -132,12 +132,12 @@ export class BlobWriter {
     const { host, store, collector } = this.storage
     const start = this.#written
     const rest = this.#backlog.take()
+    this.#written = facts.size
     const { recorded, replaced } = await host.write(() => {
       const blob = this.#append(start, rest, facts.size - start, facts)
       const { content, replaced } = store.staging.seal(blob, facts)
       return { recorded: record({ ...facts, content }), replaced }
     })
-    this.#written = facts.size
     if (replaced) void collector.collect()
     return recorded
   }

@@ -5,7 +5,7 @@ import { connectSaved } from '../../client/saved-addresses.js'
 import { SessionLabels, sessionOfKey } from '../../client/session-labels.js'
 import { keyOfLabel } from '../../client/own-address.js'
 import type { Client } from '../../client/types.js'
-import { defaultStateDir } from '../../platform/locations.js'
+import { defaultDbPath, defaultStateDir } from '../../platform/locations.js'
 import { XmsgError } from '../../wire/errors.js'
 import type { LabelledToken, ListAllTokensAnswer, RevokeAnyTokenAnswer } from '../../wire/types.js'
 import {
@@ -72,10 +72,18 @@ async function tokensOfSaved(stateDir: string | undefined): Promise<LabelledToke
   return tokens
 }
 
+async function allTokens(): Promise<LabelledToken[]> {
+  try {
+    return (await callAsOwner<ListAllTokensAnswer>('list_all_tokens')).tokens
+  } catch (error) {
+    if (!(error instanceof DaemonDown)) throw error
+    const { storedTokens } = await import('../store/tokens.js')
+    return storedTokens(process.env.XMSG_DB_PATH || defaultDbPath())
+  }
+}
+
 async function list(options: CallerOptions & { all?: boolean }): Promise<void> {
-  const tokens = options.all
-    ? (await callAsOwner<ListAllTokensAnswer>('list_all_tokens')).tokens
-    : await tokensOfSaved(options.stateDir)
+  const tokens = options.all ? await allTokens() : await tokensOfSaved(options.stateDir)
   const head = ['ID', 'LABEL', 'ADDRESS', 'CREATED', 'EXPIRES', 'USED']
   await report(
     options,

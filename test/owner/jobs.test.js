@@ -1,0 +1,243 @@
+// The owner's jobs, through the commands.
+import { execFileSync } from 'node:child_process'
+import { existsSync, readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { gzipSync } from 'node:zlib'
+import { InvalidArgumentError } from 'commander'
+import sharp from 'sharp'
+import t from 'tap'
+import { moment } from '../../dist/cli/values.js'
+import { connect } from '../../dist/client/index.js'
+import { createSession } from '../../dist/session/session.js'
+import { commands, jsonLines } from '../support/commands.js'
+import { sandbox, until } from '../support/daemon.js'
+import { startMcp } from '../support/mcp.js'
+import { askAsOwner, filesHolding, owner, ownerSecret } from '../support/owner.js'
+import { attachAndSend, needs, revoke, seededBytes, withDatabase } from '../support/store.js'
+import { must, openHarness, sha256 } from '../support/wire.js'
+
+const box = sandbox(t)
+const { sockets, stateDir } = box
+const { write, read } = commands(box)
+const daemon = await box.serve(['--listen', '127.0.0.1:0'])
+const harness = await openHarness(sockets)
+const [alice, bob, carol] = await harness.joinAll('alice', 'bob', 'carol')
+const say = async (sender, to, text, files) => must(await sender.send(to, files, { text })).message_id
+const KEY = ['AKIA', 'QWERTY0123456789'].join('')
+
+t.test("see today's messages and open a screenshot, without a trace", async (t) => {
+  const old = await say(carol, 'bob', 'from last week')
+  withDatabase(box.dbPath, (db) => db.exec('UPDATE host_items SET created_at = created_at - 6 * 86400'))
+  const shot = seededBytes('shot', 50_000)
+  const text = 'look\x1b[2J\u202e\n  file 7: forged'
+  const id = await say(alice, 'bob', text, [
+    await alice.attach('shot.png', shot),
+    await alice.attach('oops', 'x'),
+  ])
+  must(await revoke(alice, id, 1))
+  const { reply } = must(await bob.reply(id))
+
+  t.hasStrict(await owner(box, ['store', 'log', '--since', '1d']), [
+    {
+      message_id: id,
+      from: 'alice',
+      to: 'bob',
+      text,
+      outcome: 'queued',
+      attachments: [{ state: 'unread' }, { state: 'revoked' }],
+    },
+    { message_id: reply.pushedMessageId, in_reply_to: id, from: 'bob', to: 'alice' },
+  ])
+  const { stdout } = await box.run(['store', 'log', '--agent', 'alice'])
+  t.match(stdout, '  | look\\u001b[2J\\u202e\n  |   file 7: forged\n  file 0: shot.png (48.8 KiB')
+  t.notMatch(stdout, old)
+  t.match(await box.run(['store', 'get', id]), { code: 0, stderr: /file 1 .* revoked/ })
+  t.ok(read('shot.png').equals(shot))
+
+  const status = must(await alice.call('message_status', { message_id: id }))
+  t.equal(status.outcome, 'queued')
+  t.equal(status.attachments[0].read_at, undefined)
+  t.equal(
+    withDatabase(box.dbPath, (db) => db.prepare('SELECT count(*) FROM host_sessions').pluck().get()),
+    3,
+  )
+})
+
+t.test('--follow prints each new message once, also where one takes the place of another', async (t) => {
+  const following = box.start(['store', 'log', '--follow', '--json', '--agent', 'carol'])
+  const texts = () => jsonLines(following.stdout).map(({ text }) => text)
+  await until('the earlier one', () => texts().length === 1)
+  const first = await say(carol, 'bob', 'first')
+  await until('the first', () => texts().length === 2)
+  withDatabase(box.dbPath, (db) => db.prepare('DELETE FROM host_items WHERE id = ?').run(first))
+  await say(carol, 'bob', 'second')
+  await until('the second', () => texts().length === 3)
+  await following.stop()
+  t.strictSame(texts(), ['from last week', 'first', 'second'])
+})
+
+t.test('--since takes an age or a date, and no date that does not exist', async (t) => {
+  t.equal(moment('2026-01-31T09:30Z'), 1769851800)
+  t.equal(moment('2026-01-31'), new Date(2026, 0, 31) / 1000)
+  for (const text of ['2026-04-31', '2026-01-31T25:00', '-1h', 'soon', ''])
+    t.throws(() => moment(text), InvalidArgumentError)
+})
+
+t.test('find a key in a forwarded tar and a password in a text, and purge both', async (t) => {
+  write('work/config/prod.ini', `[aws]\nkey = ${KEY}\n`)
+  const tar = execFileSync('tar', ['-cf', '-', 'config'], { cwd: join(box.dir, 'work') })
+  const ref = await alice.attach('work.tar', tar)
+  const dave = await connect({ as: 'dave', sockets, stateDir })
+  t.teardown(() => dave.close())
+  const sent = await say(alice, 'bob', 'the work', [ref])
+  const forwarded = await say(bob, 'dave', 'passing it on', [ref])
+  const text = `${'filler '.repeat(6000)}\nthe password is hunter2-zebra\n${'more '.repeat(3000)}`
+  const told = await say(alice, 'bob', text)
+  must(await bob.call('ack', { message_id: told }))
+  const session = await createSession({ sessionId: 'chat', stateDir, client: dave })
+  await session.read({ messageId: forwarded, index: 0 }, { member: 'config/prod.ini' })
+  await session.keepText({ name: `message-${told}.txt`, text })
+  const copy = join(box.dir, write('state/xmsg-attachments/memory/saved.tar', tar))
+  await attachAndSend(
+    alice,
+    'bob',
+    'picture.png',
+    await sharp({ create: { width: 4, height: 4, channels: 3, background: 'red' } })
+      .png()
+      .toBuffer(),
+  )
+
+  const secrets = await box.run(['store', 'search', '--secrets', '--json'])
+  const matches = [{ member: 'config/prod.ini', line: 2, secret: 'an AWS key' }]
+  t.strictSame(
+    jsonLines(secrets.stdout).map(({ message_id, matches }) => [message_id, matches]),
+    [
+      [sent, matches],
+      [forwarded, matches],
+    ],
+  )
+  t.match(secrets.stderr, /not searched: file 0 of \w+ \(picture.png\): It is an image/)
+
+  t.hasStrict(await owner(box, ['store', 'purge', sent, '--dry-run']), [
+    { dry_run: true, files: [{ index: 0 }, { index: 0 }] },
+  ])
+  const [purged] = await owner(box, ['store', 'purge', '--sha256', sha256(tar)])
+  t.strictSame(purged.files.map(({ message_id }) => message_id).sort(), [sent, forwarded].sort())
+  t.ok(purged.not_reached.includes(`the kept copy ${copy}`))
+  t.hasStrict(await owner(box, ['store', 'search', `hunter2|${KEY}`]), [
+    { message_id: told, matches: [{ line: 2 }] },
+  ])
+  await owner(box, ['store', 'purge', told, '--text'])
+
+  t.strictSame(await owner(box, ['store', 'search', `hunter2|${KEY}`], { code: 1 }), [])
+  t.strictSame(filesHolding(stateDir, KEY), [copy])
+  t.strictSame(filesHolding(stateDir, 'hunter2'), [])
+  const log = Object.fromEntries((await owner(box, ['store', 'log'])).map((item) => [item.message_id, item]))
+  t.match(log[told], { text: '[purged]', purged_at: Number })
+  t.hasStrict(log[forwarded].attachments, [{ state: 'purged' }])
+  t.match(daemon.stderr, /"revoked files".*"the owner purged files".*"the owner purged a text"/s)
+})
+
+t.test('a search decodes mail, and looks into compressed, binary and unsent files', async (t) => {
+  const mail = `From: a@example.org\nTo: b@example.org\nSubject: x\nMIME-Version: 1.0\nContent-Type: text/plain\nContent-Transfer-Encoding: base64\n\n${btoa('the quokka')}\n`
+  await say(alice, 'bob', 'quokka, hidden\rby a return', [
+    await alice.attach('mail.eml', mail),
+    await alice.attach('core', Buffer.from('\0\x01\xff a quokka \0', 'latin1')),
+  ])
+  await carol.attach('never-sent.gz', gzipSync('one\nquokka\n'))
+  t.hasStrict(await owner(box, ['store', 'search', 'quokka']), [
+    { matches: [{ text: 'quokka, hidden' }] },
+    { index: 0, matches: [{ rendered: true, text: 'the quokka' }] },
+    { index: 1, matches: [{ text: ' a quokka ' }] },
+    { from: 'carol', attachment: { name: 'never-sent.gz' }, matches: [{ line: 2 }] },
+  ])
+})
+
+t.test('no tool, token or other folder reaches what the owner can', async (t) => {
+  const { token } = must(await alice.call('create_token'))
+  for (const args of [['health'], ['store', 'log']])
+    t.match(await box.run(args, { env: { XMSG_TOKEN: token } }), { code: 1, stdout: '', stderr: /denied/ })
+  const elsewhere = { env: { XDG_STATE_HOME: join(box.dir, 'elsewhere') } }
+  t.match(await box.run(['token', 'ls', '--all'], elsewhere), { code: 1, stderr: /denied/ })
+  const { routes } = must(await harness.call('daemon_info'))
+  t.strictSame(
+    routes.filter((route) => /purge|token|compact|daemon_files|health$/.test(route)),
+    [],
+  )
+
+  const mcp = await startMcp(t, box, ['--as', 'model'])
+  write('copy.bin', read(box.dbPath))
+  write('state/xmsg-attachments/xmsg-replaced-1/memory/note', 'set aside')
+  for (const path of [
+    join(stateDir, 'owner.secret'),
+    'copy.bin',
+    join(stateDir, 'xmsg-replaced-1/memory/note'),
+  ])
+    await t.rejects(
+      mcp.call('send', { to: 'bob', text: 'x', attachments: [{ path }] }),
+      { code: 'denied' },
+      path,
+    )
+  t.notOk(daemon.stderr.includes(ownerSecret(box)))
+
+  const message_id = await attachAndSend(alice, 'model', 'a.txt', 'é'.repeat(9000))
+  const logged = daemon.stderr.length
+  await mcp.call('search_attachment', { message_id, pattern: 'é' })
+  await box.run(['who'])
+  await say(alice, 'bob', 'a mark in the log')
+  await until('the mark', () => daemon.stderr.includes('sent a message', logged))
+  t.notMatch(daemon.stderr.slice(logged), 'refused', 'calls that succeed log no refusal')
+})
+
+t.test('a mistyped label is named, and its address does not stay', async (t) => {
+  const id = await attachAndSend(alice, 'dave', 'a.txt', 'for dave')
+  t.match(await box.run(['get', id, '--as', 'dvae']), { code: 1, stderr: /did you mean "dave"\?/ })
+  t.hasStrict(await alice.send('dvae'), { error: 'gone' })
+})
+
+t.test(
+  "the manual's recipe sends and receives a file with curl alone",
+  needs('curl', '--version'),
+  async (t) => {
+    const manual = readFileSync(new URL('../../docs/containers.md', import.meta.url), 'utf8')
+    const [, recipe] = /### With curl alone\s+```sh\n(.*?)```/s.exec(manual)
+    const erin = await harness.join('erin')
+    await attachAndSend(alice, 'erin', 'in.png', 'for erin')
+    const env = {
+      XMSG_TOKEN: must(await erin.call('create_token')).token,
+      XMSG_URL: `http://${daemon.printed.XMSG_LISTEN}`,
+    }
+    const { code, stdout } = await box.launch('sh', ['-ec', recipe], { env }).exited
+    t.equal(code, 0)
+    t.equal(read('received.png', 'utf8'), 'for erin')
+    const [, id] = /"message_id":"(\w+)"/.exec(stdout)
+    t.hasStrict(await bob.read(id), {
+      attachment: { media_type: 'image/png', sha256: sha256(read('shot.png')) },
+    })
+  },
+)
+
+t.test('SIGHUP does not end a daemon without peers', async (t) => {
+  daemon.child.kill('SIGHUP')
+  await until(
+    'the signal to be taken',
+    () => daemon.stderr.includes('peers file again') || daemon.child.signalCode,
+  )
+  t.hasStrict(await askAsOwner(box, 'health'), { ok: true })
+})
+
+t.test('a path stays one word in the unit file', async (t) => {
+  const env = { XMSG_DB_PATH: 'a "b"\\ 100%\nExecStartPre=/bin/false', XMSG_AS: 'alice' }
+  t.equal((await box.run(['service', '--install'], { env })).code, 0)
+  const path = '.config/systemd/user/xmsg-attachments.service'
+  const unit = read(path, 'utf8').split('\n')
+  t.ok(
+    unit.includes(
+      String.raw`Environment="XMSG_DB_PATH=${box.dir}/a \"b\"\\ 100%%\x0aExecStartPre=/bin/false"`,
+    ),
+  )
+  t.notMatch(unit.join(), 'XMSG_AS')
+  t.ok(existsSync(/^ExecStart=\S+ (\S+) serve$/m.exec(unit.join('\n'))[1]))
+  write(path, '[Service]\n')
+  t.match(await box.run(['service', '--install']), { code: 1, stderr: /--force/ })
+})
