@@ -1,10 +1,12 @@
 import t from 'tap'
+import { connect } from '../../dist/client/index.js'
 import { pdf, zipOf } from '../support/documents.js'
-import { numberedLines, readingBox } from '../support/reading.js'
+import { flat, numberedLines, readingBox } from '../support/reading.js'
 import { bodyPart, filePart, mailOf } from '../support/rendered.js'
 import { sample } from '../support/session.js'
 
-const { read, search, open, idOf, session } = await readingBox(t)
+const box = await readingBox(t)
+const { read, search, open, idOf, session } = box
 
 t.test('the result is what grep -n prints', async (t) => {
   const data = 'a\nb\nhit\nc\nhit\nd\ne\nf\ng\nh\nhit'
@@ -270,4 +272,25 @@ t.test('the reason offers what could find more', async (t) => {
     t.match(reason, /no text/)
     t.notMatch(reason, /picture|shows it/)
   }
+})
+
+t.test("a message's files", async (t) => {
+  await box.serve()
+  const [alice, bob] = await Promise.all(
+    ['alice', 'bob'].map((as) => connect({ as, sockets: box.sockets, stateDir: box.stateDir })),
+  )
+  t.teardown(() => Promise.all([alice.close(), bob.close()]))
+  const reader = await open({ client: bob })
+  async function searchIn(files, options) {
+    const attachments = await Promise.all(
+      files.map((data) => alice.attach({ name: 'file', data: Buffer.from(data) })),
+    )
+    const { message_id: messageId } = await alice.send({ to: 'bob', text: 'files', attachments })
+    return flat((await reader.search({ messageId }, { pattern: 'needle', context: 0, ...options })).content)
+  }
+  const [zip, mail] = [await zipOf({ 'a.txt': 'needle' }), mailOf([bodyPart('needle')])]
+  t.has(await searchIn([zip], { member: 'a.txt' }), { text: '1:needle\n' })
+  await t.rejects(searchIn([zip, mail], { member: 'a.txt' }), { message: /give the index/ })
+  t.match(await searchIn([zip, mail]), { matches: 1, reason: /source of file 1 .*rendered: true/ })
+  t.match((await searchIn([zip, mail], { rendered: true })).text, '[file 1]\n5:needle\n')
 })

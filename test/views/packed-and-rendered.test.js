@@ -42,6 +42,8 @@ t.test('the rarer forms of zstd and xz', async (t) => {
   t.has(await read(joined(skippable, packed('report.zst'), skippable)), { text: REPORT, reason: undefined })
   for (const name of ['no-checksum.zst', 'no-checksum.xz'])
     t.match(await read(packed(name)), { text: REPORT, reason: /No checksum/ })
+  const page = Buffer.from('28b52ffd20073900003c68746d6c3e61', 'hex')
+  t.match(await rendered(page), { text: /^a\n$/, reason: /No checksum/ })
   t.has(await read(packed('sha256-blocks.xz')), { text: REPORT, reason: undefined })
   t.match(await read(flipped(packed('sha256-blocks.xz'), -40)), { view: 'summary', reason: /checksum/ })
   t.has(await read(packed('twice.xz')), { text: REPORT }, 'the inner footer does not end the outer stream')
@@ -118,6 +120,12 @@ t.test('a mail', async (t) => {
   t.equal((await read(MAIL, { member: '__log-2.txt' })).text, 'second')
   t.match((await rendered(MAIL, { member: 'attachment.eml' })).text, '[body]\nforwarded\n')
   t.match((await rendered(MAIL.slice(0, -40))).reason, /cut off/)
+  const bare = (header) => Buffer.from(`From: a@example.com\nSubject: x\n${header}\n\xd0\xd2\n`, 'latin1')
+  const named = (charset) => bare(`Content-Type: text/plain; charset=${charset}\n`)
+  t.match((await rendered(bare(''))).reason, /guessed/)
+  t.match((await rendered(named('cp0'))).reason, /cp0 is not known/)
+  t.match((await rendered(bare(''), { encoding: 'koi8-r' })).text, 'пр')
+  t.match((await rendered(named('koi8-r'), { encoding: 'gbk' })).text, 'пр')
   const both = async (plain, html) =>
     (await rendered(mailOf([bodyPart(plain), bodyPart(html, 'html')], 'alternative'))).text.split(
       '[body]\n',
@@ -147,6 +155,14 @@ t.test('a page of HTML', async (t) => {
   )
   t.match(reason, /scripts were not run/)
   t.has(await read(PAGE, { member: 'embedded.png' }), { view: 'image' })
+  const math = '<html><math><mfrac><mn>1</mn><msup><mi>x</mi><mn>2</mn></msup></mfrac></math>'
+  t.equal((await rendered(math)).text, '(1)/(x^(2))\n')
+  for (const [tags, cause] of [
+    ['<div>'.repeat(10_001), /elements are nested/],
+    ['<table><tr><td>'.repeat(101), /tables are nested/],
+    [`<table><tr>${'<td colspan=1000>'.repeat(10)}${'<tr><td>'.repeat(501)}`, /5 million cells/],
+  ])
+    t.match(await rendered(`<html>${tags}`), { view: 'summary', reason: cause })
   const latin = (head) => Buffer.from(`<html>${head}<p>Caf\xe9`, 'latin1')
   t.equal((await rendered(latin('<meta charset="windows-1252">'))).text, 'Café\n')
   t.match((await rendered(latin(''))).reason, /give encoding/)

@@ -1,5 +1,6 @@
 // HTML as lines of Markdown, in one pass over its tags. No script runs, and no style sheet is applied.
 import { Parser } from 'htmlparser2'
+import { Unreadable } from '../../tree.js'
 import { type Look, markdownTable, markedText, oneLine, type Span } from '../markdown.js'
 import type { DocumentLine } from './writer.js'
 
@@ -15,10 +16,39 @@ const WRAPPERS: Record<string, [before: string, after: string]> = {
   q: ['"', '"'],
   rt: ['(', ')'],
   button: [' ', ' '],
+  msqrt: ['√(', ')'],
+  annotation: [' (', ')'],
 }
 const HIDING_STYLE = /display\s*:\s*none|visibility\s*:\s*hidden/i
 const MAX_SPAN = 1000
 const MAX_INDENT = 20
+const MAX_DEPTH = 10_000
+const MAX_TABLE_DEPTH = 100
+const MAX_TABLE_CELLS = 5_000_000
+/** What stands around each child of an element of MathML, by its place. */
+const MATH: Record<string, [before: string, after: string][]> = {
+  mfrac: [
+    ['(', ')'],
+    ['/(', ')'],
+  ],
+  msup: [
+    ['', ''],
+    ['^(', ')'],
+  ],
+  msub: [
+    ['', ''],
+    ['_(', ')'],
+  ],
+  msubsup: [
+    ['', ''],
+    ['_(', ')'],
+    ['^(', ')'],
+  ],
+  mroot: [
+    ['(', ')'],
+    ['^(1/', ')'],
+  ],
+}
 
 type Attributes = Record<string, string | undefined>
 
@@ -59,6 +89,10 @@ class Flow {
   }
 }
 
+function pastLimit(what: string): Unreadable {
+  return new Unreadable(`Its ${what}, the limit for HTML. A read without rendered gives its source.`)
+}
+
 function tableLines({ rows, isLayout }: Table): DocumentLine[] {
   const width = rows.reduce((most, row) => Math.max(most, row.length), 0)
   if (isLayout || width < 2) return rows.flat(2)
@@ -76,14 +110,15 @@ function fieldText({ type = 'text', value = '', checked }: Attributes): string {
 
 class Page {
   flow = new Flow()
-  /** For each open element, what to do as it closes. */
-  private readonly closers: (() => void)[][] = []
+  /** The open elements, each with how many children it has had, and what to do as it closes. */
+  private readonly open: { name: string; children: number; closers: (() => void)[] }[] = []
   private readonly tables: Table[] = []
   /** For each open list, the number of its next item, if it has numbers. */
   private readonly lists: (number | undefined)[] = []
   private unseen = 0
   private verbatim = 0
   private drawings = 0
+  private quotes = 0
   private look: Look = {}
 
   constructor(private readonly addressOf: (url: string) => string) {}
@@ -93,7 +128,10 @@ class Page {
   }
 
   onopentag(name: string, attributes: Attributes): void {
-    this.closers.push([])
+    const parent = this.open.at(-1)
+    if (this.open.push({ name, children: 0, closers: [] }) > MAX_DEPTH)
+      throw pastLimit('elements are nested more than 10,000 deep')
+    if (parent && Object.hasOwn(MATH, parent.name)) this.wrap(MATH[parent.name]![parent.children++])
     if (UNSEEN.has(name)) this.count('unseen')
     if (this.unseen > 0) return
     if (name === 'svg') this.count('drawings')
@@ -104,7 +142,7 @@ class Page {
   }
 
   onclosetag(): void {
-    for (const close of this.closers.pop()?.reverse() ?? []) close()
+    for (const close of this.open.pop()?.closers.reverse() ?? []) close()
   }
 
   endLine(): void {
@@ -112,7 +150,7 @@ class Page {
   }
 
   private atClose(close: () => void): void {
-    this.closers.at(-1)!.push(close)
+    this.open.at(-1)!.closers.push(close)
   }
 
   /** As the element closes, ends its last line and then calls `close`. */
@@ -121,7 +159,7 @@ class Page {
     this.atClose(() => this.endLine())
   }
 
-  private count(depth: 'unseen' | 'verbatim' | 'drawings'): void {
+  private count(depth: 'unseen' | 'verbatim' | 'drawings' | 'quotes'): void {
     this[depth]++
     this.atClose(() => this[depth]--)
   }
@@ -147,11 +185,12 @@ class Page {
     else if (name === 'option' && attributes.selected !== undefined) this.ontext('[x] ')
     else if (name === 'img' && (src || alt)) this.ontext(`![${alt}](${this.addressOf(src ?? '')})`)
     else if (name === 'iframe' && src) this.ontext(`[frame](${this.addressOf(src)})`)
-    else if (Object.hasOwn(WRAPPERS, name)) {
-      const [before, after] = WRAPPERS[name]!
-      this.ontext(before)
-      this.atClose(() => this.ontext(after))
-    }
+    else if (Object.hasOwn(WRAPPERS, name)) this.wrap(WRAPPERS[name])
+  }
+
+  private wrap([before, after] = ['', '']): void {
+    this.ontext(before)
+    this.atClose(() => this.ontext(after))
   }
 
   private openBlock(name: string, attributes: Attributes): void {
@@ -180,11 +219,11 @@ class Page {
       if (isNumbered) this.lists[this.lists.length - 1] = number! + 1
       flow.lead = ' '.repeat(Math.min(lead.length, MAX_INDENT)) + (isNumbered ? `${number}. ` : '- ')
       this.afterLine(() => (flow.lead = ' '.repeat(lead.length)))
-    } else if (name === 'blockquote') {
+    } else if (name === 'blockquote' && this.quotes < MAX_INDENT) {
+      this.count('quotes')
       const first = flow.lines.length
       this.afterLine(() => {
-        for (const line of flow.lines.slice(first))
-          if (line.text && !line.text.startsWith('> '.repeat(MAX_INDENT))) line.text = `> ${line.text}`
+        for (const line of flow.lines.slice(first)) if (line.text) line.text = `> ${line.text}`
       })
     } else if (name === 'table') this.openTable()
     else if (name === 'tr') table?.rows.push([])
@@ -193,7 +232,8 @@ class Page {
   private openTable(): void {
     const outer = this.tables.at(-1)
     if (outer) outer.isLayout = true
-    this.tables.push({ rows: [], spannedTo: [], isLayout: false })
+    if (this.tables.push({ rows: [], spannedTo: [], isLayout: false }) > MAX_TABLE_DEPTH)
+      throw pastLimit('tables are nested more than 100 deep')
     this.afterLine(() => {
       this.flow.gap()
       for (const line of tableLines(this.tables.pop()!)) this.flow.lines.push(line)
@@ -208,6 +248,8 @@ class Page {
     const row = rows.at(-1)!
     const span = (given = ''): number => Math.min(Math.max(parseInt(given) || 1, 1), MAX_SPAN)
     while ((spannedTo[row.length] ?? 0) >= rows.length) row.push([])
+    if (rows.length * spannedTo.length > MAX_TABLE_CELLS)
+      throw pastLimit('table has more than 5 million cells')
     const outer = this.flow
     this.flow = new Flow()
     for (let column = 0; column < span(colspan); column++) {

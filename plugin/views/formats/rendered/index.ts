@@ -18,7 +18,7 @@ function isNotebook(text: string, name: string): boolean {
   if (!/^\s*\{/.test(text)) return false
   return (
     /\.ipynb$/i.test(name) ||
-    /^\s*\{\s*"nbformat"\s*:\s*\d/.test(text) ||
+    /^\s*\{\s*("metadata".*)?"nbformat"\s*:\s*\d/s.test(text) ||
     /^\s*\{\s*"cells"\s*:\s*\[\s*(\{.*"(cell_type|attachments)"|\].*"nbformat")/s.test(text)
   )
 }

@@ -1,4 +1,5 @@
 // A job for the helper process: a mail as its headers, its decoded body and a list of its attachments.
+import { isUtf8 } from 'node:buffer'
 import { readFile } from 'node:fs/promises'
 import PostalMime, { decodeWords, type Email } from 'postal-mime'
 import { messageOf } from '../../../wire/errors.js'
@@ -10,8 +11,8 @@ import { damaged, decodeSource, type DocumentLine, type Rendering, Writer } from
 const SHOWN_HEADERS = ['From', 'Sender', 'Reply-To', 'To', 'Cc', 'Bcc', 'Date', 'Subject', 'Message-ID']
 const OTHER_HEADERS = 'Its other headers are only in its source.'
 const CUT_OFF = 'The mail is cut off: its last part has no end, so text or attachments may be missing.'
-const UNDECODED =
-  'Some of its text could not be decoded, and shows as U+FFFD. If it names no character set, give encoding, such as "windows-1252".'
+const UNDECODED = 'Some of its text could not be decoded, and shows as U+FFFD.'
+const GUESSED = 'It is not UTF-8 and names no character set, so one was guessed. To name it, give encoding.'
 
 function wordsOf(lines: DocumentLine[]): Set<string> {
   return new Set(lines.flatMap(({ text }) => text.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? []))
@@ -36,6 +37,23 @@ function isCutOff(bytes: Buffer, { headers }: Email): boolean {
   return boundary !== undefined && !bytes.includes(`--${boundary}--`)
 }
 
+function namedCharsets(bytes: Buffer): string[] {
+  const named = bytes
+    .toString('latin1')
+    .matchAll(/(?:^content-type:.*|^[ \t]+)\bcharset="?([\w:.-]{1,40})/gim)
+  return [...new Set(Array.from(named, ([, name]) => name!.toLowerCase()))].filter(
+    (name) => name !== 'us-ascii',
+  )
+}
+
+function isKnown(charset: string): boolean {
+  try {
+    return Boolean(new TextDecoder(charset))
+  } catch {
+    return false
+  }
+}
+
 async function parse(bytes: Buffer): Promise<Email> {
   try {
     // A forwarded mail is then a member, and its text is not taken for this one's.
@@ -48,7 +66,9 @@ async function parse(bytes: Buffer): Promise<Email> {
 export async function render(path: string, renderedPath: string, encoding?: string): Promise<Rendering> {
   const stored = await readFile(path)
   // A character set that the mail names outranks `encoding`.
-  const isUnnamed = encoding && !/charset\s*=\s*"?(?!us-ascii)\w/i.test(stored.toString('latin1'))
+  const charsets = namedCharsets(stored)
+  const unknown = charsets.find((name) => !isKnown(name))
+  const isUnnamed = encoding && charsets.length === 0
   const whole =
     isUnnamed || markedEncoding(stored) ? Buffer.from(decodeSource(stored, encoding).source) : stored
   // An empty first line would end the headers.
@@ -87,6 +107,8 @@ export async function render(path: string, renderedPath: string, encoding?: stri
   const notes = [
     isCutOff(bytes, mail) && CUT_OFF,
     `${mail.subject}${mail.text}${mail.html}`.includes('\ufffd') && UNDECODED,
+    charsets.length === 0 && !isUtf8(bytes) && GUESSED,
+    unknown !== undefined && `Its character set ${unknown} is not known here, so its text may be garbled.`,
     hasOthers && OTHER_HEADERS,
   ]
   return writer.save(

@@ -83,7 +83,7 @@ function writeOutput(writer: Writer, output: Fields, number: number): string | u
     return oneLine(textOf(output.ename)).slice(0, 40)
   }
   writer.mark((output.name ?? output.stream) === 'stderr' ? '[stderr]' : '[output]')
-  if (type === 'stream') writer.text(textOf(output.text))
+  if (type === 'stream') writer.text(writer.withoutDataUrls(textOf(output.text), `cell-${number}`))
   else {
     const old = Object.entries(OLD_FORMS).filter(([key]) => key in output)
     const forms = output.data ?? Object.fromEntries(old.map(([key, mediaType]) => [mediaType, output[key]]))
