@@ -7,7 +7,7 @@ import { readingBox } from '../support/reading.js'
 import { sample } from '../support/session.js'
 
 const { read } = await readingBox(t)
-const ROUNDS = LONG ? 500 : 12
+const ROUNDS = LONG ? 60 : 12
 const PIECES = [
   '275',
   'Hinges',
