@@ -9,14 +9,15 @@ const SHARED = { absWorkingDir: ROOT, bundle: true, platform: 'node', target: 'n
 
 /** The packages that most runs need. Each becomes one file too, with its licence. Others are loaded as usual. */
 const PACKED = ['commander', 'mime']
+/** main.ts does not use the bundle for a command that may need these. */
+const LEFT_OUT = ['../session/session.js', './patch.js', './forwarding.js']
 const packedImports = new Set()
 
 const packageOf = (specifier) => specifier.split('/')[0]
 const packedFile = (specifier) => `packages/${specifier.replaceAll('/', '-')}.cjs`
 
 function resolveImport({ path, resolveDir }) {
-  // main.ts does not use the bundle for a command that may need a session.
-  if (path === '../session/session.js') return { external: true }
+  if (LEFT_OUT.includes(path)) return { external: true }
   if (path.startsWith('.')) return { path: join(resolveDir, path.replace(/\.js$/, '.ts')) }
   if (!PACKED.includes(packageOf(path))) return { external: true }
   packedImports.add(path)

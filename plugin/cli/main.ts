@@ -18,9 +18,9 @@ async function loadCommands(): Promise<CommandModule[]> {
   return Promise.all((asked.length > 0 ? asked : all).map(load))
 }
 
-/** With these, a command may look into a file, and the code for that is not in the bundle. */
-const needsSession = process.argv.some((word) => /^--(extract|forward|since)\b/.test(word))
-const quick = QUICK_COMMANDS.find((name) => name === process.argv[2] && !needsSession)
+/** The code for these flags is not in the bundle, where it would slow every start. */
+const needsMore = process.argv.some((word) => /^--(extract|forward|since)\b/.test(word))
+const quick = QUICK_COMMANDS.find((name) => name === process.argv[2] && !needsMore)
 const require = process.getBuiltinModule('node:module').createRequire(import.meta.url)
 if (quick) await (require('./quick-commands.cjs') as typeof Quick).run(quick)
 else await (await import('./program.js')).runProgram(loadCommands)

@@ -126,7 +126,7 @@ async function* gzipped(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8
     Readable.from(chunks, { objectMode: false }),
     createGzip({ chunkSize: 256 * 1024 }),
     () => {},
-  ) as AsyncIterable<Buffer>
+  )
 }
 
 /** Reads a file only for what that finds of secrets. */
