@@ -245,7 +245,8 @@ t.test('merged, missing and nested cells keep the others in their columns', asyn
     ],
     [cell(inner), control('<w14:checkbox><w14:checked w14:val="1"/></w14:checkbox>', cell('☒'))],
   )
-  t.strictSame(await blocksOf(docx([rows])), [
+  t.strictSame(await blocksOf(docx([table([cell('Another table')]), rows])), [
+    '| Another table |\n| --- |',
     '| A |  | C |\n| --- | --- | --- |\n|  | b1<br>b2 |  |\n| n1 / n2<br>n3 / n4 | [x] |  |',
   ])
 })

@@ -47,17 +47,26 @@ class WordDocument {
     )
   }
 
-  /** A block at a time is held as a tree. */
+  /** Only one paragraph or one row of a table at a time is held as a tree. */
   async body(): Promise<Block[]> {
     const story = new Story(this.shared, this.main)
     const blocks: Block[][] = []
+    let isInTable = false
+    const enter = (name: string, parent?: string): boolean => {
+      if (parent !== 'body') return isInTable && parent === 'tbl'
+      blocks.push(story.endTable())
+      isInTable = name === 'tbl'
+      if (isInTable) blocks.push(story.beginTable())
+      return !isInTable
+    }
     const visit = (element: Element): void => {
+      if (isInTable) return story.addToTable(element)
       for (const section of element.name === 'sectPr' ? [element] : descendants(element, 'sectPr'))
         this.#sections.push(section)
       blocks.push(story.blocksOf([element]))
     }
-    await this.office.read(this.path, new ElementReader((_, parent) => parent === 'body', visit))
-    return [...blocks.flat(), ...story.rest()]
+    await this.office.read(this.path, new ElementReader(enter, visit))
+    return [...blocks.flat(), ...story.endTable(), ...story.rest()]
   }
 
   async notes(kind: NoteKind): Promise<Block[]> {

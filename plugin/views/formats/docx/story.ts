@@ -58,8 +58,8 @@ export class Story {
   readonly #fields: Fields
   /** What a paragraph leaves to the next, when its end was deleted or it is only a large first letter. */
   #carried?: Line
-  /** The style of each table that is under way, the innermost last. */
-  readonly #tableStyles: (string | undefined)[] = []
+  /** Those that are under way, the innermost last. */
+  readonly #tables: { style?: string; rows: string[][] }[] = []
 
   constructor(
     private readonly shared: Shared,
@@ -69,7 +69,7 @@ export class Story {
   }
 
   get #isInTable(): boolean {
-    return this.#tableStyles.length > 0
+    return this.#tables.length > 0
   }
 
   /** The next elements of the story. */
@@ -78,8 +78,11 @@ export class Story {
       switch (element.name) {
         case 'p':
           return this.#paragraph(element)
-        case 'tbl':
-          return [...this.rest(), ...this.#table(element)]
+        case 'tbl': {
+          const before = this.beginTable()
+          for (const part of element.children) this.addToTable(part)
+          return [...before, ...this.endTable()]
+        }
         case 'altChunk':
           return this.part.chunks.get(this.part.relationships.namedBy(element)?.path) ?? []
         case 'oMath':
@@ -92,6 +95,33 @@ export class Story {
           return element.name.endsWith('Pr') ? [] : this.blocksOf(element.children)
       }
     })
+  }
+
+  /** Gives what was left before it. */
+  beginTable(): Block[] {
+    const before = this.rest()
+    this.#tables.push({ rows: [] })
+    return before
+  }
+
+  /** Takes a table's properties or a row. A merged cell's text is in the first of its places. */
+  addToTable(element: Element): void {
+    const table = this.#tables.at(-1)!
+    if (element.name === 'tblPr') table.style = valueAt(element, 'tblStyle')
+    for (const row of this.#kept([element], 'tr', 'trPr', 'del')) {
+      const cells = this.#kept(row.children, 'tc', 'tcPr', 'cellDel').flatMap((cell) => [
+        textOfBlocks(this.whole(cell)),
+        ...emptyCells(Number(valueAt(cell, 'tcPr', 'gridSpan')) - 1),
+      ])
+      table.rows.push([...emptyCells(Number(valueAt(row, 'trPr', 'gridBefore'))), ...cells])
+    }
+  }
+
+  /** Gives the table that is under way, if any. One within a cell is a line for each row. */
+  endTable(): Block[] {
+    const rows = this.#tables.pop()?.rows ?? []
+    const text = (this.#isInTable ? rows.map((cells) => cells.join(' / ')) : markdownTable(rows)).join('\n')
+    return text ? [{ text }] : []
   }
 
   /** What is left at its end. */
@@ -124,7 +154,7 @@ export class Story {
 
   #paragraph(paragraph: Element): Block[] {
     const own = child(paragraph, 'pPr')
-    const style = this.shared.styles.ofParagraph(own, this.#tableStyles.at(-1))
+    const style = this.shared.styles.ofParagraph(own, this.#tables.at(-1)?.style)
     const line = { spans: [], after: [], ...this.#carried, style }
     this.#carried = undefined
     this.#addInline(paragraph.children, {}, line)
@@ -249,25 +279,17 @@ export class Story {
     for (const text of blocks) line.after.push(markedText([{ text, hidden: look.hidden }]))
   }
 
-  /** A merged cell's text is in the first of its places. A table within a cell is a line for each row. */
-  #table(table: Element): Block[] {
-    const empty = (count: number): string[] =>
-      Array<string>(Math.min(Math.max(Math.trunc(count) || 0, 0), MAX_SPAN)).fill('')
-    const kept = (holder: Element, name: string, ...deletion: string[]): Element[] =>
-      this.#unwrapped(holder.children).filter((each) => each.name === name && !child(each, ...deletion))
-    this.#tableStyles.push(valueAt(table, 'tblPr', 'tblStyle'))
-    const rows = kept(table, 'tr', 'trPr', 'del').map((row) => [
-      ...empty(Number(valueAt(row, 'trPr', 'gridBefore'))),
-      ...kept(row, 'tc', 'tcPr', 'cellDel').flatMap((cell) => [
-        textOfBlocks(this.whole(cell)),
-        ...empty(Number(valueAt(cell, 'tcPr', 'gridSpan')) - 1),
-      ]),
-    ])
-    this.#tableStyles.pop()
-    const text = (this.#isInTable ? rows.map((cells) => cells.join(' / ')) : markdownTable(rows)).join('\n')
-    return text ? [{ text }] : []
+  /** Those of a table's rows or of a row's cells that no tracked change deletes. */
+  #kept(elements: Element[], name: string, ...deletion: string[]): Element[] {
+    const all = this.#unwrapped(elements).filter((each) => each.name === name)
+    const kept = all.filter((each) => !child(each, ...deletion))
+    this.shared.references.changes += all.length - kept.length
+    return kept
   }
 }
+
+const emptyCells = (count: number): string[] =>
+  Array<string>(Math.min(Math.max(Math.trunc(count) || 0, 0), MAX_SPAN)).fill('')
 
 /** A check box stores a sign, and an empty control its prompt. Both are rewritten in place, at whatever level they stand. */
 function contentOf(control: Element): Element[] {
