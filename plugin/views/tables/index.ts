@@ -1,7 +1,8 @@
 // Finds the tables of a node, and describes them.
 import { cutToBytes } from '../../wire/utf8.js'
 import type { Database, Node, Table, TextRequest, ViewedFile } from '../tree.js'
-import { counted, nameInSql } from './wording.js'
+import { nameInSql } from './wording.js'
+import { counted } from '../text/layout.js'
 
 const MAX_ROW_BYTES = 600
 

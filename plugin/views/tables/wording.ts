@@ -8,8 +8,6 @@ export const literal = (text: string): string => `'${text.replaceAll("'", "''")}
 export const nameInSql = (name: string): string =>
   /^[\p{L}_][\p{L}\d_]*$/u.test(name) ? name : identifier(name)
 
-export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`
-
 export const excerpt = (text: string): string =>
   JSON.stringify(text.length > 50 ? `${text.slice(0, 50)}…` : text)
 

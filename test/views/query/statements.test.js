@@ -211,7 +211,7 @@ t.test('pages come from one result, in whole rows', async (t) => {
 
 t.test('by token, a model sums a received table in three calls; revoking it leaves nothing', async (t) => {
   const listen = await freeAddress()
-  await box.serve(['--listen', listen])
+  await box.serve(['--listen', listen, '--max-attachment-bytes=100MiB'])
   const { token } = JSON.parse((await box.run(['token', 'create', 'far', '--json'])).stdout)
   const model = await startMcp(t, box, [], { env: { XMSG_URL: `http://${listen}`, XMSG_TOKEN: token } })
   const sender = await connect({ as: 'near', sockets: box.sockets, stateDir: box.stateDir })

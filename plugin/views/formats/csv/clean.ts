@@ -24,6 +24,8 @@ const UNTIDY = String.raw`(?i)^="|^[\s\pZ\x{feff}]|[\s\pZ\x{feff}]$|[\r\x{fffd}]
 const ON_ALL_ROWS = /^The header is taken|^Columns whose names|stays text: not all|in UTC\.$/
 /** DuckDB's own choice would leave the helper too large to be kept for the next statement. */
 const BUFFER_BYTES = 4 * 1024 ** 2
+/** Each column takes a statement to check, so for a wider table the short cut is none. */
+const MAX_COLUMNS = 300
 
 function patternOf(type: string): string {
   const [, width, scale] = /^DECIMAL\((\d+),(\d+)\)$/.exec(type) ?? []
@@ -80,7 +82,8 @@ export async function loadIfClean(
 ): Promise<Described | undefined> {
   const { layout, columns, notes } = start
   const isPlain = layout.header?.place === 1 && layout.header.cells.length === columns.length
-  if (!isPlain || notes.some((note) => !ON_ALL_ROWS.test(note))) return undefined
+  if (!isPlain || columns.length > MAX_COLUMNS || notes.some((note) => !ON_ALL_ROWS.test(note)))
+    return undefined
   return withConnection(async (connection) => {
     try {
       await store(connection, strictSelect(csvPath, separator, start), path)

@@ -3,7 +3,8 @@ import Sqlite from 'better-sqlite3'
 import { messageOf, XmsgError } from '../../../wire/errors.js'
 import { failed, refused, TOO_MUCH_MEMORY } from '../../tables/database.js'
 import { type Batch, csvLine, type Result, type Row, writeResult } from '../../tables/result-file.js'
-import { counted, identifier, nameInSql } from '../../tables/wording.js'
+import { identifier, nameInSql } from '../../tables/wording.js'
+import { counted } from '../../text/layout.js'
 import { type Table, Unreadable } from '../../tree.js'
 
 /** Some pragmas take effect as they are prepared, so a statement's first word is checked before that. */

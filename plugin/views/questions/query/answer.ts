@@ -8,7 +8,7 @@ import type { Subject } from '../../question.js'
 import { roomIn, viewAt, type ViewSettings } from '../../results.js'
 import { databaseOf, notesOn, tableLine, tableLines } from '../../tables/index.js'
 import { resultLines } from '../../tables/result-file.js'
-import { counted } from '../../tables/wording.js'
+import { counted } from '../../text/layout.js'
 import { countOf } from '../../text/encoding.js'
 import type { Room } from '../../text/page.js'
 import { type Database, type Node, type Table, Unreadable } from '../../tree.js'
@@ -83,13 +83,13 @@ async function fill(
   return page
 }
 
-function checkOffset(offset: number, count: number, noun: string): void {
+function checkNotPastEnd(offset: number, count: number, noun: string): void {
   if (offset > count)
     throw new XmsgError('bad_request', `offset ${offset} is past the end: there are ${counted(count, noun)}`)
 }
 
 async function describe(database: Database, offset: number, room: Room): Promise<View> {
-  checkOffset(offset, database.tables.length, 'table')
+  checkNotPastEnd(offset, database.tables.length, 'table')
   const rest = database.tables.slice(offset)
   const { text, count, isCut } = await fill(
     rest.map((table, index) => (index > 0 ? '\n' : '') + tableLines(table).join('\n')),
@@ -122,7 +122,7 @@ async function run(database: Database, sql: string, offset: number, room: Room):
     throw new XmsgError('bad_request', detail.trim())
   })
   const { rows, keptRows } = details
-  checkOffset(offset, rows, 'row')
+  checkNotPastEnd(offset, rows, 'row')
   const lines = resultLines(path, offset)
   const header = await fill([(await lines.next()).value!], { ...room, bytes: room.bytes / 2 })
   const page = await fill(lines, {

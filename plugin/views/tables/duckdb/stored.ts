@@ -1,4 +1,5 @@
 // Every table that DuckDB is asked about lies in a Parquet file. This writes and describes one.
+import { messageOf } from '../../../wire/errors.js'
 import type { Table } from '../../tree.js'
 import { csvLine, type Row } from '../result-file.js'
 import { excerpt, identifier, literal, nameInSql } from '../wording.js'
@@ -9,6 +10,8 @@ export type Described = Omit<Table, 'name'>
 /** A text column is searched for lookalikes if its first rows hold no more different values than this. */
 const MAX_LABELS = 500
 const SAMPLE_ROWS = 2000
+/** Each statement takes the longer to begin, the more columns the table has. */
+const COLUMNS_AT_ONCE = 50
 
 export async function store(connection: Connection, select: string, path: string): Promise<void> {
   const options =
@@ -40,6 +43,15 @@ const plainForm = (label: string): string =>
     .replace(/[\s\p{Cc}]+/gu, ' ')
     .replace(/^ |(?<=[\p{L}\d])[ .,;]{1,3}$/gu, '')
 
+function twinsAmong(labels: string[]): string[] | undefined {
+  const seen = new Map<string, string>()
+  for (const label of labels.sort()) {
+    const form = plainForm(label)
+    if (seen.has(form)) return [seen.get(form)!, label]
+    seen.set(form, label)
+  }
+}
+
 /** Warns of labels such as `North` and `north`, which a GROUP BY keeps apart. */
 async function lookalikes(connection: Connection, path: string, { columns }: Described): Promise<string[]> {
   const texts = columns.filter(({ type }) => type === 'VARCHAR').map(({ name }) => name)
@@ -47,20 +59,23 @@ async function lookalikes(connection: Connection, path: string, { columns }: Des
   const table = parquetAt(path)
   const counts = texts.map((name) => `approx_count_distinct(${identifier(name)})`).join(', ')
   const [sampled] = await rowsOf(connection, `SELECT ${counts} FROM (FROM ${table} LIMIT ${SAMPLE_ROWS})`)
+  const labelled = texts.filter((_, index) => Number(sampled![index]) <= MAX_LABELS)
   const notes: string[] = []
-  for (const name of texts.filter((_, index) => Number(sampled![index]) <= MAX_LABELS)) {
-    const column = identifier(name)
-    const short = `SELECT DISTINCT ${column} FROM ${table} WHERE strlen(${column}) < 100`
-    const labels = await rowsOf(connection, `${short} ORDER BY 1 LIMIT ${20 * MAX_LABELS}`)
-    const seen = new Map<string, string>()
-    for (const label of labels.flat()) {
-      const twin = seen.get(plainForm(label))
-      seen.set(plainForm(label), label)
-      if (twin === undefined) continue
-      notes.push(
-        `${nameInSql(name)} has values that differ only in case, spacing or punctuation, and count as different: ${excerpt(twin)}, ${excerpt(label)}.`,
-      )
-      break
+  for (let start = 0; start < labelled.length; start += COLUMNS_AT_ONCE) {
+    const names = labelled.slice(start, start + COLUMNS_AT_ONCE)
+    const lists = names.map(
+      (name) =>
+        `list_filter(list(DISTINCT ${identifier(name)}), lambda v: strlen(v) < 100)[:${20 * MAX_LABELS}]`,
+    )
+    const [row] = await rowsOf<(string[] | null)[]>(connection, `SELECT ${lists.join(', ')} FROM ${table}`)
+    for (const [index, name] of names.entries()) {
+      const twins = twinsAmong(row![index] ?? [])
+        ?.map(excerpt)
+        .join(', ')
+      if (twins)
+        notes.push(
+          `${nameInSql(name)} has values that differ only in case, spacing or punctuation, and count as different: ${twins}.`,
+        )
     }
   }
   return notes
@@ -73,5 +88,9 @@ export async function describeStored(
   notes: string[],
 ): Promise<Described> {
   const table = await describe(connection, path)
-  return { ...table, notes: [...notes, ...(await lookalikes(connection, path, table))] }
+  const twins = await lookalikes(connection, path, table).catch((error: unknown) => {
+    if (!messageOf(error).startsWith('Out of Memory')) throw error
+    return ['It has too many different texts to look for ones that differ only in case.']
+  })
+  return { ...table, notes: [...notes, ...twins] }
 }
