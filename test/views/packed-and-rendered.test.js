@@ -120,6 +120,7 @@ t.test('a mail', async (t) => {
   t.equal((await read(MAIL, { member: '__log-2.txt' })).text, 'second')
   t.match((await rendered(MAIL, { member: 'attachment.eml' })).text, '[body]\nforwarded\n')
   t.match((await rendered(MAIL.slice(0, -40))).reason, /cut off/)
+  t.equal((await rendered(MAIL.replaceAll('\r\n', '\r'))).text, (await rendered(MAIL)).text)
   const bare = (header) => Buffer.from(`From: a@example.com\nSubject: x\n${header}\n\xd0\xd2\n`, 'latin1')
   const named = (charset) => bare(`Content-Type: text/plain; charset=${charset}\n`)
   t.match((await rendered(bare(''))).reason, /guessed/)
@@ -155,6 +156,7 @@ t.test('a page of HTML', async (t) => {
   )
   t.match(reason, /scripts were not run/)
   t.has(await read(PAGE, { member: 'embedded.png' }), { view: 'image' })
+  t.equal((await rendered(PAGE.replaceAll('\n', '\r'))).text, text)
   const math = '<html><math><mfrac><mn>1</mn><msup><mi>x</mi><mn>2</mn></msup></mfrac></math>'
   t.equal((await rendered(math)).text, '(1)/(x^(2))\n')
   for (const [tags, cause] of [

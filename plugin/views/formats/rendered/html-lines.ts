@@ -74,7 +74,7 @@ class Flow {
     this.spans = []
     if (verbatim) {
       if (joined === '') return
-      for (const text of joined.replace(/^\r?\n|\r?\n$/g, '').split('\n')) this.lines.push({ text })
+      for (const text of joined.replace(/^\n|\n$/g, '').split('\n')) this.lines.push({ text })
       return
     }
     const title = oneLine(joined)
@@ -267,7 +267,7 @@ export function htmlLines(html: string, addressOf: (url: string) => string): Doc
     ontext: (text) => page.ontext(text),
     onopentag: (name, attributes) => page.onopentag(name, attributes),
     onclosetag: () => page.onclosetag(),
-  }).end(html)
+  }).end(html.replace(/\r\n?/g, '\n'))
   page.endLine()
   const { lines } = page.flow
   return lines.at(-1)?.text === '' ? lines.slice(0, -1) : lines

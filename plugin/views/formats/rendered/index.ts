@@ -25,7 +25,7 @@ function isNotebook(text: string, name: string): boolean {
 
 function isMail(text: string, name: string): boolean {
   if (/\.(eml|mht|mhtml)$/i.test(name)) return /^(From .*\r?\n)?[!-9;-~]+:/.test(text.trimStart())
-  const [fields = '', ...body] = text.split(/\r?\n\r?\n/)
+  const [fields = '', ...body] = text.replace(/\r\n?/g, '\n').split('\n\n')
   // Without a body in sight, the last line may be cut off.
   const lines = fields.split('\n').slice(0, body.length > 0 ? undefined : -1)
   if (lines.length < 2 || !lines.every((line) => MAIL_HEADER.test(line))) return false

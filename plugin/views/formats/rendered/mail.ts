@@ -3,7 +3,7 @@ import { isUtf8 } from 'node:buffer'
 import { readFile } from 'node:fs/promises'
 import PostalMime, { decodeWords, type Email } from 'postal-mime'
 import { messageOf } from '../../../wire/errors.js'
-import { markedEncoding } from '../../text/encoding.js'
+import { markedEncoding, UTF_8 } from '../../text/encoding.js'
 import { oneLine } from '../markdown.js'
 import { linesOf } from './html.js'
 import { damaged, decodeSource, type DocumentLine, type Rendering, Writer } from './writer.js'
@@ -73,6 +73,7 @@ export async function render(path: string, renderedPath: string, encoding?: stri
     isUnnamed || markedEncoding(stored) ? Buffer.from(decodeSource(stored, encoding).source) : stored
   // An empty first line would end the headers.
   const bytes = whole.subarray(whole.findIndex((byte) => byte > 0x20))
+  if (!bytes.includes('\n')) UTF_8.returnsToLineFeeds(bytes)
   const mail = await parse(bytes)
   const writer = new Writer()
   for (const name of SHOWN_HEADERS) {
