@@ -203,8 +203,11 @@ export interface ItemField<Value = unknown> {
   name: string
   /** For `check_send`, and no part of a send: throws if no value could go there, and gives fields for the answer. */
   foresee?(kind: Item['kind'], admission: Admission): Promise<object>
-  /** Before the idempotency check. The result joins the fingerprint; undefined skips the other hooks. */
-  normalise(given: unknown): Value | undefined
+  /**
+   * Before the idempotency check. The result joins the fingerprint; undefined skips the other hooks. A peer's item
+   * may come with the `update` that `leaving` gave there.
+   */
+  normalise(given: unknown, update?: string): Value | undefined
   /** The only hook that may wait. It runs for a local sender, unless a known key is about to be replayed. */
   prepare?(value: Value, sender: Principal): Promise<void>
   /** After a known key was replayed and the node resolved, before the recipient is. Also for a peer's item. */
@@ -213,8 +216,11 @@ export interface ItemField<Value = unknown> {
   commit(value: Value, item: Item): void
   /** Next, in the same transaction. It must change nothing: a host also calls it to compare a repeated item. */
   describe(value: Value, item: Item): Description
-  /** Before each attempt to pass a held item to its peer. A throw gives the item up, and its sender is told why. */
-  leaving?(item: Item): void
+  /**
+   * Before each attempt to pass a held item to its peer. A throw gives the item up, and its sender is told why. The
+   * field's value is the same in every attempt, so what has changed since is given as an update, in printable ASCII.
+   */
+  leaving?(item: Item): string | undefined
   /** Inside the transaction that records a peer's answer. Only now does `item.recipient` say whom the peer chose. */
   settled?(item: Item): void
   /** Inside the transaction that removes an item because its peer refused it. Not called for one that expires. */

@@ -6,8 +6,15 @@ import { fileByHash, type HeldFile } from './reading/access.js'
 import type { Context } from './context.js'
 import { namingOf } from './writing/intake.js'
 import { checkSize } from './writing/quotas.js'
-import { expectFiles, checkCrossing, checkFetchable, explainRefusal } from './remote/admission.js'
+import {
+  expectFiles,
+  checkCrossing,
+  checkFetchable,
+  explainRefusal,
+  type SentRef,
+} from './remote/admission.js'
 import { limitsOfPeer } from './remote/peer-limits.js'
+import { revokedIn, revokedUpdate } from './remote/revoking.js'
 import { waitToForward } from './remote/waiting.js'
 import { refOf } from './store/stored-file.js'
 
@@ -24,12 +31,13 @@ function authorise(context: Context, sender: Principal, refs: readonly Ref[]): H
   })
 }
 
-function envelopeLine({ name, size, media_type, sha256 }: Ref, index: number): string {
-  return `[xmsg] attachment ${index}: name="${name}" size=${size} type=${media_type} sha256=${sha256}; read it with the xmsg read_attachment tool`
+function envelopeLine({ name, size, media_type, sha256, revoked }: SentRef, index: number): string {
+  const hint = revoked ? 'its sender has revoked it' : 'read it with the xmsg read_attachment tool'
+  return `[xmsg] attachment ${index}: name="${name}" size=${size} type=${media_type} sha256=${sha256}; ${hint}`
 }
 
 /** `attachments` on send and reply. */
-export function attachmentsField(context: Context): ItemField<Ref[]> {
+export function attachmentsField(context: Context): ItemField<SentRef[]> {
   const { maxAttachmentsPerMessage } = context.settings
   return {
     name: 'attachments',
@@ -40,17 +48,21 @@ export function attachmentsField(context: Context): ItemField<Ref[]> {
       return limitsOfPeer(context, peer.node)
     },
 
-    normalise(given) {
+    normalise(given, update) {
       if (Array.isArray(given) && given.length > maxAttachmentsPerMessage) {
         throw new XmsgError(
           'bad_request',
           `${given.length} files are more than --max-attachments-per-message (${maxAttachmentsPerMessage}); send several messages`,
         )
       }
-      const refs = check('AttachmentsField', { attachments: given }).attachments.map((ref) => {
-        checkSize(context, ref.size)
-        return refOf({ ...ref, ...namingOf(ref) })
-      })
+      const revoked = revokedIn(update)
+      const refs = check('AttachmentsField', { attachments: given }).attachments.map(
+        (ref, index): SentRef => {
+          const isRevoked = revoked.includes(index)
+          if (!isRevoked) checkSize(context, ref.size)
+          return { ...refOf({ ...ref, ...namingOf(ref) }), ...(isRevoked && { revoked: true }) }
+        },
+      )
       return refs.length > 0 ? refs : undefined
     },
 
@@ -70,9 +82,12 @@ export function attachmentsField(context: Context): ItemField<Ref[]> {
       context.store.files.bind(item, files)
     },
 
-    describe: (refs) => ({ envelopeLines: refs.map(envelopeLine), value: refs }),
+    describe: (refs) => ({ envelopeLines: refs.map(envelopeLine), value: refs.map(refOf) }),
 
-    leaving: (item) => checkFetchable(context, item.kind, item.peer!),
+    leaving(item) {
+      checkFetchable(context, item.kind, item.peer!)
+      return revokedUpdate(context, item.id)
+    },
 
     removed: (item) => context.store.files.removeOfItem(item.id),
 

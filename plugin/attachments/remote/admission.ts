@@ -11,6 +11,9 @@ import { absenceOf, allowsFiles, FILES, lackOf, wordLacking } from './permission
 const MAX_ARRIVING_FILES = 1000
 const XMSG_MAX_FILES = 8
 
+/** A Ref of an item. `revoked` marks one that a peer's sender took back while the item was held there. */
+export type SentRef = Ref & { revoked?: true }
+
 function notCrossing(cause: string): XmsgError {
   return new XmsgError('unavailable', `files do not cross, because ${cause}; send the text alone`)
 }
@@ -39,6 +42,15 @@ export function checkFetchable(context: Context, kind: Item['kind'], crossing: C
   )
 }
 
+function checkReachable({ host }: Context, node: string): void {
+  if (host.peers?.find(node)?.reachable !== false) return
+  // Its link may be about to come up, so an outbox should try again.
+  throw new XmsgError(
+    'service_unavailable',
+    'the receiving node could not fetch the files: it has no address for the sending node, and no link from it ("dial" in the peers file)',
+  )
+}
+
 function checkPeerRoom(context: Context, node: string, refs: readonly Ref[]): void {
   const { settings, store } = context
   const bytes = refs.reduce((sum, { size }) => sum + size, 0)
@@ -60,21 +72,19 @@ function checkPeerRoom(context: Context, node: string, refs: readonly Ref[]): vo
 }
 
 /** Inside the write that stores a peer's item. Its Refs are only claims, so none is matched to bytes that are here. */
-export function expectFiles(context: Context, item: Item, node: string, refs: readonly Ref[]): void {
+export function expectFiles(context: Context, item: Item, node: string, refs: readonly SentRef[]): void {
   const { host, store, fetcher } = context
-  if (host.peers?.find(node)?.reachable === false) {
-    // Its link may be about to come up, so an outbox should try again.
-    throw new XmsgError(
-      'service_unavailable',
-      'the receiving node could not fetch the files: it has no address for the sending node, and no link from it ("dial" in the peers file)',
-    )
+  const toFetch = refs.filter(({ revoked }) => !revoked)
+  if (toFetch.length > 0) {
+    checkReachable(context, node)
+    checkPeerRoom(context, node, toFetch)
   }
-  checkPeerRoom(context, node, refs)
-  const ids = store.files.bind(
-    item,
-    refs.map((ref) => ({ ...ref, content: NO_CONTENT })),
-  )
-  for (const [position, ref] of refs.entries()) store.arriving.add(ids[position]!, node, ref)
+  const gone = { item: item.id, expires_at: item.expiresAt, read_at: null, revoked_at: host.now() }
+  // Last first, as `Files.bind` does.
+  for (const [position, ref] of [...refs.entries()].reverse()) {
+    if (ref.revoked) store.revoked.add({ ...ref, ...gone, position, peer_said: 'gone' })
+    else store.arriving.add(store.files.add(item, position, { ...ref, content: NO_CONTENT }), node, ref)
+  }
   const fetch = (): void => fetcher.refresh()
   if (host.afterCommit) host.afterCommit(fetch)
   // On a host without the hook, an empty write resolves once this one is settled.

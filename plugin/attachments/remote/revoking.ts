@@ -40,3 +40,14 @@ export function confirmRevoke({ store }: Context, item: string, { path }: HeldCa
   const file = store.revoked.ofItem(item).find((file) => peerPathOf(file) === path)
   if (file) store.revoked.noteDropped(file)
 }
+
+/** What goes along with a held item, so that its peer neither fetches a revoked file nor refuses the item for it. */
+export function revokedUpdate({ store }: Context, item: string): string | undefined {
+  const indexes = store.revoked.ofItem(item).map(({ position }) => position)
+  return indexes.length > 0 ? `revoked=${indexes.join(',')}` : undefined
+}
+
+/** The indexes that a peer's `revokedUpdate` names. */
+export function revokedIn(update = ''): number[] {
+  return new URLSearchParams(update).get('revoked')?.match(/\d+/g)?.map(Number) ?? []
+}

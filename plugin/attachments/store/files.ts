@@ -38,15 +38,13 @@ type NewFile = Pick<StoredFile, 'content' | 'name' | 'media_type'>
 export class Files {
   constructor(private readonly sql: Statements) {}
 
-  /** Gives the files' ids. The last is added first, so that a listing by descending id shows them in their order. */
-  bind(item: Item, files: readonly NewFile[]): number[] {
-    return [...files.entries()]
-      .reverse()
-      .map(([position, file]) => this.#add(item, position, file))
-      .reverse()
+  /** The last is added first, so that a listing by descending id shows them in their order. */
+  bind(item: Item, files: readonly NewFile[]): void {
+    for (const [position, file] of [...files.entries()].reverse()) this.add(item, position, file)
   }
 
-  #add(
+  /** Gives the file's id. */
+  add(
     { id, sender, recipient, expiresAt }: Item,
     position: number,
     { content, name, media_type }: NewFile,

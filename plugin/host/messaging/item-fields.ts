@@ -7,6 +7,9 @@ import type { Extras } from '../store/items.js'
 /** The fields that plugins add to a send or reply, by name. */
 export type FieldValues = Record<string, unknown>
 
+/** What has changed about each field while its item was held, in its plugin's own words. */
+export type FieldUpdates = Record<string, string | undefined>
+
 /** Runs the plugins' hooks on their fields of send and reply. */
 export class ItemFields {
   constructor(private readonly fields: readonly ItemField[]) {}
@@ -53,9 +56,10 @@ export class ItemFields {
     return facts
   }
 
-  normalise(given: FieldValues): FieldValues {
+  normalise(given: FieldValues, updates: FieldUpdates = {}): FieldValues {
     const values: FieldValues = {}
-    for (const field of this.#present(given)) values[field.name] = field.normalise(given[field.name])
+    for (const field of this.#present(given))
+      values[field.name] = field.normalise(given[field.name], updates[field.name])
     return values
   }
 
@@ -88,8 +92,10 @@ export class ItemFields {
     return JSON.stringify(Object.fromEntries(described)) === JSON.stringify(stored.fields)
   }
 
-  leaving(stored: Extras, item: Item): void {
-    for (const field of this.#present(stored.fields)) field.leaving?.(item)
+  leaving(stored: Extras, item: Item): FieldUpdates {
+    return Object.fromEntries(
+      this.#present(stored.fields).map((field) => [field.name, field.leaving?.(item)]),
+    )
   }
 
   settled(stored: Extras, item: Item): void {

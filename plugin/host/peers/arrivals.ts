@@ -10,6 +10,7 @@ import type { Draft, MessageStore } from '../messaging/message-store.js'
 import { contractItemOf } from '../messaging/wire-forms.js'
 import { type Party, principalOf, remoteParty, sameParty } from '../parties.js'
 import type { Outcome, StoredItem } from '../store/items.js'
+import type { FromOutbox } from './headers.js'
 import type { Peer } from './peer.js'
 
 /** An id is remembered for no longer than this, however long its sender says that it will try. */
@@ -18,13 +19,11 @@ const MAX_PULLS = 1000
 /** Until the peer has answered a send, we have only the name that we sent, and not the id that it resolved to. */
 const UNRESOLVED: readonly Outcome[] = ['pending', 'held', 'failed']
 
-export interface Arrival {
+export interface Arrival extends FromOutbox {
   id: string
   sender: Party
   text: string
   given: FieldValues
-  /** For how many seconds more the peer would send it again, if it comes from an outbox. */
-  retriesFor?: number
 }
 
 export interface ArrivingReply extends Arrival {
@@ -160,7 +159,7 @@ export class Arrivals {
     const { writer, items, keys, now, settings, log } = this.core
     const { id, sender, text, retriesFor = 0 } = arrival
     this.messages.checkText(text)
-    const values = this.fields.normalise(arrival.given)
+    const values = this.fields.normalise(arrival.given, arrival.updates)
     // An outbox may try for longer than items last here. The id is then kept as a key, which outlives its item.
     const key = { principal: principalOf(sender).id, scope: 'send', key: id } as const
     const { item, isNew } = await writer.write(() => {

@@ -4,7 +4,7 @@ import type { ErrorCode } from '../../wire/types.js'
 import { logSent } from '../activity-log.js'
 import type { Core } from '../core.js'
 import { MAX_HELD_PER_PEER } from '../limits.js'
-import type { ItemFields } from '../messaging/item-fields.js'
+import type { FieldUpdates, ItemFields } from '../messaging/item-fields.js'
 import type { MessageStore } from '../messaging/message-store.js'
 import { contractItemOf } from '../messaging/wire-forms.js'
 import { principalOf } from '../parties.js'
@@ -22,6 +22,12 @@ const LATER: Partial<Record<ErrorCode, Delay>> = {
   rate_limited: 'sender',
   service_unavailable: 'recipient',
   storage_full: 'recipient',
+}
+
+/** Gives a refusal that waiting will not cure, and throws any other error. */
+function finalRefusal(error: unknown): PeerRefusal {
+  if (error instanceof PeerRefusal && !LATER[error.code]) return error
+  throw error
 }
 
 /** A caller whose request is still open. It hears of a refusal as an error, and so gets no notice. */
@@ -159,31 +165,26 @@ export class Outbox {
     const { fields } = this.messaging
     const item = core.items.get(row.item)
     if (item?.outcome !== 'held') return void (await core.writer.write(() => core.outbox.remove(row)))
+    let updates: FieldUpdates
     try {
-      fields.leaving(item.extras, contractItemOf(item, core.node))
+      updates = fields.leaving(item.extras, contractItemOf(item, core.node))
     } catch (error) {
       // Nothing leaves for a peer that is down, and the cause may be gone by the time that it is back.
       const whyDown = await peer.whyDown()
       if (whyDown !== undefined) throw new PeerDown('peer_unreachable', whyDown)
       return this.#giveUp(row, { error: toXmsgError(error), refused: false })
     }
-    const answer = await transmit(core, peer, item).catch((error: unknown) => {
-      if (error instanceof PeerRefusal && !LATER[error.code]) return error
-      throw error
-    })
+    const retriesFor = item.expiresAt - core.now()
+    const answer = await transmit(core, peer, item, { retriesFor, updates }).catch(finalRefusal)
     if (!(answer instanceof PeerRefusal)) return this.#settle(row, answer)
     return this.#giveUp(row, { error: fields.explain(item.extras.fields, answer), refused: true })
   }
 
   async #makeCall(peer: Peer, row: OutboxRow): Promise<void> {
     const call = JSON.parse(row.request) as HeldCall
-    const taken = await peer.call({ ...call, signal: AbortSignal.timeout(TIMEOUT_MS) }).then(
-      ({ body }) => readUpTo(body, MAX_ANSWER_BYTES).then(() => true),
-      (error: unknown) => {
-        if (error instanceof PeerRefusal && !LATER[error.code]) return false
-        throw error
-      },
-    )
+    const answer = await peer.call({ ...call, signal: AbortSignal.timeout(TIMEOUT_MS) }).catch(finalRefusal)
+    const taken = !(answer instanceof PeerRefusal)
+    if (taken) await readUpTo(answer.body, MAX_ANSWER_BYTES)
     await this.core.writer.write(() => {
       if (this.core.outbox.remove(row) && taken) this.onAnswered(row.item, call)
     })

@@ -25,6 +25,7 @@ import {
   unexpected,
 } from './answers.js'
 import { Channel, POOLS, SILENCE_MS } from './channel.js'
+import { type FromOutbox, outboxHeaders, WHOLE_LIST } from './headers.js'
 import type { TlsIdentity } from './own-node.js'
 import type { PeerConfig } from './peers-file.js'
 
@@ -34,14 +35,6 @@ export const TIMEOUT_MS = 5000
 const MAX_IN_FLIGHT = 64
 const MAX_LABELS = 10_000
 
-/** Headers of our own. A released node and xmsg ignore them, whereas they would refuse a new field. */
-export const HEADERS = {
-  /** The item comes from an outbox, which tries again for so many seconds. */
-  retriesFor: 'x-xmsg-retries-for',
-  /** The asker takes a list of sessions of any length. */
-  wholeList: 'x-xmsg-whole-list',
-} as const
-
 /** No answer came at all. */
 export class PeerDown extends XmsgError {}
 export class PeerTimeout extends PeerDown {}
@@ -49,7 +42,7 @@ export class PeerTimeout extends PeerDown {}
 interface Question {
   path: string
   json?: object
-  headers?: Record<string, string>
+  headers?: Record<string, string | undefined>
   maxBytes: number
 }
 
@@ -107,15 +100,15 @@ export class Peer {
 
   async sendMessage(
     message: PeerMessage,
-    retriesFor?: number,
+    fromOutbox: FromOutbox,
   ): Promise<{ sessionId: string; outcome: SendResult['outcome'] }> {
-    const answer = await this.#post('/fed/v2/messages', message, retriesFor)
+    const answer = await this.#post('/fed/v2/messages', message, fromOutbox)
     const { sessionId, outcome } = checkAnswer(this.#who, 'PeerMessageAnswer', answer)
     return { sessionId, outcome: outcome === 'accepted' ? 'queued' : nearest(outcome) }
   }
 
-  async sendReply(reply: PeerReply, retriesFor?: number): Promise<ReplyRecord['pushOutcome']> {
-    const answer = await this.#post('/fed/v2/replies', reply, retriesFor)
+  async sendReply(reply: PeerReply, fromOutbox: FromOutbox): Promise<ReplyRecord['pushOutcome']> {
+    const answer = await this.#post('/fed/v2/replies', reply, fromOutbox)
     const { push_outcome: outcome } = checkAnswer(this.#who, 'PeerReplyAnswer', answer)
     return outcome === 'accepted' ? 'pushed' : nearest(outcome)
   }
@@ -123,7 +116,7 @@ export class Peer {
   /** When asked too often, it gives the peer's last answer again, which is at most 3 s old. */
   sessions(): Promise<PeerSession[]> {
     if (!this.#questions.sessions.take() && this.#lastListing) return this.#lastListing
-    const headers = { [HEADERS.wholeList]: '1' }
+    const headers = { [WHOLE_LIST]: '1' }
     const listing = this.#ask({ path: '/fed/v2/sessions?v=2', headers, maxBytes: MAX_LISTING_BYTES })
     return (this.#lastListing = listing.then((answer) => {
       const sessions = sessionsOf(this.#who, answer)
@@ -187,17 +180,14 @@ export class Peer {
     )
   }
 
-  async #post(path: string, json: object, retriesFor: number | undefined): Promise<unknown> {
+  async #post(path: string, json: object, fromOutbox: FromOutbox): Promise<unknown> {
     if (this.#inFlight >= MAX_IN_FLIGHT) {
       throw new PeerRefusal(
         'rate_limited',
         `${MAX_IN_FLIGHT} messages are already on their way to ${this.#who}; try again later`,
       )
     }
-    const headers = {
-      'content-type': 'application/json',
-      ...(retriesFor !== undefined && { [HEADERS.retriesFor]: String(retriesFor) }),
-    }
+    const headers = { 'content-type': 'application/json', ...outboxHeaders(fromOutbox) }
     this.#inFlight++
     try {
       return await this.#ask({ path, json, headers, maxBytes: MAX_ANSWER_BYTES })

@@ -12,7 +12,8 @@ import type { MessageStore } from '../messaging/message-store.js'
 import { replyRecordOf } from '../messaging/wire-forms.js'
 import { fromNameOf, originOf, principalOf, remoteParty } from '../parties.js'
 import type { Arrival, Arrivals } from './arrivals.js'
-import { HEADERS, type Peer } from './peer.js'
+import { type FromOutbox, readOutboxHeaders, WHOLE_LIST } from './headers.js'
+import type { Peer } from './peer.js'
 import { perMinute, type Rate } from './rates.js'
 import type { PeerTable } from './table.js'
 
@@ -70,15 +71,11 @@ export function peerEndpoints(parts: RouteParts): Endpoint<Peer>[] {
   const questionRate = perMinute('a peer', 60, 'requests for sessions and replies')
   const maxJsonBytes = maxLineBytes(core.settings.maxBodyBytes)
 
-  function sourceOf(
-    { caller, request }: IncomingCall,
-    origin: Origin,
-  ): Pick<Arrival, 'sender' | 'retriesFor'> {
+  function sourceOf({ caller, request }: IncomingCall, origin: Origin): Pick<Arrival, 'sender'> & FromOutbox {
     const sender = remoteParty(origin, caller.name)
     senderRate(principalOf(sender).id)
     if (sender.kind === 'instance') caller.noteLabel(sender.name, sender.label)
-    const seconds = String(request.headers[HEADERS.retriesFor])
-    return { sender, retriesFor: /^\d+$/.test(seconds) ? Number(seconds) : undefined }
+    return { sender, ...readOutboxHeaders(request.headers) }
   }
 
   return [
@@ -142,7 +139,7 @@ export function peerEndpoints(parts: RouteParts): Endpoint<Peer>[] {
         permit(call, 'list', questionRate)
         await call.turn()
         const sessions = [...directory.live().reverse(), ...directory.inactive(core.settings.replyTtlSeconds)]
-        const takesAll = call.request.headers[HEADERS.wholeList] !== undefined
+        const takesAll = call.request.headers[WHOLE_LIST] !== undefined
         return { json: takesAll ? sessions : fitting(sessions, XMSG_MAX_LIST_BYTES) }
       },
     },

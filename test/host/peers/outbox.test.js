@@ -148,6 +148,33 @@ t.test('a full queue delays its own messages and replies, in order, and no other
   t.match(await bob.reply(followUp.pushedMessageId), { reply: { pushOutcome: 'pushed' } })
 })
 
+t.test('a file that is revoked while held no longer gets its message delayed or refused', async (t) => {
+  const skip = monotonicClock(t)
+  const limits = { maxAttachmentBytes: 100, maxPeerBytes: 150 }
+  const { server, laptop, alice, bob } = await pairedHosts(t, { laptop: limits })
+  const sendFiles = async (text, ...sizes) => {
+    const files = await Promise.all(sizes.map((size) => alice.attach(`${size}`, 'x'.repeat(size))))
+    return must(await alice.send('bob@laptop', files, { text })).message_id
+  }
+  const revokeFirst = async (message_id) =>
+    must(await alice.call('revoke_attachment', { message_id, index: 0 }))
+  const overQuota = await sendFiles('over the quota', 100, 99)
+  t.equal(await outcome(alice, overQuota), 'held')
+  const tooLarge = await sendFiles('too large', 101, 2)
+  await revokeFirst(tooLarge)
+  await revokeFirst(overQuota)
+  skip(60)
+  await server.host.sweep()
+  await emptied(server)
+  t.match(await drain(laptop), [
+    { message_id: overQuota, attachments: { length: 2, 0: { size: 100, revoked: undefined } } },
+    { message_id: tooLarge, envelope: /attachment 0: .*revoked it\n.*attachment 1: .*read it/ },
+  ])
+  t.match(await bob.read(tooLarge, 0), { error: 'gone' })
+  t.match(await bob.read(tooLarge, 1), { data: 'xx' })
+  t.same(await drain(server), [])
+})
+
 t.test("1,000 held messages drain at the peer's rate, past a queue that fills", async (t) => {
   const skip = monotonicClock(t)
   const { server, laptop } = await pairedHosts(t)
