@@ -35,14 +35,15 @@ function joined(pieces: string[]): string {
     .join('')
 }
 
-const signsOf = (text: string): string => joined([...text].map((sign) => SIGNS.get(sign) ?? sign))
+const signsOf = (text: string): string =>
+  joined([...text.replace(INVISIBLE, '')].map((sign) => SIGNS.get(sign) ?? sign))
 
 function runOf(run: Element): string {
   const text = descendants(run, 't')
     .map(({ text }) => text)
     .join('')
     .replace(ITALIC_LETTER, (letter) => letter.normalize('NFKC'))
-    .replace(INVISIBLE, '')
+
     .replaceAll('−', '-')
   if (text === '') return ''
   if (switchAt(run, 'rPr', 'nor')) return `\\text{${text}}`

@@ -112,7 +112,8 @@ const allText = ({ text, children }: Element): string => [text, ...children.map(
 /** A form's controls are kept in the older language of drawings, in which Excel does not close a `<br>`. */
 async function controlNotes(office: OfficePackage, path: string): Promise<Note[]> {
   const xml = (await office.bytesOf(path)).toString()
-  if (!/ObjectType=["'](?!Note)/.test(xml)) return []
+  // Mostly it holds only the frames of comments.
+  if (xml.trimEnd().endsWith('</xml>') && !/ObjectType=["'](?!Note)/.test(xml)) return []
   const shapes: Element[] = []
   const reader = new ElementReader(
     (name) => name === 'shape',
