@@ -24,7 +24,7 @@ function registryOf(parts: HostParts): Registry {
     ['limits', ''],
     ['disk', 'disk_'],
   ] as const) {
-    for (const [name, value] of Object.entries(figures[part]) as [string, number][])
+    for (const [name, value] of Object.entries<number>(figures[part]))
       gauge(`xmsg_${prefix}${name}`, `${part}.${name} of xmsg-attachments health.`, value)
   }
   const isFull = problems.length > 0 || parts.core.writer.room.isFull

@@ -5,6 +5,7 @@ import { join } from 'node:path'
 import t from 'tap'
 import { RESERVE_BYTES } from '../../dist/host/database/room.js'
 import { sandbox, until } from '../support/daemon.js'
+import { askAsOwner } from '../support/owner.js'
 import {
   attachAndSend,
   MIB,
@@ -79,6 +80,7 @@ t.test(
     t.hasStrict(await post(box, large), { status: 507, json: { error: 'storage_full' } })
     for (const answer of await Promise.all(writes.map((write) => write())))
       t.match(answer, { error: 'storage_full', detail: /disk/ })
+    t.match(await askAsOwner(box, 'health'), { ok: false, problems: [/The disk .* is full/] })
     t.ok((await bob.readAll(oldId)).equals(old), 'the old file reads')
     const { attachments } = must(await bob.call('message_status', { message_id: oldId }))
     t.type(attachments[0].read_at, 'number', 'and the read is noted')
@@ -91,6 +93,7 @@ t.test(
     const restarted = await disk.serve()
     t.hasStrict(await post(box, large), { status: 507 }, 'a daemon starts on the full disk')
     disk.makeRoom()
+    t.hasStrict(await askAsOwner(box, 'health'), { ok: true })
     const harness = await openHarness(box.sockets)
     Object.assign(alice, await harness.join('alice', alice.reclaim))
     Object.assign(bob, await harness.join('bob', bob.reclaim))

@@ -38,7 +38,12 @@ function causeOf(error: unknown): string {
   return error.message.split(/(?<=\.) /)[0]!
 }
 
-async function* textsOfParts(place: Place, node: Node, outer: Where, ocr: boolean): AsyncGenerator<Piece> {
+async function* textsOfParts(
+  place: Place,
+  node: Node,
+  outer: Where,
+  ocr: boolean,
+): AsyncGenerator<Piece, void, undefined> {
   if (!node.text)
     return yield { where: outer, unread: `It is an image${ocr ? '' : '; --ocr reads its text'}.` }
   for (const part of (await node.children?.()) ?? [node]) {
@@ -57,7 +62,12 @@ async function* textsOfParts(place: Place, node: Node, outer: Where, ocr: boolea
   }
 }
 
-async function* textsOfNode(place: Place, node: Node, where: Where, ocr: boolean): AsyncGenerator<Piece> {
+async function* textsOfNode(
+  place: Place,
+  node: Node,
+  where: Where,
+  ocr: boolean,
+): AsyncGenerator<Piece, void, undefined> {
   if (node.kind !== 'archive') yield* textsOfParts(place, node, where, ocr)
   if (node.rendered) {
     const rendered = await inForm(node, { rendered: true, ocr: ocr || undefined })
@@ -73,7 +83,7 @@ export async function* textsOf(
   find: () => Place | Promise<Place>,
   where: Where,
   ocr: boolean,
-): AsyncGenerator<Piece> {
+): AsyncGenerator<Piece, void, undefined> {
   try {
     const place = await find()
     const node = await inForm(await place.open(), { ocr: ocr || undefined })

@@ -82,7 +82,7 @@ function peerFindings(peers: PeerStatus[], now: number): Findings {
       findings.notes.push(`The peer ${name} has not dialled in.${mail}`)
     else if (state === 'down')
       findings.problems.push(
-        `The peer ${name} is down (${detail}).${mail} Check that it runs, and listens at ${address}.`,
+        `The peer ${name} is down: ${detail}.${mail} Start it, or remove it with \`peer rm\`.`,
       )
     else if (held_since !== undefined && now - held_since >= HOUR)
       findings.problems.push(`The peer ${name} is up, but takes no mail.${mail} Run \`health\` there.`)
