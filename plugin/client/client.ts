@@ -9,8 +9,13 @@ import { identify, resume } from './presence.js'
 import { SocketTransport } from './socket-transport.js'
 import { tokenAccess } from './token-access.js'
 import { type ActionFrame, type Transport, withoutStatus } from './transport.js'
-import type { Client, ConnectOptions, Content, Feature } from './types.js'
+import type { Client, ConnectOptions, Content, Feature, Identity } from './types.js'
 import { MAX_WAIT_SECONDS } from './waiting.js'
+
+/** A node's first pairing renames it under its clients, and other nodes know it only by the new name. */
+function followRenaming(identity: Identity, { nodes: [own] }: Pick<wire.ListAnswer, 'nodes'>): void {
+  if (own) identity.address = identity.address.replace(/@.*/, () => `@${own.node}`)
+}
 
 /** Uploads and downloads are loaded at their first use, so that a command that makes none starts sooner. */
 export function clientOver(channel: Channel, options: ConnectOptions = {}): Client {
@@ -86,7 +91,9 @@ export function clientOver(channel: Channel, options: ConnectOptions = {}): Clie
     },
     async list({ details, ...query } = {}) {
       const frame = { ...query, action: 'list', details: await detailsField(details) }
-      return withoutStatus(await channel.call<wire.ListAnswer>(frame))
+      const listed = withoutStatus(await channel.call<wire.ListAnswer>(frame))
+      if (query.node === undefined) followRenaming(channel.identity, listed)
+      return listed
     },
 
     stage: async (entries, staging) => (await files()).stage(entries, staging),

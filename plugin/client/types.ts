@@ -53,7 +53,7 @@ export interface Arrival {
 }
 
 export interface Identity {
-  /** `ID@NODE`. */
+  /** `ID@NODE`. If a first pairing renames the node, the next `list` brings the new name. */
   address: string
   label?: string
   /** False inside another process's session, whose harness delivers the messages. */

@@ -14,8 +14,8 @@ export const list = defineTool({
   anonymous: true,
   async run(_args, { link, sessionId }, { limits }) {
     const client = await link.client()
-    const { address, label = null } = client.identity
     const [live, parked] = await Promise.all([client.list({ details: true }), parkedAgents(client)])
+    const { address, label = null } = client.identity
     // One that connected between the two answers is in both.
     const liveAddresses = new Set(live.recipients.map((recipient) => recipient.address))
     const stillParked = parked.filter((agent) => !liveAddresses.has(agent.address))

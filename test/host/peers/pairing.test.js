@@ -4,6 +4,7 @@ import { get } from 'node:http'
 import { createServer as createHttps, request } from 'node:https'
 import { createServer } from 'node:net'
 import t from 'tap'
+import { connect } from '../../../dist/client/index.js'
 import { formatCode, parseCode } from '../../../dist/host/peers/code.js'
 import { until } from '../../support/daemon.js'
 import { invite, joinWith, monotonicClock, pairedHosts, restartableHost } from '../../support/pairing.js'
@@ -26,6 +27,7 @@ t.test(
     const [alice, bob] = [await server.agent('alice'), await laptop.agent('bob')]
     const [oldAlice, oldBob] = [alice.address, bob.address]
     const { message_id: queued } = must(await alice.send(oldAlice, [await alice.attach('a', 'early')]))
+    const client = await connect({ as: 'carol', sockets: server.sockets, stateDir: server.stateDir })
 
     const code = await invite(t, server)
     const joined = must(await joinWith(laptop, ` ${code.slice(0, 60)}\r\n${code.slice(60)}\n`))
@@ -37,6 +39,11 @@ t.test(
     t.match(entries(laptop), { server: { dial: true, outbox: true } })
     t.match(await drain(server), { length: 1, 0: { message_id: queued } })
     t.equal(`${await alice.readAll(queued)}`, 'early')
+    await client.list({ node: 'laptop' })
+    t.equal(client.identity.address.split('@')[1], oldAlice.split('@')[1])
+    await client.list()
+    t.match(await bob.send(client.identity.address), { address: new RegExp(`@${server.host.node}$`) })
+    await client.close()
 
     for (const when of ['at once', 'after a restart']) {
       t.match(await alice.send(oldAlice), { address: `${alice.reclaim.id}@${server.host.node}` }, when)
