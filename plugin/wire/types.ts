@@ -915,7 +915,7 @@ export interface PeerStatus {
    */
   address?: string
   /**
-   * Why it is down.
+   * Why it is down, or why its mail waits although it is up.
    */
   detail?: string
   [k: string]: unknown

@@ -62,7 +62,12 @@ async function list(options: { dbPath?: string; peersFile?: string; json?: boole
   })
   const head = ['NAME', 'NODE', 'STATE', 'LAST SEEN', 'HELD', 'ALLOW']
   await report(options, { peers }, peers.length > 0 ? table([head, ...peers.map(rowOf)]) : 'no peers')
-  for (const { detail, address } of peers) if (detail && address && !options.json) warn(detail)
+  if (options.json) return
+  for (const { state, detail, address } of peers) {
+    if (detail && state === 'up') warn(`mail is held, because ${detail}`)
+    // A peer that dials us may well be off.
+    else if (detail && address) warn(detail)
+  }
 }
 
 async function remove(given: string, options: { json?: boolean }): Promise<void> {

@@ -85,7 +85,9 @@ function peerFindings(peers: PeerStatus[], now: number): Findings {
         `The peer ${name} is down: ${detail}.${mail} Start it, or remove it with \`peer rm\`.`,
       )
     else if (held_since !== undefined && now - held_since >= HOUR)
-      findings.problems.push(`The peer ${name} is up, but takes no mail.${mail} Run \`health\` there.`)
+      findings.problems.push(
+        `The peer ${name} is up, but takes no mail${detail ? ` (${detail})` : ''}.${mail} Run \`health\` there.`,
+      )
   }
   return findings
 }

@@ -5,13 +5,18 @@ import type { OutboxRow } from '../store/outbox.js'
 /** Who has to wait after an attempt that must be made again. */
 export type Delay = 'peer' | 'sender' | 'recipient'
 
-/**
- * The first pause and the longest, for each name that waits. A refused attempt uses up some of the peer's rate, so
- * the more that wait, the longer they do.
- */
-const PAUSES: Record<Delay, { firstMs: number; maxMs: number }> = {
+/** A refused attempt uses up some of the peer's rate, so the more names that wait, the longer they do. */
+interface PauseLength {
+  /** The first pause and the longest, for each name that waits. */
+  firstMs: number
+  maxMs: number
+  maxInAllMs?: number
+}
+
+const PAUSES: Record<Delay, PauseLength> = {
   peer: { firstMs: 250, maxMs: 15_000 },
-  sender: { firstMs: 1000, maxMs: 5000 },
+  // After a minute the peer's whole rate is back, and a longer pause would waste it.
+  sender: { firstMs: 1000, maxMs: 5000, maxInAllMs: 60_000 },
   recipient: { firstMs: 1000, maxMs: 10_000 },
 }
 
@@ -22,13 +27,31 @@ class Pause {
   until = 0
   rounds = 0
 
-  constructor(private readonly length: { firstMs: number; maxMs: number }) {}
+  constructor(private readonly length: PauseLength) {}
 
   add(name: string): void {
     if (this.names.size === 0) this.rounds++
-    const { firstMs, maxMs } = this.length
-    this.until =
-      performance.now() + Math.min(firstMs * 2 ** (this.rounds - 1), maxMs) * this.names.add(name).size
+    this.names.add(name)
+    const { firstMs, maxMs, maxInAllMs = Infinity } = this.length
+    const eachMs = Math.min(firstMs * 2 ** (this.rounds - 1), maxMs)
+    this.until = performance.now() + Math.min(eachMs * this.names.size, maxInAllMs)
+  }
+}
+
+/** Recipients whose mail waits. An id and its label are one recipient, but two ids that share a label are two. */
+class Recipients {
+  readonly #names = new Set<string>()
+  readonly #labelsOfIds = new Set<string | undefined>()
+
+  constructor(private readonly labelOf: (id: string) => string | undefined) {}
+
+  add(name: string): void {
+    this.#names.add(name)
+    this.#labelsOfIds.add(this.labelOf(name))
+  }
+
+  has(name: string): boolean {
+    return this.#names.has(name) || this.#labelsOfIds.has(name) || this.#names.has(this.labelOf(name) ?? name)
   }
 }
 
@@ -47,6 +70,7 @@ export class Drain {
     private readonly core: Core,
     private readonly node: string,
     private readonly attempt: (row: OutboxRow) => Promise<Delay | undefined>,
+    private readonly labelOf: (id: string) => string | undefined,
   ) {}
 
   /** Resolves once all that is left has to wait. */
@@ -92,10 +116,11 @@ export class Drain {
     const { peer, sender, recipient } = this.#pauses
     for (const { names, until } of [peer, sender, recipient]) if (until <= performance.now()) names.clear()
     if (peer.names.size > 0 || this.core.stopping.aborted) return undefined
-    const waiting = new Set(recipient.names)
+    const waiting = new Recipients(this.labelOf)
+    for (const name of recipient.names) waiting.add(name)
     for (const row of this.core.outbox.ready(this.node, this.core.now())) {
-      if (sender.names.has(row.sender)) waiting.add(row.recipient)
-      if (!waiting.has(row.recipient)) return row
+      if (!sender.names.has(row.sender) && !waiting.has(row.recipient)) return row
+      waiting.add(row.recipient)
     }
     return undefined
   }

@@ -86,13 +86,13 @@ export class PeerNetwork {
   statuses(): Promise<PeerStatus[]> {
     return Promise.all(
       this.table.all.map(async (peer) => {
-        const detail = await peer.whyDown()
-        const state = detail === undefined ? 'up' : 'down'
+        const whyDown = await peer.whyDown()
+        const stored = storedStatus(this.parts.core, peer.config)
         return {
-          ...storedStatus(this.parts.core, peer.config),
-          state,
+          ...stored,
+          state: whyDown === undefined ? 'up' : 'down',
           last_seen: peer.lastSeen ?? null,
-          detail,
+          detail: whyDown ?? (stored.held > 0 ? peer.whyHeld : undefined),
         }
       }),
     )

@@ -62,12 +62,8 @@ export class Outbox {
         `${MAX_HELD_PER_PEER} messages are already held for ${config.nickname}, which is the limit; send again once it has taken some`,
       )
     }
-    // A message may name its recipient by id or by label, and keeps its place in the order either way.
-    this.#add(item, {
-      request: '',
-      sender: principalOf(sender).id,
-      recipient: recipient.label ?? peer.labelOf(recipient.name) ?? recipient.name,
-    })
+    peer.noteLabel(recipient.name, recipient.label)
+    this.#add(item, { request: '', sender: principalOf(sender).id, recipient: recipient.name })
     items.settle(item.id, 'held', recipient)
     return { ...item, outcome: 'held' }
   }
@@ -138,8 +134,9 @@ export class Outbox {
   }
 
   #drainOf(node: string): Drain {
+    const labelOf = (id: string): string | undefined => this.table.find(node)?.labelOf(id)
     if (!this.#drains.has(node))
-      this.#drains.set(node, new Drain(this.core, node, (row) => this.#attempt(row)))
+      this.#drains.set(node, new Drain(this.core, node, (row) => this.#attempt(row), labelOf))
     return this.#drains.get(node)!
   }
 
@@ -154,7 +151,11 @@ export class Outbox {
     } catch (thrown) {
       const error = toXmsgError(thrown)
       this.core.log.debug({ node: row.node, cause: error.detail }, 'held mail has to wait')
-      if (error instanceof PeerDown) return 'peer'
+      const peer = this.table.find(row.node)
+      if (!peer || error instanceof PeerDown) return 'peer'
+      peer.whyHeld = error.detail
+      // Later mail will now pass this row, unless it is for the same recipient, under either of its names.
+      await peer.learnLabels()
       // Any other failure may be about this row alone, which must not hold up the other recipients.
       return LATER[error.code] ?? 'recipient'
     }

@@ -52,6 +52,8 @@ export class Peer {
   readonly channel: Channel
   /** Epoch seconds. */
   lastSeen: number | undefined
+  /** The last answer after which held mail had to wait. */
+  whyHeld: string | undefined
   readonly #turns = pLimit(POOLS.host.connections)
   #lastOutage: PeerDown | undefined
   #inFlight = 0
@@ -59,6 +61,7 @@ export class Peer {
   readonly #questions = { sessions: new TokenBucket(10, 1 / 3), replies: new TokenBucket(10, 1 / 6) }
   #lastListing: Promise<PeerSession[]> | undefined
   readonly #labels = new Map<string, string>()
+  #hasAskedForLabels = false
 
   constructor(
     public config: PeerConfig,
@@ -96,6 +99,14 @@ export class Peer {
 
   labelOf(id: string): string | undefined {
     return this.#labels.get(id)
+  }
+
+  /** Labels are not stored, so the peer is asked once for those that were known before this node's restart. */
+  async learnLabels(): Promise<void> {
+    this.#hasAskedForLabels ||= await this.sessions().then(
+      () => true,
+      (error: unknown) => !(error instanceof PeerDown),
+    )
   }
 
   async sendMessage(

@@ -13,7 +13,7 @@ import {
   restartableHost,
 } from '../../support/pairing.js'
 import { drain, identity, TEXT_ONLY } from '../../support/peers.js'
-import { http, must } from '../../support/wire.js'
+import { http, must, openHarness } from '../../support/wire.js'
 
 const say = async (agent, to, text, more) =>
   must(await agent.send(to, undefined, { text, ...more })).message_id
@@ -146,6 +146,48 @@ t.test('a full queue delays its own messages and replies, in order, and no other
     ['one', 'two', 'three', 'four'],
   )
   t.match(await bob.reply(followUp.pushedMessageId), { reply: { pushOutcome: 'pushed' } })
+})
+
+t.test(
+  "a recipient's id and label keep one order after a restart, and a namesake does not wait",
+  async (t) => {
+    const { server, laptop, alice, bob } = await pairedHosts(t, { laptop: { maxPeerBytes: 1 } })
+    const carol = await laptop.agent('carol')
+    const file = await alice.attach('a', 'too much')
+    must(await alice.send('bob@laptop', [file]))
+    must(await alice.send(carol.address, [file]))
+    t.match(await server.peers(), [{ state: 'up', held: 2, detail: /--max-peer-bytes/ }])
+    await server.stop()
+    await server.start()
+    const harness = await openHarness(laptop.sockets)
+    const namesake = await harness.join('carol')
+    await until('the link', async () => (await server.peers())[0].state === 'up')
+    await say(alice, bob.address, 'behind its label')
+    await say(alice, namesake.address, 'for the namesake')
+    await say(alice, 'carol@laptop', 'behind its id')
+    t.same([await texts(laptop), await texts({ harness })], [[], ['for the namesake']])
+    t.match(await server.peers(), [{ held: 4 }])
+  },
+)
+
+t.test("the mail of many senders waits no longer than the peer's rate asks", async (t) => {
+  const skip = monotonicClock(t)
+  const { server, laptop } = await pairedHosts(t)
+  await laptop.stop()
+  const send = (name) =>
+    http(server.sockets.http, 'POST', '/v1/messages', {
+      json: { to: `${name}@laptop`, text: 'x', from: name },
+    })
+  await Promise.all(Array.from({ length: 170 }, (_, at) => send(`agent${at}`)))
+  await laptop.start()
+  const refusals = () => server.lines.filter((line) => line.includes('a minute')).length
+  const held = async () => (await server.peers())[0].held
+  await until('each to be tried', async () => refusals() >= (await held()))
+  const before = await held()
+  skip(60)
+  await server.host.sweep()
+  await send('one more')
+  t.ok((await held()) < before)
 })
 
 t.test('a file that is revoked while held no longer gets its message delayed or refused', async (t) => {
