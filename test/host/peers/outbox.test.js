@@ -1,4 +1,4 @@
-import { readFileSync, writeFileSync } from 'node:fs'
+import { readFileSync, renameSync, writeFileSync } from 'node:fs'
 import t from 'tap'
 import { stopWhenIdle } from '../../../dist/cli/on-demand.js'
 import { LONG } from '../../faults/support.js'
@@ -12,7 +12,7 @@ import {
   pairedHosts,
   restartableHost,
 } from '../../support/pairing.js'
-import { drain, identity, TEXT_ONLY } from '../../support/peers.js'
+import { asPeer, drain, identity, TEXT_ONLY } from '../../support/peers.js'
 import { http, must, openHarness } from '../../support/wire.js'
 
 const say = async (agent, to, text, more) =>
@@ -96,6 +96,41 @@ t.test(
     t.same(await texts(other), ['for the new one'])
   },
 )
+
+t.test(
+  'a held reply leaves only by the outbox, and its sender hears if nobody is left to get it',
+  async (t) => {
+    const { server, laptop, alice } = await pairedHosts(t)
+    const carol = await laptop.harness.join('carol')
+    const question = await say(carol, 'alice@server', 'well?')
+    await drain(server)
+    must(await laptop.harness.call('release', { session: 'carol' }))
+    await laptop.stop()
+    const { reply } = must(await alice.reply(question))
+    const key = readFileSync(laptop.file('key.pem'))
+    t.same((await asPeer({ key, cert: key }, server.link, `/fed/v2/messages/${question}/replies`)).json, [])
+    await laptop.start()
+    await emptied(server)
+    t.match(await texts(server), [new RegExp(`${reply.pushedMessageId}.*not delivered: that agent is gone`)])
+  },
+)
+
+t.test('a daemon that is started without its key keeps the held mail', async (t) => {
+  const { server, laptop, alice } = await pairedHosts(t)
+  await laptop.stop()
+  await say(alice, 'bob@laptop', 'kept')
+  for (const [from, to] of [
+    ['key.pem', 'away'],
+    ['away', 'key.pem'],
+  ]) {
+    await server.stop()
+    renameSync(server.file(from), server.file(to))
+    await server.start()
+  }
+  await laptop.start()
+  await emptied(server)
+  t.same([await texts(laptop), await texts(server)], [['kept'], []])
+})
 
 t.test('held mail follows the pin, and errors say when a key has changed', async (t) => {
   const { server, laptop, alice, bob } = await pairedHosts(t)
@@ -296,6 +331,8 @@ t.test(
     await emptied(server)
     t.same(await texts(laptop), ['held'])
 
+    editPeers(server, (peers) => (peers.laptop.dial = true))
+    t.match(server.lines.join(), /dial needs an address/)
     editPeers(laptop, (peers) => delete peers.server.dial)
     t.match(await bob.send('alice@server', [await bob.attach('a', 'a')]), {
       error: 'unavailable',

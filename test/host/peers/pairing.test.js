@@ -3,6 +3,7 @@ import { existsSync, readFileSync, statSync, writeFileSync } from 'node:fs'
 import { get } from 'node:http'
 import { createServer as createHttps, request } from 'node:https'
 import { createServer } from 'node:net'
+import { connect as connectTls } from 'node:tls'
 import t from 'tap'
 import { connect } from '../../../dist/client/index.js'
 import { formatCode, parseCode } from '../../../dist/host/peers/code.js'
@@ -122,6 +123,12 @@ t.test('a bad code is refused with its cause, and changes nothing', async (t) =>
     status: 409,
   })
   t.same(Object.keys(entries(server)), ['laptop', 'second'], 'a nickname is not taken over')
+  must(await server.owner('remove_peer', { name: 'second' }))
+  await t.rejects(
+    asPeer(stranger, server.link, '/fed/v2/join', { secret: parseCode(twin).secret }),
+    hungUp,
+    'removing a peer ends the invitations for its nickname',
+  )
 })
 
 t.test('a stranger can only join, only while invited, and guesses slowly', async (t) => {
@@ -148,6 +155,36 @@ t.test('a stranger can only join, only while invited, and guesses slowly', async
   await agent.close()
 })
 
+t.test('many strangers together are bounded too', async (t) => {
+  t.teardown(() => delete performance.now)
+  const frozen = performance.now()
+  performance.now = () => frozen
+  const server = await restartableHost(t)
+  await invite(t, server)
+  const { peerListen } = server.host
+  const guess = (at) =>
+    asPeer(
+      stranger,
+      peerListen,
+      '/fed/v2/join',
+      { secret: '1'.repeat(32) },
+      { localAddress: `127.0.0.${1 + (at % 7)}` },
+    )
+  const statuses = []
+  while (statuses.length < 61) statuses.push((await guess(statuses.length)).status)
+  t.same(statuses, [...Array(60).fill(403), 429])
+
+  const idle = []
+  while (idle.length < 17) {
+    const socket = connectTls({ ...peerListen, ...stranger, rejectUnauthorized: false })
+    idle.push(socket.on('error', () => {}))
+    // The server gives a ticket once it has taken the connection.
+    await once(socket.resume(), 'session')
+  }
+  await until('one to be closed', () => idle[0].destroyed, 5000)
+  for (const socket of idle) socket.destroy()
+})
+
 t.test(
   'an invitation that cannot work is refused, and a kept address that is taken stops nothing',
   async (t) => {
@@ -158,6 +195,7 @@ t.test(
       [{}, /give --listen/],
       [{ listen: { host: '0.0.0.0', port: 0 } }, /wildcard.*--address/],
       [{ listen: { host: '::', port: 0 } }, /wildcard/],
+      [{ listen: { host: 'localhost', port: 0 } }, /IP:PORT/],
       [{ listen: taken, address: '0.0.0.0:1' }, /wildcard/],
       [{ listen: taken, address: 'host:70000' }, /HOST:PORT/],
       [{ listen: taken, name: 'a@b' }, /letters, digits/],
@@ -228,11 +266,13 @@ t.test("a peer cannot take another's connections, and a link reaches only /fed/"
   t.match(await asPeer(stranger, server.link, '/fed/v2/link/connections', undefined, UPGRADE), {
     status: 409,
   })
+  t.match(await asPeer(stranger, server.link, '/v1/recipients', undefined, UPGRADE), { status: 404 })
   must(await alice.send('bob@laptop'))
   t.same([(await drain(laptop)).length, heard.trim()], [1, ''])
-  const closed = new Promise((resolve) => link.once('close', resolve))
+  const idle = connectTls(options).on('error', () => {})
+  await once(idle.resume(), 'session')
   must(await server.owner('remove_peer', { name: 'other' }))
-  await closed
+  await until('its connections to end', () => link.destroyed && idle.destroyed, 10_000)
 
   // In the server's place, with its key: it asks for a connection, and calls a local route on it.
   const impostor = createHttps(tlsOf(server))
