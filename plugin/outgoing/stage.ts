@@ -190,7 +190,7 @@ class Staging {
   private async forward(sha256: string): Promise<Ref> {
     const { file, name } = this
     await check(file, file.chunks(), this.options.signal)
-    return { name, size: file.size!, media_type: normaliseMediaType(file.mediaType!), sha256 }
+    return { name, size: file.size!, media_type: normaliseMediaType(file.mediaType), sha256 }
   }
 
   private upload(daemon: Daemon): Promise<Ref> {
