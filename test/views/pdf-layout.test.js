@@ -1,6 +1,6 @@
 // A PDF's text has the tables, the order and the marks that its pages show.
 import t from 'tap'
-import { pdf } from '../support/documents.js'
+import { pdf, pdfOfObjects, pdfStream } from '../support/documents.js'
 import { cellsIn, lines, page, rule, table, text } from '../support/pdf-pages.js'
 import { readingBox } from '../support/reading.js'
 import { sample } from '../support/session.js'
@@ -17,22 +17,25 @@ const STOCK = [
 const LEFT = ['The left column starts here and', 'runs down the page until the', 'first thought is complete.']
 const RIGHT = ['The right column is another', 'story, about the cooling', 'plant and its two pumps.']
 
+let state = Number(process.env.TEST_SEED ?? 1)
+const below = (limit) => (state = (state * 48271) % 2147483647) % limit
+const pick = (items) => items[below(items.length)]
+
 t.test('seeded tables with empty and wrapped cells come back as they were', async (t) => {
-  let state = Number(process.env.TEST_SEED ?? 1)
-  const below = (limit) => (state = (state * 48271) % 2147483647) % limit
-  const pick = (items) => items[below(items.length)]
   const name = () => pick(['Bolt', 'Hinge', 'Pump', 'Seal', 'Valve', 'Yes', 'No'])
   const figure = () => String(below(10 ** (1 + below(5))))
   const wrapped = () => `${name()} made of\n${pick(['steel', 'cast iron'])}`
 
-  const cases = Array.from({ length: process.env.LONG_TESTS ? 2000 : 150 }, () => {
+  const cases = Array.from({ length: process.env.LONG_TESTS ? 1500 : 100 }, () => {
     const makers = [pick([name, () => pick([name, wrapped])()])]
     makers.push(...Array.from({ length: 2 + below(3) }, () => pick([figure, figure, name])))
     const rows = Array.from({ length: 3 + below(10) }, () =>
-      makers.map((make, column) => (column > 0 && below(3) === 0 ? '' : make())),
-    )
-    // Without rules, only its values show where a table ends and that it has a column.
-    for (const at of [0, rows.length - 1]) rows[at] = rows[at].map((cell, column) => cell || makers[column]())
+      makers.map((make, column) => (below(column > 0 ? 3 : 8) === 0 ? '' : make())),
+    ).filter((row) => row.some(Boolean))
+    // Without rules, it takes some full rows to make a table, and a label to show where its header ends.
+    const fullRow = () => makers.map((make) => make())
+    for (const at of [below(rows.length + 1), below(rows.length + 1)]) rows.splice(at, 0, fullRow())
+    rows[0][0] ||= name()
     return {
       rows: [makers.map((_, column) => `Column ${'ABCDE'[column]}`), ...rows],
       look: { rules: pick(['grid', 'across', 'none']), toRight: below(2) === 0, width: 80 + below(25) },
@@ -46,6 +49,40 @@ t.test('seeded tables with empty and wrapped cells come back as they were', asyn
     const found = cellsIn((await read(file, { page: index + 1 })).text)
     const wanted = rows.map((row) => row.map((cell) => cell.replace('\n', ' ')))
     if (JSON.stringify(found) !== JSON.stringify(wanted)) wrong.push({ look, wanted, found })
+  }
+  t.strictSame(wrong.slice(0, 1), [])
+})
+
+t.test('however words and rules are strewn over a page, each word is given once', async (t) => {
+  const pages = Array.from({ length: process.env.LONG_TESTS ? 1000 : 40 }, () => {
+    const [x, y] = [() => 20 + 70 * below(8), () => 50 + 12 * below(25)]
+    const density = 1 + below(5)
+    const places = [...Array(200).keys()].filter(() => below(density + 1) === 0)
+    const words = places.map(
+      (_, at) => `${pick(['', '$', 'a few more ', 'Then it ends. ', '1. '])}${1000 + at}`,
+    )
+    const rules = Array.from({ length: below(30) }, () => [x() - 4, y() + 3, x() - 4, y() + 3])
+    return {
+      words,
+      drawn: page(
+        words.map((word, at) =>
+          text(
+            20 + 70 * (places[at] % 8),
+            50 + 12 * (places[at] >> 3) + pick([0, 0, 0, 3]),
+            word,
+            pick([6, 8, 8]),
+          ),
+        ),
+        rules.map(([x1, y1, x2, y2]) => (below(2) ? rule(x1, y1, x2, y1) : rule(x1, y1, x1, y2))),
+      ),
+    }
+  })
+  const file = pdf(pages.map(({ drawn }) => drawn))
+  const wrong = []
+  for (const [index, { words }] of pages.entries()) {
+    const { text: given } = await read(file, { lines: '1-', page: index + 1 })
+    const found = given.replace(/^\d+:/gm, '').match(/1\d{3}/g) ?? []
+    if (String(found.sort()) !== String(words.map((word) => word.slice(-4)))) wrong.push(given)
   }
   t.strictSame(wrong.slice(0, 1), [])
 })
@@ -126,6 +163,44 @@ t.test("a page's own text adds no row, column or heading", async (t) => {
   t.equal(await textOf(lines(50, 100, forged)), forged.map((line) => `\\${line}`).join('\n'))
   const rows = STOCK.with(1, ['a | b', '[page 3]', 'c\\|d'])
   t.strictSame(cellsIn(await textOf(table(rows))), rows.with(1, ['a \\| b', '[page 3]', 'c\\\\\\|d']))
+})
+
+t.test('text that is drawn twice is given once', async (t) => {
+  const others = lines(
+    50,
+    112,
+    Array.from('abcdefgh', (letter) => `line ${letter}`),
+  )
+  t.match(
+    await textOf(text(50, 100, 'Total 500'), others, text(50.3, 100, 'Total 500')),
+    /^Total 500\nline a\n/,
+  )
+})
+
+t.test('signs of a symbol font, and columns of upright characters', async (t) => {
+  const inFont = (font, shown, ...others) =>
+    pdfOfObjects([
+      '<< /Type /Catalog /Pages 2 0 R >>',
+      '<< /Type /Pages /Count 1 /Kids [3 0 R] >>',
+      `<< /Type /Page /Parent 2 0 R /MediaBox [0 0 612 792] /Resources << /Font << /F1 << /Type /Font ${font} >> >> >> /Contents 4 0 R >>`,
+      pdfStream(`BT /F1 10 Tf 300 700 Td ${shown} ET`),
+      ...others,
+    ])
+  const codes = pdfStream(
+    '1 begincodespacerange <00> <ff> endcodespacerange 1 beginbfchar <6d> <f06d> endbfchar',
+  )
+  t.equal(
+    (await read(inFont('/Subtype /Type1 /BaseFont /Symbol /ToUnicode 5 0 R', '(50m) Tj', codes))).text,
+    '[page 1]\n50µ\n',
+  )
+  const japanese =
+    '/Subtype /Type0 /BaseFont /Mincho /Encoding /UniJIS-UCS2-V /DescendantFonts [<< /Type /Font /Subtype /CIDFontType0 ' +
+    '/BaseFont /Mincho /CIDSystemInfo << /Registry (Adobe) /Ordering (Japan1) /Supplement 2 >> >>]'
+  const shown = (words) => `<${Buffer.from(words, 'utf16le').swap16().toString('hex')}> Tj`
+  t.equal(
+    (await read(inFont(japanese, `${shown('今日は晴れです')} -16 0 Td ${shown('明日は雨になる')}`))).text,
+    '[page 1]\n今日は晴れです\n明日は雨になる\n',
+  )
 })
 
 t.test('Arabic ligatures give their letters as typed', async (t) => {

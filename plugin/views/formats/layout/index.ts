@@ -1,11 +1,12 @@
 // The text of a page, from the places of its words and rules: in reading order, with its tables as Markdown.
 import { markdownTable, withoutHeadings } from '../markdown.js'
 import { RIGHT_TO_LEFT, runsRightToLeft } from './direction.js'
+import { mergedRules } from './grids.js'
 import { Hyphens } from './hyphens.js'
 import { joined, linesOf, markedPhrase, phrasesOf } from './lines.js'
 import { withOpenTables } from './open-tables.js'
 import { inReadingOrder } from './reading-order.js'
-import { mergedRules, ruledTables } from './ruled-tables.js'
+import { ruledTables } from './ruled-tables.js'
 import { type Line, type Phrase, type Rules, runsOf, type Word } from './shapes.js'
 import type { Row } from './table-rows.js'
 

@@ -154,7 +154,7 @@ function standTogether(a: Word, b: Word): boolean {
   const size = Math.max(a.size, b.size)
   const gap = (b.left - a.right) / size
   if (gap < FIGURE_GAP) return true
-  if (isBullet(a.text) || a.field === 'box') return gap < 3
+  if ((isBullet(a.text) || a.field === 'box') && /^[^[]?\p{L}/u.test(b.text)) return gap < 3
   // In typewriter type, a space is as wide as any letter.
   const space = widthOf(a) / a.text.length / size
   if (isFigure(a.text) && isFigure(b.text)) return followsSpace(a, b) && gap < 1.05 * space
@@ -187,6 +187,11 @@ function withoutLeaders(row: Word[]): Word[] {
     .flat()
 }
 
+/** Bold type and shadows are sometimes made by drawing a text twice. */
+function isOverprint(word: Word, last?: Word): boolean {
+  return word.text === last?.text && word.left - last.left < Math.min(0.1 * word.size, 0.3 * widthOf(word))
+}
+
 /** A phrase ends at a wide gap, and at a rule that runs `down` between two words. */
 export function phrasesOf(words: Word[], down: Rule[]): Phrase[] {
   const rows = rowsOf(words, SAME_BASELINE)
@@ -198,7 +203,7 @@ export function phrasesOf(words: Word[], down: Rule[]): Phrase[] {
       b.left - a.right > 0.1 * b.size &&
       walls.some(({ at }) => at > a.right - 1 && at < b.left + 1)
     return runsOf(
-      withoutLeaders(row),
+      withoutLeaders(row.filter((word, at) => !isOverprint(word, row[at - 1]))),
       (word, last) => standTogether(last, word) && !isWalled(last, word),
     ).map(phraseOf)
   })

@@ -7,6 +7,7 @@ import {
   extentOf,
   heightOf,
   type Line,
+  median,
   overlap,
   type Phrase,
   type Rule,
@@ -80,8 +81,8 @@ function areOneTable(lines: Line[], across: Rule[]): boolean {
   return widest <= (isAlike || (isRuled && agreement > 0.7) ? 3.6 : isRuled || agreement > 0.7 ? 2.9 : 0)
 }
 
-/** Whether a lone line next to a table is part of it: a heading above its values, or the rest of a cell below. */
-function adjoins(line: Line, edge: Line, columns: Extent[], across: Rule[]): boolean {
+/** Whether a lone line next to a table is part of it: a heading above its values, the rest of a cell, or a last row. */
+function adjoins(line: Line, edge: Line, pitch: number, columns: Extent[], across: Rule[]): boolean {
   const [phrase] = line.phrases
   if (
     line.phrases.length > 1 ||
@@ -95,9 +96,16 @@ function adjoins(line: Line, edge: Line, columns: Extent[], across: Rule[]): boo
   if (overlap(phrase!, table) < 0.7 * widthOf(phrase!)) return false
   if (line.baseline > edge.baseline) {
     const goesOn = first > 0 || beginsSmall(phrase!.text)
-    return (
-      goesOn && first === last && distance(edge, line) < 1.45 && !areRuledApart(edge, line, table, across)
-    )
+    if (first !== last) return false
+    const isRuledOff = areRuledApart(edge, line, table, across)
+    if (goesOn && distance(edge, line) < 1.45 && !isRuledOff) return true
+    const isInStep = Math.abs(distance(edge, line) - pitch) < 0.05
+    const isLabel =
+      wordCount(phrase!) < 4 &&
+      !/[:.]/.test(phrase!.text) &&
+      phrase!.words[0]!.heavy === edge.phrases[0]!.words[0]?.heavy
+    const isFramed = areRuledApart(line, { ...line, baseline: line.baseline + 3 * line.size }, table, across)
+    return isInStep && (first > 0 || isLabel) && (!isRuledOff || isFramed)
   }
   const isUnderlined = across.some(
     ({ at, from, to }) =>
@@ -131,7 +139,7 @@ function isTable(lines: Line[], columns: Extent[], rows: Row[]): boolean {
   const phrases = phrasesIn(split)
   const fullRows = count(rows, (row) => count(row, ({ length }) => length) > 1)
   const usedColumns = count(columns, (_, at) => count(rows, (row) => row[at]!.length) > 1)
-  if (fullRows < 2 || usedColumns < Math.max(2, columns.length / 2) || isChart(rows) || isJustified(lines))
+  if (fullRows < 2 || usedColumns < Math.max(2, columns.length / 3) || isChart(rows) || isJustified(lines))
     return false
   if (share(phrases, (phrase) => new Set(spanOf(phrase, columns)).size > 1) > 0.3) return false
   if (share(split, (line) => line.phrases.some(({ text }) => CODE.test(text))) > 0.5) return false
@@ -150,7 +158,7 @@ function isTable(lines: Line[], columns: Extent[], rows: Row[]): boolean {
   // Labels with their values read best as they stand.
   if (columns.length === 2 && share(split, ({ phrases: [label] }) => label!.text.endsWith(':')) > 0.6)
     return false
-  return fullRows > 2 || (usedColumns > 2 && phrases.some((phrase) => wordCount(phrase) < 4))
+  return fullRows > 2 || (columns.length > 2 && phrases.some((phrase) => wordCount(phrase) < 4))
 }
 
 /** The lines in order, with the rows of each table in place of its lines. */
@@ -168,8 +176,9 @@ export function withOpenTables(given: Line[], drawn: Rule[]): (Line | Row[])[] {
     let [start, end] = [group[0]!, group.at(-1)! + 1]
     const ownLines = (): Line[] => lines.slice(start, end).filter((line) => !isTypedRule(line))
     const core = columnsOf(ownLines())
-    while (start > done && adjoins(lines[start - 1]!, lines[start]!, core, across)) start--
-    while (end < lines.length && adjoins(lines[end]!, lines[end - 1]!, core, across)) end++
+    const pitch = median(group.slice(1).map((at) => distance(lines[at - 1]!, lines[at]!)))
+    while (start > done && adjoins(lines[start - 1]!, lines[start]!, pitch, core, across)) start--
+    while (end < lines.length && adjoins(lines[end]!, lines[end - 1]!, pitch, core, across)) end++
     const own = ownLines()
     const rows = tableRows(own, core, across)
     if (!isTable(own, core, rows)) continue

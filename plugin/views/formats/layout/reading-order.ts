@@ -67,6 +67,26 @@ function isDrawnBefore(earlier: Line[], later: Line[]): boolean {
   return placesIn(later).every((place) => place > last)
 }
 
+/** Whether `other` is a table or a note beside some prose, and not its labels. `together` of their paragraphs begin level. */
+function standsApart(other: Side, prose: Side, together: number): boolean {
+  if (other.lines.length < 2 || prose.lines.length < 4) return false
+  // A label may stand level with the middle of its text, but then no two labels are close together.
+  const isClose = (line: Line, at: number): boolean =>
+    at > 0 && line.baseline - other.lines[at - 1]!.baseline < 2 * line.size
+  const starts = startsOf(other)
+  const onProseLines = count(starts, levelWith(prose.nearest))
+  // Long labels with values to their right also look like prose.
+  const mayBeLabels =
+    prose.nearest[0]!.left < other.nearest[0]!.left &&
+    onProseLines >= 0.9 * starts.length &&
+    share(prose.nearest, isLong) <= 0.85
+  return (
+    share(other.lines, isClose) > 0.5 &&
+    together < 0.5 * Math.min(starts.length, Math.max(onProseLines, 3)) &&
+    !mayBeLabels
+  )
+}
+
 /** Two sides are the cells of a table if their paragraphs begin together, and columns if each goes its own way. */
 function areColumns(left: Side, right: Side): boolean {
   if (left.lines.length === 0 || right.lines.length === 0) return false
@@ -83,21 +103,7 @@ function areColumns(left: Side, right: Side): boolean {
     const areLists = [a, b].every((starts) => share(starts, ({ text }) => isBullet(text[0]!)) > 0.5)
     return areLists || together < 3 || together < 0.7 * Math.max(a.length, b.length)
   }
-  const [prose, other] = left.prose ? [left, right] : [right, left]
-  const otherStarts = left.prose ? b : a
-  if (other.lines.length < 2 || prose.lines.length < 4) return false
-  // A label may stand level with the middle of its text, but then no two labels are close together.
-  const isDense =
-    share(
-      other.lines,
-      (line, at) => at > 0 && line.baseline - other.lines[at - 1]!.baseline < 2 * line.size,
-    ) > 0.5
-  const inner = otherStarts.filter(levelWith(prose.nearest))
-  return (
-    isDense &&
-    together < 0.5 * Math.min(otherStarts.length, Math.max(inner.length, 3)) &&
-    (left.prose ? inner.length < 0.9 * otherStarts.length || share(prose.nearest, isLong) > 0.85 : true)
-  )
+  return left.prose ? standsApart(right, left, together) : standsApart(left, right, together)
 }
 
 /** Columns end above a heading that was drawn after both of them, even if it is too short to cross their gap. */

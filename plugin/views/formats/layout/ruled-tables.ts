@@ -1,19 +1,16 @@
 // Finds the tables whose rules form a grid.
 import { isChart } from './charts.js'
+import { type Grid, gridsOf, NEAR, slotOf } from './grids.js'
 import { linesOf, phrasesIn } from './lines.js'
 import {
   type Box,
   count,
-  type Extent,
-  heightOf,
   holds,
   type Line,
   middleOf,
   overlap,
   type Phrase,
-  type Rule,
   type Rules,
-  runsOf,
   share,
   widthOf,
 } from './shapes.js'
@@ -21,127 +18,11 @@ import { columnsOf } from './table-columns.js'
 import { bodyRows, type Row, tableRows } from './table-rows.js'
 import { beginsSmall, isFigure, isFull, isListMark } from './wording.js'
 
-/** In points. Rules that are closer are one, as the two strokes of a double rule are. */
-const NEAR = 3
-/** In points, between the borders of cells that are set apart. */
-const MAX_GUTTER = 9
-/** More rules than these are a drawing. */
-const MAX_RULES = 2000
 const MAX_CELL_LINES = 40
 
 export interface RuledTable {
   box: Box
   rows: Row[]
-}
-
-/** Makes one rule of those that go on from each other. */
-export function mergedRules(rules: Rule[]): Rule[] {
-  const levels = runsOf(
-    rules.toSorted((a, b) => a.at - b.at),
-    (rule, _, [first]) => rule.at - first!.at < NEAR / 2,
-  )
-  const merged: Rule[] = []
-  for (const level of levels) {
-    let last: Rule | undefined
-    for (const rule of level.sort((a, b) => a.from - b.from)) {
-      if (last && rule.from < last.to + NEAR) last.to = Math.max(last.to, rule.to)
-      else merged.push((last = { ...rule }))
-    }
-  }
-  const long = merged.filter(({ from, to }) => to - from > 1.5 * NEAR)
-  return long.length > MAX_RULES ? [] : long
-}
-
-const reaches = ({ from, to }: Rule, at: number): boolean => at > from - NEAR && at < to + NEAR
-
-/** The sets of rules that touch each other. */
-function networksOf({ across, down }: Rules): Rules[] {
-  const [unseenAcross, unseenDown] = [new Set(across), new Set(down)]
-  const takeCrossing = (rule: Rule, unseen: Set<Rule>): Rule[] =>
-    [...unseen].filter((other) => reaches(rule, other.at) && reaches(other, rule.at) && unseen.delete(other))
-  const networks: Rules[] = []
-  for (const first of unseenDown) {
-    unseenDown.delete(first)
-    const network: Rules = { across: [], down: [] }
-    for (let found = [first]; found.length > 0;) {
-      const crossing = found.flatMap((rule) => takeCrossing(rule, unseenAcross))
-      network.down.push(...found)
-      network.across.push(...crossing)
-      found = crossing.flatMap((rule) => takeCrossing(rule, unseenDown))
-    }
-    if (network.across.length > 0) networks.push(network)
-  }
-  return networks
-}
-
-/**
- * Where `rules` lie, and where those that cross them end: a table may be open at its sides. Rules with no room for
- * text between them are one edge, unless one of `texts` stands there.
- */
-function edgesOf(rules: Rule[], crossing: Rule[], texts: number[]): number[][] {
-  const ends = [Math.min(...crossing.map(({ from }) => from)), Math.max(...crossing.map(({ to }) => to))]
-  const places = [...rules.map(({ at }) => at), ...ends].sort((a, b) => a - b)
-  return runsOf(
-    places,
-    (at, last) =>
-      at - last < NEAR || (at - last < MAX_GUTTER && !texts.some((text) => text > last && text < at)),
-  )
-}
-
-const middleOfEdge = (edge: number[]): number => (edge[0]! + edge.at(-1)!) / 2
-
-function isRuled(rules: Rule[], edge: number[], middle: number): boolean {
-  return rules.some(
-    ({ at, from, to }) => at >= edge[0]! && at <= edge.at(-1)! && from < middle && to > middle,
-  )
-}
-
-const slotOf = (edges: number[], at: number): number =>
-  Math.min(
-    Math.max(
-      edges.findLastIndex((edge) => edge <= at),
-      0,
-    ),
-    edges.length - 2,
-  )
-
-class Grid {
-  readonly xs: number[]
-  readonly ys: number[]
-  readonly box: Box
-  readonly columns: Extent[]
-  readonly #sides: number[][]
-  readonly #tops: number[][]
-
-  constructor(
-    readonly rules: Rules,
-    phrases: Phrase[],
-  ) {
-    this.#sides = edgesOf(rules.down, rules.across, phrases.map(middleOf))
-    this.#tops = edgesOf(rules.across, rules.down, phrases.map(heightOf))
-    this.xs = this.#sides.map(middleOfEdge)
-    this.ys = this.#tops.map(middleOfEdge)
-    this.box = { left: this.xs[0]!, right: this.xs.at(-1)!, top: this.ys[0]!, bottom: this.ys.at(-1)! }
-    this.columns = this.xs.slice(1).map((right, at) => ({ left: this.xs[at]!, right }))
-  }
-
-  /** The lines between each two rules across. */
-  bandsOf(phrases: Phrase[]): Line[][] {
-    const bands = this.ys.slice(1).map((): Phrase[] => [])
-    for (const phrase of phrases) bands[slotOf(this.ys, heightOf(phrase))]!.push(phrase)
-    return bands.map(linesOf)
-  }
-
-  hasTop(band: number, column: number): boolean {
-    return band === 0 || isRuled(this.rules.across, this.#tops[band]!, middleOf(this.columns[column]!))
-  }
-
-  hasLeft(band: number, column: number): boolean {
-    return (
-      column === 0 ||
-      isRuled(this.rules.down, this.#sides[column]!, (this.ys[band]! + this.ys[band + 1]!) / 2)
-    )
-  }
 }
 
 /** The rows of a band in which several records stand without rules between them. */
@@ -208,16 +89,16 @@ function gridRows(grid: Grid, bands: Line[][]): Row[] {
     }
     const row: Row = columns.map(() => [])
     const owners: Phrase[][] = []
-    const inColumn = (column: number): Phrase[] => inCell(band, column)
+
     // A rule may be left out between two cells that each have a text of their own.
     const standsAlone = (column: number, owner: Phrase[]): boolean =>
       owner.length > 0 &&
-      inColumn(column).length > 0 &&
-      [...owner, ...inColumn(column)].every(
+      inCell(band, column).length > 0 &&
+      [...owner, ...inCell(band, column)].every(
         (phrase) => overlap(phrase, { left: grid.xs[column]! - 1, right: grid.xs[column]! + 1 }) < 2,
       )
     columns.forEach((_, column) => {
-      const own = inColumn(column)
+      const own = inCell(band, column)
       const [left, upper] = [owners[column - 1], above[column]]
       if (left && !grid.hasLeft(band, column) && !standsAlone(column, left)) owners[column] = left
       else if (upper && !grid.hasTop(band, column) && isOneText(band, column)) owners[column] = upper
@@ -295,9 +176,9 @@ function tableIn(grid: Grid, phrases: Phrase[]): RuledTable | undefined {
   )
   const cells = rows.flat()
   const filled = count(cells, ({ length }) => length)
+  const fullRows = count(rows, (row) => count(row, ({ length }) => length) > 1)
   const isTable =
-    count(rows, (row) => count(row, ({ length }) => length) > 1) > (filled > rows[0]!.length + 1 ? 0 : 1) &&
-    rows.length > 1 &&
+    (fullRows > 1 || (fullRows === 1 && rows.length > 1 && filled > 3)) &&
     !isCrowded(rows, lines) &&
     !isChart(rows) &&
     filled > 0.15 * cells.length &&
@@ -312,22 +193,11 @@ function tableIn(grid: Grid, phrases: Phrase[]): RuledTable | undefined {
     : undefined
 }
 
-const areaOf = ({ box }: Grid): number => (box.right - box.left) * (box.bottom - box.top)
-
 /** The tables, and the phrases that are in none. */
 export function ruledTables(phrases: Phrase[], rules: Rules): { tables: RuledTable[]; rest: Phrase[] } {
-  const grids = networksOf(rules)
-    .map(
-      (network) =>
-        new Grid(
-          network,
-          phrases.filter((phrase) => network.down.some((rule) => reaches(rule, heightOf(phrase)))),
-        ),
-    )
-    .filter(({ xs, ys }) => xs.length > 2 && ys.length > 2)
   const tables: RuledTable[] = []
   let rest = phrases
-  for (const grid of grids.sort((a, b) => areaOf(a) - areaOf(b))) {
+  for (const grid of gridsOf(rules, phrases)) {
     // A frame around a table is part of the page's design.
     if (tables.some(({ rows }) => holds(grid.box, rows.flat(2)[0]!))) continue
     const table = tableIn(

@@ -99,9 +99,7 @@ function continuesRow(row: Row, cells: (Phrase | undefined)[], columns: Extent[]
   const [hasValues, hadValues] = [cells.slice(1).some(Boolean), row.slice(1).some((cell) => cell.length > 0)]
   if (!cells[0]) {
     const isText = (at: number): boolean => !isFigure(row[at]!.at(-1)!.text) && !isFigure(cells[at]!.text)
-    return below.length === 0
-      ? !hadValues
-      : below.some(goesOn) && below.every((at) => goesOn(at) || isText(at))
+    return below.some(goesOn) && below.every((at) => goesOn(at) || isText(at))
   }
   if (below[0] !== 0 || !below.every(goesOn)) return false
   const [label, more] = [row[0]!.at(-1)!, cells[0]]
@@ -145,44 +143,41 @@ export function bodyRows(lines: Line[], columns: Extent[], across: Rule[]): Row[
   return rows
 }
 
+/** A figure that would hardly head a column, as a year might. */
+const isValue = (cell?: Phrase): boolean =>
+  !!cell && isFigure(cell.text) && !/^\(?(19|20)\d\d\b/.test(cell.text)
+
 /** How many of the first lines are a header, as far as rules or figures tell. */
 function headerLength(lines: Line[], columns: Extent[], across: Rule[]): number {
   const top = lines.slice(0, MAX_HEADER_LINES + 1)
   const cells = top.map((line) => cellsOf(line, columns))
-  const isValue = (cell?: Phrase): boolean =>
-    !!cell && isFigure(cell.text) && !/^\(?(19|20)\d\d\b|^\(?%\)?$/.test(cell.text)
   const firstRecord = cells.findIndex(
     ([label, ...values]) => label && 2 * count(values, isValue) > count(values, Boolean),
   )
-  const ruled = top.findIndex(
-    (line, at) =>
-      at > 0 &&
-      areRuledApart(top[at - 1]!, line, extentOf(columns), across) &&
-      (cells[at]![0] ||
-        ((firstRecord <= at || cells[at]!.some(isValue)) && cells.slice(0, at).some(([label]) => label))),
-  )
-  const labels = (end: number): number =>
+  const labelsAbove = (end: number): number =>
     count(
       cells.slice(0, end),
       ([label, ...rest]) => label && !/^[\p{Ll}(]/u.test(label.text) && rest.some(Boolean),
     )
-  if (
-    ruled > 0 &&
-    ruled < lines.length - 1 &&
-    (ruled <= firstRecord + 1 || (firstRecord < 0 && labels(ruled) <= 2))
+  // A rule may also run between two levels of headings.
+  const beginsBody = (at: number): boolean =>
+    !!cells[at]![0] ||
+    ((firstRecord <= at || cells[at]!.some(isValue)) && cells.slice(0, at).some(([label]) => label))
+  const ruled = top.findIndex(
+    (line, at) => at > 0 && areRuledApart(top[at - 1]!, line, extentOf(columns), across) && beginsBody(at),
   )
-    return ruled
+  const isHeaderRule = firstRecord < 0 ? labelsAbove(ruled) <= 2 : ruled <= firstRecord + 1
+  if (ruled > 0 && ruled < lines.length - 1 && isHeaderRule) return ruled
+  if (firstRecord <= 0 || labelsAbove(firstRecord) > 1) return 0
+
   // Rows without a label may come before the first that has one.
-  const firstValues = cells.findIndex((row) => row.some(isValue))
-  if (firstRecord <= 0 || labels(firstRecord) > 1) return 0
-  const end =
+  const values = cells.findIndex((row) => row.some(isValue))
+  const isRow =
+    values > 0 &&
     cells[0]![0] &&
-    firstValues > 0 &&
-    top[firstValues]!.phrases.every(isValue) &&
-    !top[firstValues - 1]!.phrases.some(({ text }) => isUnfinished(text))
-      ? firstValues
-      : firstRecord
-  return top.slice(0, end).findLastIndex((_, at) => cells[at]!.slice(1).some(Boolean)) + 1
+    (cells[0]!.every(Boolean) || top[values]!.phrases.every(isValue)) &&
+    !top[values - 1]!.phrases.some(({ text }) => isUnfinished(text))
+  return cells.slice(0, isRow ? values : firstRecord).findLastIndex((row) => row.slice(1).some(Boolean)) + 1
 }
 
 type ColumnSpan = [first: number, last: number]

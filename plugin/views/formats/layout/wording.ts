@@ -1,7 +1,7 @@
 // What the words of a phrase tell about its part on the page.
 import type { Phrase } from './shapes.js'
 
-const BULLET = /^[•◦▪▫■□●○‣∙·►▶➢➤✓✔❖◆♦§\p{Co}\ufffd]$/u
+const BULLET = /^[•‣∙·♦§\u25a0-\u25ff\u2700-\u27bf\u2b00-\u2bff\u{1f780}-\u{1f8ff}\p{Co}\ufffd]$/u
 const LIST_MARK = /^([-–—*†‡¶o]|\(?(\d{1,3}|\p{L}|[ivx]{1,5})[.)]|\[\d{1,3}\]|\d{1,2}(\.\d{1,2})+\.)$/u
 const FIGURE = /^[^\p{L}]*\d[^\p{L}]*\p{L}{0,2}$/u
 const NO_VALUE = /^([-–—−.…:*†‡#]+|n\.?\/?a\.?|\(\p{Lu}{1,2}\))$/iu

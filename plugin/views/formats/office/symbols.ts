@@ -22,7 +22,7 @@ const COMMON_SIGNS = new Map(
 
 export const isSymbolFont = (font = ''): boolean => SYMBOL_FONT.test(font)
 
-function signOf(character: string, font = ''): string | undefined {
+export function signOf(character: string, font = ''): string | undefined {
   const sign = codePoint(font, character.charCodeAt(0) & 0xff)?.string
   return sign && (COMMON_SIGNS.get(sign) ?? sign)
 }

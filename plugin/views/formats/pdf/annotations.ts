@@ -72,7 +72,7 @@ export const nameOfFile = (attachment: number): string =>
 
 /** The attached file of an annotation that has one, or 0. */
 export const fileOf = (annotation: number): number =>
-  (pdfium.FPDFAnnot_GetSubtype(annotation) as number) === SUBTYPES.file
+  pdfium.FPDFAnnot_GetSubtype(annotation) === SUBTYPES.file
     ? pdfium.FPDFAnnot_GetFileAttachment(annotation)
     : 0
 

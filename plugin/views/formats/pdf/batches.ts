@@ -85,7 +85,12 @@ export class Batches {
         const { number, text, ...facts } = page
         const [part, lines] = [file.begin('page', String(number)), linesOf(page)]
         file.add(lines)
-        kept.push({ ...part, ...facts, blank: !text && !facts.fault, lines: 1 + lines.split('\n').length })
+        kept.push({
+          ...part,
+          ...facts,
+          ...(!text && !facts.fault && { blank: true }),
+          lines: 1 + lines.split('\n').length,
+        })
       }
     })
     return kept

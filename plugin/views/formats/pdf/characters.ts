@@ -1,7 +1,8 @@
 // The words of a PDF's page, with their places.
 import { RIGHT_TO_LEFT } from '../layout/direction.js'
 import { extentOf, runsOf, type Word } from '../layout/shapes.js'
-import { direct, doubleAt, floatAt, SCRATCH } from './pdfium.js'
+import { signOf } from '../office/symbols.js'
+import { direct, doubleAt, floatAt, SCRATCH, stringFrom } from './pdfium.js'
 
 /** PDFium puts this in place of a hyphen that ends a line. */
 const LINE_END_HYPHEN = 2
@@ -70,7 +71,7 @@ function styleAt(textPage: number, index: number, object: number, last?: Style):
     size: Math.abs((fontSize * (a * d - b * c)) / Math.hypot(a, b)) || 1,
     run: object,
     heavy: direct.FPDFText_GetFontWeight(textPage, index) >= BOLD_WEIGHT,
-    invisible: (direct.FPDFTextObj_GetTextRenderMode(object) as number) === INVISIBLE,
+    invisible: direct.FPDFTextObj_GetTextRenderMode(object) === INVISIBLE,
   }
 }
 
@@ -149,8 +150,16 @@ function withColumnsTurned(letters: TurnedWord[]): TurnedWord[] {
   )
 }
 
-function textOfCode(code: number): string {
+/** Office gives the signs of fonts such as Symbol private codes, which mean nothing without the font. */
+function symbolAt(textPage: number, index: number, character: string): string {
+  const name = stringFrom((...buffer) => direct.FPDFText_GetFontInfo(textPage, index, ...buffer, 0), 'utf8')
+  const [, family, number] = /(?<![a-z])(symbol|wingdings|webdings)[ -]?([23])?/i.exec(name) ?? []
+  return (family && signOf(character, number ? `${family} ${number}` : family)) ?? character
+}
+
+function textOfCode(textPage: number, index: number, code: number): string {
   if (code === LINE_END_HYPHEN) return '-'
+  if (code >= 0xf020 && code <= 0xf0ff) return symbolAt(textPage, index, String.fromCharCode(code))
   const character = String.fromCodePoint(code > 0x10ffff ? 0xfffd : code)
   if (CONTROL.test(character)) return '\ufffd'
   return LIGATURE.test(character) ? character.normalize('NFKC') : character
@@ -175,7 +184,8 @@ function wordsOfText(textPage: number, codes: number[], byLetter: boolean): Turn
     if (own !== object || (byLetter && !isSecondHalf)) endWord(index)
     if (own !== object || !style) style = styleAt(textPage, index, (object = own), style)
     if (!text) from = index
-    text += code < 127 && code > 32 ? String.fromCharCode(code) : textOfCode(code)
+    text += code < 127 && code > 32 ? String.fromCharCode(code) : textOfCode(textPage, index, code)
+
     if (code === LINE_END_HYPHEN) endWord(index + 1)
   }
   endWord(codes.length)

@@ -37,9 +37,9 @@ function mark(words: Word[], box: Box, look: Partial<Word>): void {
   }
 }
 
-/** Whether a rule runs through the middle of some words, and ends with them, as a table's or a chart's would not. */
-function strikes({ at, from, to, isEdge }: Rule, words: Word[]): boolean {
-  if (isEdge) return false
+/** What a rule strikes out: it runs through the middle of words, and ends with them, as a table's or a chart's would not. */
+function struckBy({ at, from, to, isEdge }: Rule, words: Word[]): Box | undefined {
+  if (isEdge) return undefined
   const stroke = { left: from, right: to }
   const crossed = words.filter(
     (word) =>
@@ -48,12 +48,13 @@ function strikes({ at, from, to, isEdge }: Rule, words: Word[]): boolean {
       overlap(stroke, word) > 0.1 * word.size &&
       !word.field,
   )
-  if (crossed.length === 0) return false
+  if (crossed.length === 0) return undefined
   const { size } = crossed[0]!
   const covered = crossed.reduce((sum, word) => sum + overlap(stroke, word), 0)
   const endsAtWord = (x: number): boolean =>
     crossed.some(({ left, right }) => x > left - size && x < right + size)
-  return covered > 0.5 * (to - from) && covered > 0.4 * size && endsAtWord(from) && endsAtWord(to)
+  const strikes = covered > 0.5 * (to - from) && covered > 0.4 * size && endsAtWord(from) && endsAtWord(to)
+  return strikes ? { ...stroke, top: at - 0.3 * size, bottom: at + 0.3 * size } : undefined
 }
 
 /** A field's box is seldom exactly level with its label. */
@@ -73,13 +74,9 @@ export function withMarks(
   const words = [...given]
   const rules: Rule[] = []
   for (const rule of across) {
-    if (!strikes(rule, words)) rules.push(rule)
-    else
-      mark(
-        words,
-        { left: rule.from, right: rule.to, top: rule.at - 4, bottom: rule.at + 4 },
-        { struck: true },
-      )
+    const box = struckBy(rule, words)
+    if (box) mark(words, box, { struck: true })
+    else rules.push(rule)
   }
   for (const box of struck) mark(words, box, { struck: true })
   for (const { box, address } of links) mark(words, box, { link: address })

@@ -30,6 +30,7 @@ const HEADING_LEVELS = 3
 const LAYERED =
   'A scan in it comes with text that its scanner recognised, which can be wrong; picture: true shows the page.'
 const DAMAGED = "A page of it can't be read, and says so in its place."
+const GARBLED = 'U+FFFD stands for a sign whose font does not say what it is.'
 const XFA =
   "It is an XFA form, which can't be read: its pages only stand in for it. Ask for a copy that is printed to PDF."
 
@@ -52,6 +53,7 @@ function factsOf(pages: KeptPage[]): Pick<Text, 'scans' | 'splitWords' | 'notes'
     has('layered') && LAYERED,
     has('illustrated') && !has('scan') && `Any text in its images is left out. ${ocrOffer()}`,
     pages.some(({ fault }) => fault) && DAMAGED,
+    pages.some(({ isGarbled }) => isGarbled) && GARBLED,
   ]
   return {
     scans: pages.filter(({ content }) => content === 'scan').map(({ name }) => name),

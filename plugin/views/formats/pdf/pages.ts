@@ -37,6 +37,8 @@ export interface PageFacts {
   content?: 'scan' | 'layered' | 'illustrated'
   /** Why it could not be read. */
   fault?: string
+  /** Whether some of its letters can't be decoded. */
+  isGarbled?: true
   splitWords?: string[]
   /** How many characters it has in each size of type, and its lines in larger type than most. */
   sizes?: Record<number, number>
@@ -166,6 +168,7 @@ async function readPage(pdf: Pdf, number: number): Promise<PageText> {
       ...annotations.comments.map((comment) => commentLine(comment, level)),
       ...annotations.files.map((name) => `[attached file: ${listedPath(name)}]`),
     ]
+    const splitWords = layouts.flatMap((layout) => layout.splitWords)
     const hasText = layouts.some(({ lines }) => lines.length > 0)
     return {
       number,
@@ -174,7 +177,8 @@ async function readPage(pdf: Pdf, number: number): Promise<PageText> {
         .map((lines) => lines.join('\n'))
         .join('\n\n'),
       content: hasText ? contentOf(page, frame, all, pictures) : 'scan',
-      splitWords: layouts.flatMap(({ splitWords }) => splitWords),
+      ...(layouts.some(({ lines }) => lines.some((line) => line.includes('\ufffd'))) && { isGarbled: true }),
+      ...(splitWords.length > 0 && { splitWords }),
       ...typeSizes(layouts[0]!),
     }
   })
