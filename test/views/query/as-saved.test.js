@@ -174,17 +174,18 @@ t.test("a column's type rounds nothing, and what is in doubt stays text", async 
     [['2026-03-04T23:30:00-02:00'], 'TIMESTAMP WITH TIME ZONE', /UTC/, ['2026-03-05 01:30:00+00']],
     [['TRUE', 'false'], 'BOOLEAN', undefined, ['true', 'false']],
   ]
-  for (const [values, type, reason, shown = values] of cases) {
-    const csv = `n,v\n${values.map((value, index) => `${index},"${value}"\n`).join('')}`
-    const result = await query(csv, "SELECT typeof(v) || ' ' || v AS v FROM t")
-    const lines = result.text.replaceAll('"', '').trim().split('\n').slice(1)
-    t.strictSame(
-      lines,
-      shown.map((value) => `${type} ${value}`),
-      values.join(' '),
-    )
-    if (reason) t.match(result.reason, reason)
-    else t.equal(result.reason, undefined)
+  // Each case is a column of one file.
+  const names = cases.map((_, index) => `v${index}x`)
+  const rows = [0, 1, 2].map((row) => [`row ${row}`, ...cases.map(([values]) => `"${values[row] ?? ''}"`)])
+  const lists = names.map(
+    (name) => `SELECT typeof(any_value(${name})) || ' ' || string_agg(${name}, ' | ') FROM t`,
+  )
+  const result = await query(csvOf([['label', ...names], ...rows]), lists.join(' UNION ALL '))
+  const lines = result.text.replaceAll('"', '').split('\n').slice(1)
+  const notes = result.reason.split(/(?<=\.) (?=(?:In |Times in )?v\d+x)/)
+  for (const [index, [values, type, reason = /^$/, shown = values]] of cases.entries()) {
+    t.equal(lines[index], `${type} ${shown.join(' | ')}`, values.join(' '))
+    t.match(notes.filter((note) => note.includes(names[index])).join(' '), reason)
   }
   const kept = await query('version,zip,n\n1.10,="00501",1\n1.1,="00502",2\n', 'SELECT version, zip FROM t')
   t.equal(kept.text, 'version,zip\n1.10,00501\n1.1,00502\n')
@@ -246,22 +247,22 @@ t.test('what is no table is refused with the cause', async (t) => {
 })
 
 t.test('a large CSV is held to the same rules in its last row as in its first', async (t) => {
-  const rows = [...orders(19_000)]
+  const rows = [...orders(2500)].map((row) => row.with(4, 'long '.repeat(80).trim()))
   const clean = csvOf([[...ORDER_COLUMNS, 'rebate'], ...rows.map((row) => [...row, ''])])
   t.ok(clean.length > 1024 ** 2, 'it is large enough for the short cut')
   t.has(await query(clean, BY_REGION), { text: totalsByRegion(rows), reason: undefined })
   const [units, sum] = [5, 6].map((at) =>
     rows.reduce((sum, row) => sum + row[at], 0).toFixed(at === 5 ? 0 : 2),
   )
-  const last = 'SELECT order_id, region, amount, rebate + 1 AS r FROM t OFFSET 19000'
+  const last = 'SELECT order_id, region, amount, rebate + 1 AS r FROM t OFFSET 2500'
   const cases = [
     ['0,2026-01-01,North,A,B,1,0.125,', '0,North,0.125'],
     ['007,2026-01-01,North,A,B,1,2,', '007,North,2.00'],
     ['0,2026-01-01, North,A,B,1,2,', '0,North,2.00'],
     ['0,2026-01-01,North,A,B,1,2,5', '0,North,2.00,6'],
-    [',,Total,,,1,2,', undefined, /Left out as totals: line 19002/],
+    [',,Total,,,1,2,', undefined, /Left out as totals: line 2502/],
     [',,,,,,,', undefined],
-    [`0,2026-01-01,All,A,B,${units},${sum},`, `0,All,${sum}`, /may be totals.*line 19002/],
+    [`0,2026-01-01,All,A,B,${units},${sum},`, `0,All,${sum}`, /may be totals.*line 2502/],
     ['0,2026-01-01,North,A,B,1,2,,9', '0,North,2.00', /More values/],
   ]
   for (const [line, row, reason = /^/] of cases) {

@@ -168,7 +168,7 @@ t.test('a statement is stopped by a cancel, or when it takes all memory, and the
     await until('its result to be removed', () => !isWriting())
   }
   const greedy = [
-    [CSV, 'SELECT list(range) FROM range(1e9::BIGINT)'],
+    [CSV, LONG ? 'SELECT list(range) FROM range(1e9::BIGINT)' : "SELECT length(repeat('x', 2000000000))"],
     [SQLITE, 'SELECT length(hex(zeroblob(250000000)) || hex(zeroblob(10000000)) || hex(zeroblob(5)))'],
   ]
   for (const [data, sql] of [...greedy, ...(LONG ? ENDLESS : [])]) {
