@@ -2,9 +2,12 @@
 import { checkIsText } from '../text/plain.js'
 import type { Database, Text, ViewedFile } from '../tree.js'
 import { duckDatabase, type StoredTable, tableHelper } from './database.js'
+import type * as connection from './duckdb/connection.js'
 import type { Described } from './duckdb/stored.js'
 import type { TextOnDisk } from './reading/lines.js'
 import { nameInSql } from './wording.js'
+
+const CONNECTION = new URL('./duckdb/connection.js', import.meta.url)
 
 export interface Loaded {
   table: Described
@@ -26,6 +29,13 @@ export async function databaseOfText(file: ViewedFile, text: Text, loader: URL):
   for (let index = 0, count = 1; index < count; index++) {
     const { path, details } = await file.keep(`${step} ${index}`, async (tablePath, signal) => {
       await checkIsText(text)
+      // DuckDB is loaded while the file is fetched. If that fails, so does the job after it.
+      tableHelper
+        .callerOf<typeof connection>(
+          CONNECTION,
+          signal,
+        )('preload')
+        .catch(() => {})
       const onDisk = {
         name: file.name,
         path: await file.localPath(),

@@ -10,7 +10,6 @@ import { identifier, literal } from '../../tables/wording.js'
 const DAY = String.raw`[1-9]\d{3}-\d\d-\d\d`
 const TIME = String.raw`([01]\d|2[0-3]):\d\d:\d\d(\.\d{1,6})?`
 const PATTERNS: Record<string, string> = {
-  BIGINT: String.raw`-?(0|[1-9]\d{0,17})`,
   DOUBLE: String.raw`-?((0|[1-9]\d{0,14})(\.\d{1,20})?|\d(\.\d{1,16})?[eE][-+]?\d\d?)`,
   BOOLEAN: '(?i)true|false',
   DATE: DAY,
@@ -40,6 +39,7 @@ function strictSelect(csvPath: string, separator: string, { columns }: GridTable
   const values = columns.map(({ name, type, index }) => `c${index}::${type} AS ${identifier(name)}`)
   const misfits = columns.flatMap(({ type, index, isBlank }) => {
     if (isBlank) return [`c${index} IS NOT NULL`]
+    if (type === 'BIGINT') return [`c${index}::BIGINT::VARCHAR <> c${index}`]
     return type === 'VARCHAR' ? [] : [`NOT regexp_full_match(c${index}, ${literal(patternOf(type))})`]
   })
   const options = `${STRICT_CSV}, skip = 1, delim = ${literal(separator)}, buffer_size = ${BUFFER_BYTES}`

@@ -28,6 +28,9 @@ const duckdb = await import('@duckdb/node-api').catch((error: unknown) => {
   )
 })
 
+/** A job that only has a helper import this module. */
+export function preload(): void {}
+
 /** Lends `use` an empty database. */
 export async function withConnection<T>(use: (connection: Connection) => Promise<T>): Promise<T> {
   if (duckdb instanceof Unreadable) throw duckdb
