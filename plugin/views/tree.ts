@@ -90,8 +90,6 @@ export interface Node {
   rows?(): Promise<Rows>
   /** Its tables, ready for SQL. A node whose children have `rows` needs none. */
   database?(request?: TextRequest): Promise<Database>
-  /** True when nothing says that it has tables, so that only a query looks for any. */
-  mayBeProse?: boolean
   /** Sentences for the model that hold for all of it, whatever is asked. */
   notes?: string[]
 }
@@ -146,7 +144,7 @@ export interface Section {
 export interface Survey {
   /** The most telling first. None if the text turned out not to have the structure. */
   sections: Section[]
-  /** True when its lines are a log's entries, of which the telling ones should be shown too. */
+  /** True when its telling lines should be shown, as a log's are, though it may have tables. */
   isLog?: boolean
   /** Sentences for the model. */
   notes?: string[]

@@ -52,14 +52,33 @@ t.test('equal texts have no changes, and say how else they differ', async (t) =>
   t.match((await compare(...latin, { encoding: 'windows-1252' })).text, '-Zeile 7 ü\n+Zeile 7 ö\n')
 })
 
-t.test('a long line is shown around its difference, however far in that is', async (t) => {
+t.test('a long line is shown around each of its differences, however far in they are', async (t) => {
   const line = (word) => `${'é'.repeat(400_000)} ${word} ${'é'.repeat(9000)}`
-  const result = await compare(line('cat'), line('dog'))
-  t.match(result, {
+  t.match(await compare(line('cat'), line('dog')), {
     changes: 1,
-    text: /-…é+ cat é+… \[cut; offset \d+ reads on\][^]*\+…é+ dog /,
-    reason: 'first difference',
+    text: /-…é+ cat é+…\n[^]*\+…é+ dog é+…\n/,
+    reason: 'only where it differs',
   })
+  const minified = (valueOf) =>
+    JSON.stringify(Array.from({ length: 9000 }, (_, n) => ({ n, on: valueOf(n) })))
+  const older = minified(() => false)
+  const few = await compare(
+    older,
+    minified((n) => n % 2000 === 7),
+  )
+  t.same(few.text.match(/\d+(?=,"on":true)/g), ['7', '2007', '4007', '6007', '8007'])
+  t.notMatch(few.reason, 'more differences')
+  for (const step of [50, 2])
+    t.match(
+      await compare(
+        older,
+        minified((n) => n % step === 1),
+      ),
+      {
+        text: /\+.*"n":1,"on":true.*… \[cut; offset \d+ reads on\]/,
+        reason: 'more differences',
+      },
+    )
 })
 
 t.test("a hunk names its page or its sheet's row, and scans are not passed off as equal", async (t) => {
@@ -168,6 +187,23 @@ t.test('the most telling lines come first, and a shared line only as context', a
     text,
     '[only in the newer: 3 lines]\n+52:ERROR: no disk\n 53-ERROR: see the help\n+54:stopped\n+1:a new banner\n',
   )
+})
+
+t.test("a test's place and worker are no change, and a new fault comes with its file", async (t) => {
+  const run = (n, fault) =>
+    `[gw${n}] PASSED a\nok ${n} - b\n ${n}/9 Test c\nduration_ms: ${n}.123456\nsrc/a.js\n  1:1  warning  no var\n${fault}`
+  t.equal(
+    (await compare(run(1, ''), run(2, '  2:1  error  no total\n'), { loose: true })).text,
+    '[only in the newer: 1 line]\n 5-src/a.js\n+7:2:1  error  no total\n',
+  )
+})
+
+t.test('numbers that a loose compare passes over are told of', async (t) => {
+  const run = (odd) => numberedLines(50, (n) => `queue has ${n === 31 ? odd : n} items`)
+  t.match(await compare(run(31), run(900), { loose: true }), {
+    changes: 0,
+    reason: 'differ in 1 routine line, from line 31',
+  })
 })
 
 t.test('archives are compared by content, and a member by either of its paths', async (t) => {

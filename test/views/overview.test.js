@@ -90,7 +90,68 @@ t.test('JSON Lines that are a log are shown as one', async (t) => {
   const line = (n) =>
     JSON.stringify({ level: n === 900 ? 'error' : 'info', msg: n === 900 ? 'no quorum' : 'tick', n })
   t.match((await overview('app.jsonl', numberedLines(2000, line))).text, /^900:.*no quorum/m)
+  for (const [name, key] of [
+    ['app.log', 'state'],
+    ['app', 'LogLevel'],
+  ]) {
+    const log = numberedLines(2000, (n) => line(n).replace('level', key).replace('msg', 'event'))
+    t.match(await overview(name, log), { text: /^900:.*no quorum/m, reason: 'query_attachment' })
+  }
 })
+
+t.test('a log is still one if it begins with a diff, XML, JSON or a comment', async (t) => {
+  const log = numberedLines(2000, (n) => (n === 900 ? 'ERROR no quorum' : `10:00:00,123 served ${n}`))
+  for (const start of [
+    'diff -u a b\n--- a\n+++ b\n@@ -1 +1 @@\n-a\n+b\n',
+    '<?xml version="1.0"?><a/>\n',
+    '{"a":1}\n',
+    '# Run 5\n\n',
+    '',
+  ])
+    t.match((await overview('ci.txt', start + log)).text, /^\d+:ERROR no quorum/m, start)
+})
+
+t.test('a table, Markdown and a script are known without their usual names', async (t) => {
+  for (const [start, line, entry] of [
+    ['item;"price; net"\n', (n) => `tea ${n};3,5`, /^\[Table t, 900 rows/],
+    ['# Guide\n\n', (n) => (n === 9 ? '## Setup' : `Words and words ${n}`), /^11:## Setup$/m],
+    ['#!/usr/bin/env python3\n', (n) => (n === 9 ? 'def main():' : `    step(${n})`), /^10:def main\(\):$/m],
+  ])
+    t.match((await overview('export', start + numberedLines(900, line))).text, entry)
+})
+
+t.test('a long line gives its start, and a failure that is far into it', async (t) => {
+  const command = `cc ${'-Iinclude '.repeat(900)}`
+  t.match((await overview('a.log', command)).text, /^1:cc -Iinclude/m)
+  const log = `${filler}${command}error: no input\n${filler}`
+  t.match((await overview('a.log', log)).text, /^201:cc -Iinclude.*error: no input$/m)
+})
+
+t.test(
+  'the step that failed comes before one that passed with errors, and a fault with its file',
+  async (t) => {
+    const file = (n) =>
+      `/home/shop/web/src/parts/${n.toString(26).replace(/\d/g, (digit) => 'qrstuvwxyz'[digit])}.js`
+    const fault = (n) => (n === 90 ? "  2:13  error  'total' is not defined\n" : '')
+    const log =
+      `##[group]Run tests\n${numberedLines(80, (n) => `ERROR: expected trouble in ${file(n + 500)}`)}##[group]Run lint\n` +
+      `${numberedLines(200, (n) => `\n${file(n)}\n  1:1  warning  no var\n${fault(n)}`)}##[error]Process completed with exit code 1.\n`
+    const { text } = await overview('ci.log', log, { length: 800 })
+    t.match(text, new RegExp(`${file(90)}.*\n.*'total' is not defined`))
+  },
+)
+
+t.test(
+  'JSON and XML past 200 MiB are taken as text',
+  { skip: !process.env.LONG_TESTS && 'LONG_TESTS=1 runs it' },
+  async (t) => {
+    for (const name of ['a.json.gz', 'a.xml.gz'])
+      t.match(await overview(name, gzipSync(Buffer.alloc(201 * 2 ** 20, `${' '.repeat(99)}\n`))), {
+        text: /^\[\d+ lines\]/,
+        reason: /than 200 MiB, the limit for that.$/,
+      })
+  },
+)
 
 t.test('a text that fits comes whole, and nothing passes its length', async (t) => {
   t.match(await overview('a.txt', 'one\ntwo'), { text: 'one\ntwo', reason: 'whole text' })

@@ -1,9 +1,11 @@
 // Markdown is read as plain text, and has headings.
 import { linesIn } from '../text/each-line.js'
 import type { Format, Heading, ViewedFile } from '../tree.js'
-import { textNode } from './plain-text.js'
+import { textNode, textOfHead } from './plain-text.js'
 
 const MAX_HEADINGS = 100_000
+/** A title, and further on a heading of the next level. Comments in scripts and logs seldom come like that. */
+const START = /^# \S.*\r?\n\r?\n(?:.*\r?\n)*?## \S/
 
 async function headingsOf(file: ViewedFile): Promise<Heading[]> {
   const headings: Heading[] = []
@@ -28,6 +30,8 @@ async function headingsOf(file: ViewedFile): Promise<Heading[]> {
 
 export const markdown: Format = {
   name: 'text',
-  recognises: (_head, file) => /\.(md|mdx|markdown)$/i.test(file.name),
+  recognises: (head, file) =>
+    /\.(md|mdx|markdown)$/i.test(file.name) ||
+    (/^[^.]*$|\.txt$/i.test(file.name) && START.test(textOfHead(head))),
   open: (file) => ({ ...textNode(file), headings: () => headingsOf(file) }),
 }

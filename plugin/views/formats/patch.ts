@@ -32,13 +32,17 @@ async function survey(text: Text, signal: AbortSignal): Promise<Survey> {
   /** How many lines of each side the hunk still has. Within it, a line may look like any header. */
   let [older, newer] = [0, 0]
   let previous = ''
+  /** Lines since the last that belongs to a file, and in all. */
+  let [linesAfter, lineCount] = [0, 0]
   function begin(line: number, path: string): PatchedFile {
+    linesAfter = 0
     file = { line, path, added: 0, removed: 0, states: [] }
     if (++all.files <= MAX_LISTED) files.push(file)
     return file
   }
 
   await linesIn(text, signal, (line, number) => {
+    lineCount = number
     if (file && (older > 0 || newer > 0) && /^([ +\\-]|$)/.test(line)) {
       if (line.startsWith('\\')) return
       if (!line.startsWith('+')) older--
@@ -48,6 +52,7 @@ async function survey(text: Text, signal: AbortSignal): Promise<Survey> {
       return
     }
     const hunk = HUNK.exec(line)
+    linesAfter = hunk || file?.states.includes('binary') ? 0 : linesAfter + 1
     ;[older, newer] = hunk ? [Number(hunk[1] ?? 1), Number(hunk[2] ?? 1)] : [0, 0]
     if (line.startsWith('diff --git ')) begin(number, /.* "?b\/(.*?)"?$/.exec(line)?.[1] ?? line.slice(11))
     else if (line.startsWith('+++ ') && previous.startsWith('--- ')) {
@@ -61,6 +66,8 @@ async function survey(text: Text, signal: AbortSignal): Promise<Survey> {
     previous = line
   })
 
+  // A log may begin with a diff.
+  if (linesAfter > lineCount / 2) return { sections: [] }
   const entries = files.map(({ line, path, added, removed, states }) =>
     clipped(
       `${line}:${path} +${added} -${removed}${states.length > 0 ? ` (${states.join(', ')})` : ''}`,
@@ -82,7 +89,6 @@ async function survey(text: Text, signal: AbortSignal): Promise<Survey> {
 
 export const patch: Format = {
   name: 'text',
-  // A log may quote a diff, but does not begin with one.
   recognises: (head, file) =>
     /\.(patch|diff)$/i.test(file.name) ||
     /^(diff -|Index: |From [\da-f]{40} |--- .*\r?\n\+\+\+ )/.test(head.toString('latin1', 0, 500)),

@@ -3,6 +3,12 @@ import type { Node, ViewedFile } from '../tree.js'
 
 const MARK_BYTES = 3
 
+/** A file's first bytes as text, for a format that goes by content. */
+export function textOfHead(head: Buffer): string {
+  const { encoding, start } = markedEncoding(head) ?? { encoding: UTF_8, start: 0 }
+  return encoding.decode(head.subarray(start))
+}
+
 /** The file itself, taken as text. A format that is a kind of text adds to this node. */
 export function textNode(file: ViewedFile): Node {
   return {

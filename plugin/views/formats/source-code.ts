@@ -65,6 +65,6 @@ async function survey(text: Text, signal: AbortSignal): Promise<Survey> {
 
 export const sourceCode: Format = {
   name: 'text',
-  recognises: (_head, file) => SUFFIXES.test(file.name),
+  recognises: (head, file) => SUFFIXES.test(file.name) || /^#! ?\//.test(head.toString('latin1', 0, 4)),
   open: (file) => surveyedNode(file, (text) => survey(text, file.signal)),
 }

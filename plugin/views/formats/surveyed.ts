@@ -25,6 +25,6 @@ export async function surveyInHelper(
     return await call('survey', { path: await file.localPath(), encoding: encoding.name, start })
   } catch (error) {
     if (!(error instanceof Unreadable)) throw error
-    return { sections: [], notes: [`Its structure was not looked at. ${error.message}`] }
+    return { sections: [], isLog: true, notes: [`Its structure was not looked at. ${error.message}`] }
   }
 }

@@ -4,7 +4,7 @@ import { runsOf } from '../text/runs.js'
 import { lastState } from '../text/shown-line.js'
 import type { Text } from '../tree.js'
 import { ShapeReader } from './shapes.js'
-import { troubleOf } from './trouble.js'
+import { troubleAt, troubleOf } from './trouble.js'
 
 /** The first lines of each shape are kept, and the log's last lines. */
 const KEPT_OF_A_SHAPE = 5
@@ -13,6 +13,8 @@ const LAST_LINES = 300
 const MANY_NAMES = 30
 const MAX_KEPT_LINES = 24_000
 const MAX_KEPT_BYTES_OF_A_LINE = 1500
+/** How far into a longer line its trouble is looked for. */
+const MAX_SEARCHED_BYTES_OF_A_LINE = 100_000
 const ESCAPE = 0x1b
 
 /** A date and time, or a time alone, as programs put them before each line. */
@@ -80,6 +82,7 @@ interface UndecodedLine {
   bytes: Buffer
   start: number
   end: number
+  alarms: boolean
   shape: Shape | undefined
 }
 
@@ -97,6 +100,7 @@ class Digester {
     bytes: Buffer.of(),
     start: 0,
     end: 0,
+    alarms: false,
     shape: undefined,
   }))
 
@@ -112,28 +116,26 @@ class Digester {
       const key = this.isCrowded && reader.hasOnlyNames ? reader.outline : reader.shape
       let shape = shapes.get(key)
       if (!shape && this.admits()) shapes.set(key, (shape = { key, count: 0, first: number, last: number }))
-      if (shape) {
-        shape.last = number
-        if (++shape.count <= KEPT_OF_A_SHAPE) this.kept.push(lineOf(number, bytes, start, end, shape))
-      }
       const slot = this.latest[this.seen++ % LAST_LINES]!
       slot.number = number
       slot.bytes = bytes
       slot.start = start
       slot.end = end
+      slot.alarms = reader.alarms
       slot.shape = shape
+      if (shape) {
+        shape.last = number
+        if (++shape.count <= KEPT_OF_A_SHAPE) this.kept.push(lineOf(slot, shape))
+      }
       if (this.kept.length === MAX_KEPT_LINES) this.prune()
     }
   }
 
   lines(): LogLine[] {
     const byNumber = new Map(this.kept.map((line) => [line.number, line]))
-    for (const { number, bytes, start, end, shape } of this.latest.slice(0, this.seen)) {
-      if (byNumber.has(number)) continue
-      byNumber.set(
-        number,
-        lineOf(number, bytes, start, end, shape ?? { key: 0, count: 1, first: number, last: number }),
-      )
+    for (const slot of this.latest.slice(0, this.seen)) {
+      const { number, shape = { key: 0, count: 1, first: number, last: number } } = slot
+      if (!byNumber.has(number)) byNumber.set(number, lineOf(slot, shape))
     }
     const lines = [...byNumber.values()].sort((a, b) => a.number - b.number)
     this.review(lines)
@@ -195,12 +197,20 @@ class Digester {
   }
 }
 
-function decode(bytes: Buffer, start: number, end: number): string {
-  return bytes.toString('utf8', start, Math.min(end, start + MAX_KEPT_BYTES_OF_A_LINE)).trimEnd()
+/** Of a long line: its start, and the place where it names a trouble if that is further on. */
+function decode(bytes: Buffer, start: number, end: number, alarms: boolean): string {
+  const upTo = (count: number): string =>
+    bytes.toString('utf8', start, Math.min(end, start + count)).trimEnd()
+  const text = upTo(MAX_KEPT_BYTES_OF_A_LINE)
+  if (!alarms || end - start <= MAX_KEPT_BYTES_OF_A_LINE) return text
+  const longer = upTo(MAX_SEARCHED_BYTES_OF_A_LINE)
+  const [at, half] = [troubleAt(longer), MAX_KEPT_BYTES_OF_A_LINE / 2]
+  // The copy lets go of the longer text, which a slice would keep alive.
+  return at < half ? text : Buffer.from(`${text.slice(0, half)}… ${longer.slice(at, at + half)}`).toString()
 }
 
-function lineOf(number: number, bytes: Buffer, start: number, end: number, shape: Shape): LogLine {
-  const text = decode(bytes, start, end)
+function lineOf({ number, bytes, start, end, alarms }: UndecodedLine, shape: Shape): LogLine {
+  const text = decode(bytes, start, end, alarms)
   return { number, text, shape, trouble: troubleOf(withoutTimestamp(text)), rarity: 0 }
 }
 

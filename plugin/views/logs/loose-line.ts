@@ -13,11 +13,13 @@ const INCIDENTAL = new RegExp(
     String.raw`^(?:#\d+ )?\[? *\d+\.\d+\]? `,
     // Durations, sizes, rates and progress.
     String.raw`(?<![\w.])(?:${AMOUNT} ?){1,3}|\[ *\d+/\d+\]|\(\d+/\d+\)`,
+    // A test's place in its run, and the worker that ran it.
+    String.raw`^ *\d+/\d+ |(?<=^ *ok )\d+|\b(?:gw|[Tt]hread-|[Ww]orker-|pool-|exec-)\d+`,
     // Ids: UUIDs, hashes, addresses, temporary names, long numbers, and numbers that are called ids.
     String.raw`\b[\da-fA-F]{8}(?:-[\da-fA-F]{4}){3}-[\da-fA-F]{12}\b|\b0x[\da-fA-F]+|\b\d+(?:\.\d+){3}(?::\d+)?\b`,
     String.raw`(?<=/(?:tmp|temp|_temp|T)/)[\w.-]+|(?<![a-zA-Z\d])(?=[a-f]*\d)[\da-f]{6,}(?![a-zA-Z\d])`,
-    String.raw`\b(?=(?:[a-zA-Z]*\d+[a-zA-Z]){2})[a-zA-Z\d]{8,}\b|\d{5,}|#\d+`,
-    String.raw`(?<=(?:\b|_)(?:[pt]?id|PID|port|seed|thread|worker|job|run|build|time|duration|elapsed|took)\W{1,3})\d[\w.]*|(?<=(?:\b|_)id["']?[=:] ?["']?)[\w-]+`,
+    String.raw`\b(?=(?:[a-zA-Z]*\d+[a-zA-Z]){2})[a-zA-Z\d]{8,}\b|\b\d+\.\d{5,}|\d{5,}|#\d+`,
+    String.raw`(?<=(?:\b|_)(?:[pt]?id|PID|port|seed|thread|worker|job|run|build|time|duration(?:_[mn]?s)?|elapsed|took)\W{1,3})\d[\w.]*|(?<=(?:\b|_)id["']?[=:] ?["']?)[\w-]+`,
   ].join('|'),
   'g',
 )

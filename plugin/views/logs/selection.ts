@@ -6,7 +6,7 @@ import { troubleAt } from './trouble.js'
 import type { Weights } from './weights.js'
 
 const MAX_CANDIDATES = 1500
-const LONG_LINE = 120
+const [SHORT_LINE, LONG_LINE] = [60, 120]
 const LEAST_WIDTH_FOR_TWO_PARTS = 60
 /** For the mark that says how often a shape repeats. */
 const repeatsBytes = ({ count, last }: Shape): number => Buffer.byteLength(` [×${count} from ${last}]`)
@@ -24,6 +24,17 @@ export function shortened(line: string, width: number): string {
 const wordsOf = ({ text }: LogLine): string[] => [
   ...new Set(text.slice(0, 300).match(/\p{L}[\p{L}\p{N}]+/gu)),
 ]
+
+/** The first place whose worth is greater, in a list that is in order of worth. */
+function placeAmong(candidates: { worth: number }[], worth: number): number {
+  let [low, high] = [0, candidates.length]
+  while (low < high) {
+    const middle = (low + high) >> 1
+    if (candidates[middle]!.worth <= worth) low = middle + 1
+    else high = middle
+  }
+  return low
+}
 
 export class Selection {
   private readonly texts = new Map<LogLine, string>()
@@ -49,7 +60,7 @@ export class Selection {
   add(line: LogLine, width: number, share = 1): boolean {
     if (this.has(line)) return true
     const { shape } = line
-    const text = shortened(line.text, Math.min(width, Math.floor(this.room.bytes / 2)))
+    const text = shortened(line.text, Math.min(width, Math.floor(this.room.bytes * 0.4)))
     const repeats = shape.count > 1 && !this.hasShape(shape) ? repeatsBytes(shape) : 0
     const bytes = Buffer.byteLength(`${line.number}:${text}\n`) + this.markBytes + repeats
     if (this.used.bytes + bytes > this.room.bytes * share || this.used.lines + 1 > this.room.lines * share)
@@ -72,13 +83,15 @@ export class Selection {
       .reverse()
     for (let best; (best = candidates.pop());) {
       const { line, weight, words } = best
+      if (this.used.bytes + Math.min(line.text.length, SHORT_LINE) > this.room.bytes * (options.share ?? 1))
+        continue
       const news = words.reduce((sum, word) => sum + 1 / (1 + (this.timesShown.get(word) ?? 0) / 2), 0)
       const novelty = 0.1 + (0.9 * news) / (words.length + 0.5)
       const brevity = Math.min(1, LONG_LINE / line.text.length) ** 0.15
       const worth = weight * novelty * brevity * 0.6 ** (this.shownOfShape.get(line.shape) ?? 0)
       if (worth < options.least) continue
       // A worth only falls, so one that still leads after it was worked out anew is the best.
-      const place = candidates.findLastIndex((other) => other.worth <= worth) + 1
+      const place = placeAmong(candidates, worth)
       if (place < candidates.length) candidates.splice(place, 0, { ...best, worth })
       else this.add(line, options.width(worth), options.share)
     }

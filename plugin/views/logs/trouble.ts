@@ -13,8 +13,8 @@ const VERDICT = new RegExp(
     ),
     String.raw`${word('[Ee]rror|[Ff]atal|[Pp]anic|[Ff]ailure')}(?: ?\[?[A-Z]*\d+\]?)?[:\]!]`,
     String.raw`\w(?:Error|Exception|Failure)(?::|$)`,
-    String.raw`^\W*(?:error|not ok|Traceback|Caused by)\b|^E {2,}\S|[✕✗✘✖×❌●] |\*\*\* `,
-    String.raw`(?:level|severity)\W{1,4}(?:error|fatal|crit)`,
+    String.raw`^\W*(?:error|not ok|Traceback|Caused by)\b|^E {2,}\S|\d:\d+ +error |[✕✗✘✖×❌●] |\*\*\* `,
+    String.raw`(?:[Ll]evel|[Ss]everity|"@l")\W{1,4}(?:[Ee]rror|[Ff]atal|[Cc]rit)|"level": ?[56]0\b|^[EF]\d{4} \d\d:`,
     String.raw`\b[1-9]\d* (?:\w+ )?(?:failed|failing|failures?|errors?)\b`,
     EXIT.source,
     'panicked|Segmentation fault|core dumped|[Oo]ut of memory|undefined reference',
@@ -78,6 +78,11 @@ export function endsARun(line: string): boolean {
 /** A command, as a shell or a CI service announces it. */
 export function isCommand(line: string): boolean {
   return /^(?:(?:##\[group\])?Run |\$ |\+ )\S/.test(line)
+}
+
+/** Whether a CI service begins a step here. The step before has then ended, and well unless it said otherwise. */
+export function beginsAStep(line: string): boolean {
+  return /^##\[(?:group\]Run |section\]Starting: )/.test(line)
 }
 
 /** A frame of a stack trace. Its words are a program's names, and say nothing of this run. */

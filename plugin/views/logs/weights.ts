@@ -1,6 +1,6 @@
 // How much each line of a log tells a reader who wants to know what went wrong.
 import type { Digest, LogLine } from './digest.js'
-import { COMPLAINS, endsARun, FAILS, isCommand, isFrame, kindOf } from './trouble.js'
+import { beginsAStep, COMPLAINS, endsARun, FAILS, isCommand, isFrame, kindOf } from './trouble.js'
 
 /** What a line of trouble lends to the lines around it, and how much of that is left with each further line. */
 const LENT = { after: 0.7, before: 0.55 }
@@ -9,6 +9,9 @@ const FADING = { after: 0.88, before: 0.8 }
 const ROUTINE_COUNT = 20
 /** The end of a log is judged in lines too, since a long log's failure is no longer than a short one's. */
 const END_LINES = 150
+const PASSED_STEP = 0.65
+/** A heading further above a failure than this is not taken for its own. */
+const HEADING_LINES = 40
 
 export type Weights = Map<LogLine, number>
 
@@ -16,7 +19,7 @@ function isRoutine({ shape }: LogLine, lineCount: number): boolean {
   return shape.count >= ROUTINE_COUNT && shape.first < lineCount / 10 && shape.last > lineCount / 2
 }
 
-/** A failure counts for more late in the log, and shortly before a line that ends a run. */
+/** A failure counts for more late in the log, and shortly before a line that ends a run; for less in a step that passed. */
 function placeWeights({ lines, lineCount }: Digest): number[] {
   const failures = lines.filter((line) => line.trouble >= COMPLAINS && !isRoutine(line, lineCount))
   const ends = new Set(failures.filter(({ text }) => endsARun(text)))
@@ -24,12 +27,15 @@ function placeWeights({ lines, lineCount }: Digest): number[] {
   if (ends.size === 0 && last) ends.add(last)
   const weights = new Array<number>(lines.length)
   let end = ends.size === 0 ? lineCount : undefined
+  let hasPassed = false
   for (let at = lines.length - 1; at >= 0; at--) {
-    const { number } = lines[at]!
-    if (ends.has(lines[at]!)) end = number
+    const { number, text } = lines[at]!
+    if (ends.has(lines[at]!)) [end, hasPassed] = [number, false]
     // What follows the last such line is most often the clean-up.
     weights[at] =
       end === undefined ? 0.55 : 0.6 + (0.15 * number) / end + 0.35 * Math.exp((number - end) / END_LINES)
+    if (hasPassed) weights[at]! *= PASSED_STEP
+    hasPassed ||= end !== undefined && beginsAStep(text)
   }
   return weights
 }
@@ -74,6 +80,19 @@ function borrowed(lines: LogLine[], own: number[], side: 'after' | 'before'): nu
   return weights
 }
 
+/** For each indented failure, the line that it is listed under, as a linter lists faults under their file. */
+export function headingsOf(lines: LogLine[]): Map<LogLine, LogLine> {
+  const headings = new Map<LogLine, LogLine>()
+  let heading: LogLine | undefined
+  for (const line of lines) {
+    if (line.text === '') heading = undefined
+    else if (/^\S/.test(line.text)) heading = line
+    else if (heading && line.trouble === FAILS && line.number - heading.number <= HEADING_LINES)
+      headings.set(line, heading)
+  }
+  return headings
+}
+
 export function troubleWeights(digest: Digest): Weights {
   const { lines, lineCount } = digest
   const own = ownWeights(digest)
@@ -85,6 +104,8 @@ export function troubleWeights(digest: Digest): Weights {
       return [line, Math.max(own[at]!, lent) + Math.min(own[at]!, lent) / 8]
     }),
   )
+  for (const [line, heading] of headingsOf(lines))
+    weights.set(heading, Math.max(weights.get(heading)!, weights.get(line)! * 0.7))
   // The command that failed may stand far above its failure.
   let command: LogLine | undefined
   lines.forEach((line, at) => {

@@ -62,10 +62,12 @@ interface Fault {
   cause: string
 }
 
-function walk(source: Source, root: Path): { report: TestReport; fault?: Fault } {
+function walk(source: Source, root: Path): { report: TestReport; fault?: Fault; end: number } {
   const [report, parser] = [new TestReport(), new SaxesParser()]
   const open: { name: string; path: Path }[] = []
   let fault: Fault | undefined
+  /** Of the last tag. */
+  let end = 0
 
   // It goes on after a fault: reports often hold control characters, which XML forbids.
   parser.on(
@@ -88,18 +90,21 @@ function walk(source: Source, root: Path): { report: TestReport; fault?: Fault }
     })
   }
   parser.on('closetag', () => {
+    end = parser.position
     open.pop()
     report.closes()
   })
   parser.write(source.text).close()
-  return { report, fault }
+  return { report, fault, end }
 }
 
 export async function survey(stored: StoredText): Promise<Survey> {
   const source = await Source.read(stored)
   const { paths, found } = walkPaths((root) => walk(source, root))
-  const { report, fault } = found
-  if (paths.length === 0) return { sections: [] }
+  const { report, fault, end } = found
+  // A log may begin with some XML.
+  if (paths.length === 0 || (fault?.cause.includes('outside of root') && end < source.text.length / 2))
+    return { sections: [] }
   const tests = /^\/testsuites?$/.test(paths[0]!.name) ? report.section(source) : undefined
   const where = fault && source.wordsFor(fault.index)
   return {

@@ -1,4 +1,4 @@
-// Finds the fewest edits between two lists of hashes. It can take long, so it runs in a helper process.
+// Finds the fewest edits between two lists of hashes. For long lists it can take seconds, and then runs in a helper process.
 import diffSequences from 'diff-sequences'
 import { Unreadable } from '../../tree.js'
 import { counterOf } from './hashes.js'
@@ -18,7 +18,7 @@ function placesOfShared(hashes: Float64Array, others: Float64Array): Uint32Array
   return places.subarray(0, count)
 }
 
-export function editsOf(older: Float64Array, newer: Float64Array): Edits {
+export function editsOf(older: Float64Array, newer: Float64Array, maxSteps = MAX_STEPS): Edits {
   const [oldPlaces, newPlaces] = [placesOfShared(older, newer), placesOfShared(newer, older)]
   const edits: number[] = []
   let [oldNext, newNext, steps] = [0, 0, 0]
@@ -31,7 +31,7 @@ export function editsOf(older: Float64Array, newer: Float64Array): Edits {
     oldPlaces.length,
     newPlaces.length,
     (oldAt, newAt) => {
-      if (++steps > MAX_STEPS)
+      if (++steps > maxSteps)
         throw new Unreadable('Too many lines moved for a diff. With loose: true, order does not count.')
       return older[oldPlaces[oldAt]!] === newer[newPlaces[newAt]!]
     },

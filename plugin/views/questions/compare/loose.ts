@@ -5,7 +5,7 @@ import { looseLine } from '../../logs/loose-line.js'
 import { Selection } from '../../logs/selection.js'
 import { ShapeReader } from '../../logs/shapes.js'
 import { CALM, troubleOf } from '../../logs/trouble.js'
-import { troubleWeights, type Weights } from '../../logs/weights.js'
+import { headingsOf, troubleWeights, type Weights } from '../../logs/weights.js'
 import { counted, fitted, roomAfter, shareOf } from '../../text/layout.js'
 import type { Room } from '../../text/page.js'
 import type { Text } from '../../tree.js'
@@ -15,10 +15,10 @@ import { counterOf, hashOf, Numbers } from './hashes.js'
 /** Where a run has a shape more often than this, the numbers in it are taken for ids and counters. */
 const FEW = 3
 /** So are all numbers, if more lines than this differ in nothing else. */
-const MANY = 300
+const MANY = 100
 /** What the lines that the newer lacks may take, when the newer's own could fill the room. */
 const OLDER_SHARE = 0.05
-/** Lines that both have may be shown between two of the newer's own that are no further apart than this. */
+/** Lines that both have may be shown if they are no further than this above one of the newer's own. */
 const NEAR_LINES = 12
 
 const WIDTH = { roomy: 500, telling: 360, other: 96 }
@@ -42,7 +42,7 @@ async function logOf(text: Text, signal: AbortSignal): Promise<Log> {
       const bytes = Buffer.from(line)
       reader.read(bytes, 0)
       keys.push(hashOf(bytes))
-      // A failure's numbers always count.
+      // The numbers that are left in a failure always count.
       shapes.push(/\d/.test(line) && troubleOf(line) === CALM ? reader.shape : keys.all.at(-1)!)
     }
     checkLineCount(keys.length)
@@ -59,8 +59,8 @@ interface Own {
   digest: Digest
   /** For each line of the log. One is `RENUMBERED` if the other log has it with other numbers. */
   roles: Uint8Array
-  /** How many lines were passed over, since their numbers differ from line to line anyway. */
-  passedOver: number
+  /** The lines that were passed over, since their numbers differ from line to line anyway. */
+  passedOver: { count: number; first: number }
 }
 
 async function ownLines(log: Log, other: Log, withContext: boolean, signal: AbortSignal): Promise<Own> {
@@ -70,12 +70,17 @@ async function ownLines(log: Log, other: Log, withContext: boolean, signal: Abor
     keysThere(key) > 0 ? 0 : shapesThere(log.shapes[at]!)
   const renumbered = log.keys.reduce((sum, key, at) => sum + Math.sign(alikeThere(key, at)), 0)
   const mostAlike = renumbered > MANY ? 0 : FEW
-  let [count, passedOver, last] = [0, 0, -Infinity]
+  const passedOver = { count: 0, first: 0 }
+  let [count, last] = [0, -Infinity]
   log.keys.forEach((key, at) => {
     if (key === BLANK || keysThere(key) > 0) return
     const alike = shapesThere(log.shapes[at]!)
-    if (alike > mostAlike) return void passedOver++
-    if (withContext) roles.fill(CONTEXT, at - last <= NEAR_LINES ? last + 1 : Math.max(0, at - 1), at)
+    if (alike > mostAlike) {
+      passedOver.first ||= at + 1
+      passedOver.count++
+      return
+    }
+    if (withContext) roles.fill(CONTEXT, Math.max(last + 1, at - NEAR_LINES), at)
     roles[at] = alike > 0 ? RENUMBERED : OWN
     last = at
     count++
@@ -89,18 +94,22 @@ function weightsOf({ digest, roles }: Own): Weights {
   const { lines, lineCount } = digest
   const troubles = troubleWeights(digest)
   const weights: Weights = new Map()
-  let blockTrouble = 0
-  lines.forEach((line, at) => {
+  let [blockTrouble, lastOwn] = [0, 0]
+  lines.forEach((line) => {
     const [role, trouble] = [roles[line.number - 1], troubles.get(line)!]
-    if (at > 0 && line.number - lines[at - 1]!.number > NEAR_LINES) blockTrouble = 0
+    if (line.number - lastOwn > NEAR_LINES) blockTrouble = 0
     if (role === CONTEXT) {
       if (blockTrouble > 0.4 && line.trouble > CALM) weights.set(line, trouble / 2)
       return
     }
+    lastOwn = line.number
     blockTrouble = Math.max(blockTrouble * 0.995, trouble)
     const weight = trouble + blockTrouble / 2 + 0.03 + (0.05 * line.number) / lineCount + line.rarity / 50
     weights.set(line, role === RENUMBERED ? weight * 0.7 : weight)
   })
+  for (const [line, heading] of headingsOf(lines))
+    if (roles[line.number - 1] !== CONTEXT && !weights.has(heading))
+      weights.set(heading, weights.get(line)! / 2)
   return weights
 }
 
@@ -113,6 +122,11 @@ function entriesOf(own: Own, mark: string, room: Room): string[] {
   const selection = new Selection(room, mark.length)
   const width = (weight: number): number =>
     isRoomy ? WIDTH.roomy : weight > 0.85 ? WIDTH.telling : WIDTH.other
+  selection.fill(weights, {
+    least: 0.5,
+    share: 0.15,
+    width: (weight) => Math.max(width(weight), WIDTH.telling),
+  })
   selection.fill(weights, { least: 0, width })
   for (const line of lines) selection.add(line, width(0))
 
@@ -154,6 +168,7 @@ export async function compareLoosely(newer: Version, older: Version, request: Re
     '-',
     first.length > 0 ? { ...left, bytes: Math.min(left.bytes, room.bytes >> 2) } : left,
   )
+  const { passedOver } = added
   const changes = added.count + lost.count
   const shared = newLog.keys.filter((key) => key !== BLANK).length - added.count
   return {
@@ -162,10 +177,11 @@ export async function compareLoosely(newer: Version, older: Version, request: Re
     ...reasonOf(
       changes > 0
         ? '+N: is a line of the newer, -N: of the older, and N- is context that both have; ×N counts repeats.'
-        : 'They have the same lines.',
-      'Times, durations, sizes, ids, order and how often a line occurs were not compared.',
+        : 'No line differs in what was compared.',
+      'Times, durations, sizes, percentages, ids, long numbers, order and how often a line occurs were not compared.',
       shared === 0 && changes > 0 && 'They have no line in common, so they may not be runs of one job.',
-      added.passedOver > 0 && `Nor were the numbers in ${counted(added.passedOver, 'routine line')}.`,
+      passedOver.count > 0 &&
+        `Nor were the numbers that differ in ${counted(passedOver.count, 'routine line')}, from line ${passedOver.first}.`,
       ...cautionsOf(added.digest.cautions),
     ),
     ...(changes > 0 && { block: { type: 'text', text: fitted([...first, ...second], room) } }),

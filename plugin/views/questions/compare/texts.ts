@@ -13,7 +13,7 @@ import {
   textsOf,
   type Version,
 } from './comparison.js'
-import type { Edits } from './edits.js'
+import { type Edits, editsOf } from './edits.js'
 import { hashOf } from './hashes.js'
 import { type Lines, linesOf } from './lines.js'
 import { type Hunk, hunksOf, UnifiedDiff } from './unified.js'
@@ -27,8 +27,7 @@ const OFFER_LOOSE =
   "If they are two runs' logs, call again with loose: true, which ignores times, ids and order."
 
 async function editsBetween(older: Lines, newer: Lines, signal: AbortSignal): Promise<Edits> {
-  if (older.hashes.length + newer.hashes.length <= QUICK_LINES)
-    return (await import('./edits.js')).editsOf(older.hashes, newer.hashes)
+  if (older.hashes.length + newer.hashes.length <= QUICK_LINES) return editsOf(older.hashes, newer.hashes)
   return documentHelper.callerOf<typeof import('./edits.js')>(EDITS, signal)(
     'editsOf',
     older.hashes,
@@ -128,7 +127,9 @@ export async function compareTexts(newer: Version, older: Version, request: Requ
     ...reasonOf(
       reason,
       isMostlyNoise(text) && `Most of these lines differ in times or ids. ${OFFER_LOOSE}`,
-      diff.hasCut && 'A long line is shown only around its first difference, and may have more.',
+      diff.hasExcerpts && 'A long line is shown only where it differs, with … for the rest.',
+      diff.hasCut &&
+        'A line marked [cut] has more differences than had room: give a larger length, or read on.',
       ...(request.offset === 0 ? notes : []),
     ),
     block: { type: 'text', text },

@@ -1,10 +1,10 @@
 // Edits as the lines of a unified diff.
-import { boundaryBefore } from '../../../wire/utf8.js'
 import type { Edits } from './edits.js'
 import { lineReader, type Lines } from './lines.js'
+import { differencesOf, excerptOf, type Span } from './long-lines.js'
 
 const CONTEXT = 3
-/** The most bytes that are shown of a line that changed, and of one that did not. */
+/** The longest line that is shown whole, if it changed and if it did not. */
 const WIDTH = { changed: 2000, context: 300 }
 
 export interface Edit {
@@ -66,14 +66,9 @@ function* rowsOf({ newStart, newEnd, edits }: Hunk): Generator<Row, void> {
 
 const rangeOf = (start: number, end: number): string => `${end > start ? start + 1 : start},${end - start}`
 
-function firstDifference(line: Buffer, other: Buffer): number {
-  let at = 0
-  while (at < line.length && line[at] === other[at]) at++
-  return at
-}
-
 export class UnifiedDiff {
-  /** Whether a line that changed was too long to show whole. */
+  /** Whether a line that changed was too long to show whole, and whether even its differences were. */
+  hasExcerpts = false
   hasCut = false
   private readonly read: Record<'older' | 'newer', (index: number) => Promise<Buffer>>
 
@@ -103,18 +98,20 @@ export class UnifiedDiff {
     const { hashes, starts, isOpen, hasOffsets } = this.texts[side]
     const line = await this.read[side](index)
     const ending = isOpen && index === hashes.length - 1 ? '\n\\ No newline at end of file' : ''
-    const width = Math.min(
-      mark === ' ' ? WIDTH.context : WIDTH.changed,
-      Math.max(20, Math.floor(this.maxBytes / 3)),
-    )
+    const room = Math.max(20, Math.floor(this.maxBytes / 3))
+    const width = Math.min(mark === ' ' ? WIDTH.context : WIDTH.changed, room)
     if (line.length <= width) return `${mark}${line.toString()}${ending}`
+    let spans: Span[] = [[0, line.length]]
+    if (mark === ' ') return ` ${excerptOf(line, spans, width).text}${ending}`
 
-    this.hasCut ||= mark !== ' '
-    const focus = partner === undefined ? 0 : firstDifference(line, await this.read[otherSide](partner))
-    const start = boundaryBefore(line, Math.max(0, focus - Math.floor(width / 4)))
-    const end = boundaryBefore(line, start + width)
-    const rest =
-      end === line.length ? '' : `… [cut${hasOffsets ? `; offset ${starts[index]! + end} reads on` : ''}]`
-    return `${mark}${start > 0 ? '…' : ''}${line.toString('utf8', start, end)}${rest}${ending}`
+    if (partner !== undefined) {
+      const other = await this.read[otherSide](partner)
+      spans = (mark === '-' ? differencesOf(line, other) : differencesOf(other, line))[side]
+    }
+    const { text, cutAt } = excerptOf(line, spans, room)
+    this.hasExcerpts = true
+    if (cutAt === undefined) return `${mark}${text}${ending}`
+    this.hasCut = true
+    return `${mark}${text} [cut${hasOffsets ? `; offset ${starts[index]! + cutAt} reads on` : ''}]${ending}`
   }
 }

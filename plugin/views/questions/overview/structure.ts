@@ -9,8 +9,8 @@ const MAX_COLUMNS_BYTES = 2500
 const MAX_NOTES_BYTES = 700
 const OFFER_QUERY = 'For totals or rows, call query_attachment.'
 
-export function hasTables(node: Node): boolean {
-  return (node.database !== undefined && !node.mayBeProse) || node.holds === 'sheet'
+function hasTables(node: Node): boolean {
+  return node.database !== undefined || node.holds === 'sheet'
 }
 
 function tableSection(table: Table): Section {
