@@ -2,8 +2,9 @@
 import t from 'tap'
 import { clockedHost } from '../support/clocked.js'
 import { useLateHost } from '../support/late-host.js'
+import { arrival, clockedNode, stage, withFiles } from '../support/peers.js'
 import { MIB, post, seededBytes } from '../support/store.js'
-import { sha256 } from '../support/wire.js'
+import { must, sha256 } from '../support/wire.js'
 
 useLateHost()
 for (const name of ['expiry', 'quotas', 'revoke', 'status']) await import(`./${name}.test.js`)
@@ -22,4 +23,14 @@ t.test('an upload outlasts the collections that others set off', async (t) => {
   }
   isUploading = false
   await Promise.all(others)
+})
+
+t.test("without the hook for after a commit, a peer's file is still fetched unasked", async (t) => {
+  const [east, west] = await Promise.all([clockedNode(t), clockedNode(t)])
+  await Promise.all([east.boot({ west: withFiles(west) }), west.boot({ east: withFiles(east) })])
+  const [alice, bob] = await Promise.all([east.harness.join('alice'), west.harness.join('bob')])
+  const bytes = seededBytes('fetched', MIB + 1)
+  const { message_id } = must(await alice.send('bob@west', [await stage(alice, 'file', bytes)]))
+  await arrival(bob, message_id)
+  t.ok((await bob.readAll(message_id)).equals(bytes))
 })

@@ -224,7 +224,10 @@ t.test(
       `inject=${renames}:signal=KILL:when=3`,
     ]
     t.not((await box.run(['restore', file], { under })).code, 0)
-    t.match(await box.run(['serve']), { code: 1, stderr: /restore.* again/ })
+    t.match(await box.run(['serve', '--on-demand', '--idle-timeout=0.1']), {
+      code: 1,
+      stderr: /restore.* again/,
+    })
 
     t.hasStrict(await owner(box, ['restore', file]), [{ tokens: { kept: 0, ended: 1 } }])
     const [setAside] = filesHolding(stateDir, 'written after the backup')
