@@ -9,7 +9,7 @@ ALTER TABLE host_items ADD COLUMN account TEXT GENERATED ALWAYS AS (
   CASE
     WHEN sender ->> 'node' IS NOT NULL THEN 'peer:' || (sender ->> 'node')
     WHEN sender ->> 'kind' = 'anonymous' THEN 'anonymous'
-    ELSE (sender ->> 'kind') || '::' || (sender ->> 'name')
+    ELSE format('%s::%s', sender ->> 'kind', sender ->> 'name')
   END
 ) VIRTUAL;
 
