@@ -22,7 +22,7 @@ const ACTIONS = { otherFile: 2, uri: 3, launch: 4 }
 const [HIDDEN, NO_VIEW] = [2, 32]
 const PASSWORD = 1 << 13
 const FLATTEN_SUCCESS = 1
-const HELVETICA = 4
+
 /** In points: the type of a field whose own is not known. */
 const FIELD_SIZE = 10
 
@@ -173,12 +173,8 @@ export function annotationsOf(pdf: Pdf, page: number, frame: Frame): Annotations
 /** Some programs fill in a field, and leave it to the viewer to draw. */
 export function drawMissingFields(page: number): void {
   for (const [annotation, subtype] of annotationsOn(page)) {
-    if (pdfium.FPDFAnnot_HasKey(annotation, 'AP')) continue
-    if (subtype === SUBTYPES.widget) pdfium.EPDFAnnot_GenerateFormFieldAP(annotation)
-    if (subtype !== SUBTYPES.freeText) continue
-    // Its own settings may name no font.
-    pdfium.EPDFAnnot_SetDefaultAppearance(annotation, HELVETICA, FIELD_SIZE, 0, 0, 0)
-    pdfium.EPDFAnnot_GenerateAppearance(annotation)
+    if (subtype === SUBTYPES.widget && !pdfium.FPDFAnnot_HasKey(annotation, 'AP'))
+      pdfium.EPDFAnnot_GenerateFormFieldAP(annotation)
   }
 }
 

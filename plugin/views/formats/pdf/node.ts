@@ -174,7 +174,7 @@ async function recognisedPage(
 export async function openPdf(file: ViewedFile): Promise<Node> {
   const { pages, files, isXfa } = await keptAnswer(file, 'summarise')
   const batches = new Batches(file, pages)
-  const embedded = `It has embedded files, which member reads: ${someOf(files.map(listedPath), 200)}.`
+  const embedded = `Its embedded files are not part of its text; give one as member: ${someOf(files.map(listedPath), 200)}.`
   const node: Node = {
     kind: 'document',
     name: 'pdf',
