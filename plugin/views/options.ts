@@ -67,8 +67,10 @@ export function checkApplies(node: Node, options: object): void {
     ([name, value]) => value !== undefined && !apply.includes(name),
   )
   if (wrong.length === 0) return
+  // Most documents have no members, and the others name theirs in their text.
+  const offered = apply.filter((name) => name !== 'member' || node.kind === 'archive')
   throw new XmsgError(
     'bad_request',
-    `${wrong.map(([name]) => name).join(' and ')} does not apply to this ${node.name} file; it takes ${apply.join(', ')}`,
+    `${wrong.map(([name]) => name).join(' and ')} does not apply to this ${node.name} file; it takes ${offered.join(', ')}`,
   )
 }

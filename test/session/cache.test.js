@@ -106,19 +106,24 @@ t.test('nothing is kept of a file that was revoked', async (t) => {
   }
 })
 
-t.test('once a long text has been passed, a page of lines is fetched from near its place', async (t) => {
-  const data = Buffer.from(numberedLines(500_000))
-  const file = await receive(data)
-  const starts = []
-  const counting = { ...client, download: (range) => (starts.push(range.start), client.download(range)) }
-  const read = async (options) =>
-    flat((await (await box.open({ client: counting })).read(file, options)).content).text
-  t.equal(await read({ lines: '499999' }), '499999:line 499999\n')
-  starts.length = 0
-  t.equal(await read({ lines: '400000' }), '400000:line 400000\n')
-  t.equal(await read({ tail: 1 }), '500000:line 500000\n')
-  t.ok(Math.min(...starts) > 0.7 * data.length)
-})
+for (const lineEnd of ['\n', '\r']) {
+  t.test(
+    `once a long text has been passed, lines are fetched from near their place: ${JSON.stringify(lineEnd)}`,
+    async (t) => {
+      const data = Buffer.from(numberedLines(500_000).replaceAll('\n', lineEnd))
+      const file = await receive(data)
+      const starts = []
+      const counting = { ...client, download: (range) => (starts.push(range.start), client.download(range)) }
+      const read = async (options) =>
+        flat((await (await box.open({ client: counting })).read(file, options)).content).text
+      t.equal(await read({ lines: '499999' }), '499999:line 499999\n')
+      starts.length = 0
+      t.equal(await read({ lines: '400000' }), '400000:line 400000\n')
+      t.equal(await read({ tail: 1 }), '500000:line 500000\n')
+      t.ok(Math.min(...starts) > 0.7 * data.length)
+    },
+  )
+}
 
 t.test("a session's large file is hashed again once it has changed", async (t) => {
   const text = numberedLines(200_000)

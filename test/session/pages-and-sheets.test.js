@@ -49,7 +49,7 @@ t.test('sheets', async (t) => {
 t.test('an option that does not apply is refused, with those that do', async (t) => {
   const gif = sample('red-then-blue.gif')
   for (const [data, request, message] of [
-    [PDF, { sheet: 'a' }, /this pdf file; it takes offset, lines, tail, page, picture, region, member$/],
+    [PDF, { sheet: 'a' }, /this pdf file; it takes offset, lines, tail, page, picture, region$/],
     [PDF, { encoding: 'gbk' }, /encoding does not apply/],
     [PDF, { page: 5 }, /the last is 4/],
     [PDF, { page: '1-2', picture: true }, /one page/],

@@ -2,7 +2,7 @@
 import fc from 'fast-check'
 import { RE2JS } from 're2js'
 import t from 'tap'
-import { engineFor, findWithin } from '../../dist/views/questions/search/engines.js'
+import { engineFor, findWithin, rulesOutUndecoded } from '../../dist/views/questions/search/engines.js'
 import { readPattern } from '../../dist/views/questions/search/pattern.js'
 import { LONG, SEED } from '../faults/support.js'
 
@@ -41,6 +41,9 @@ t.test('both engines find what RE2 does', async (t) => {
         const engine = await engineFor(name, pattern)
         if (!engine) continue
         ran[name]++
+        for (const line of lines.filter((line) => spansByRe2(pattern, [line]).length > 0))
+          if (rulesOutUndecoded(engine, Buffer.from(line).toString('latin1')))
+            throw new Error(`${line} is ruled out`)
         // The second text has characters that the first did not.
         for (const some of [['ab'], lines]) {
           const { spans } = findWithin(60_000, engine, { text: some.join('\n'), from: 0 })

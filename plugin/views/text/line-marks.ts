@@ -5,11 +5,18 @@ const SPACING_BYTES = 256 * 1024
 /** A shorter text is passed so quickly that nothing is kept for it. */
 const FEWEST_BYTES = 4 * 1024 ** 2
 
+interface Saved {
+  marks: LinePlace[]
+  returnsEndLines?: boolean
+}
+
 /** Where some of a long text's lines start, as far as any call has passed it. So the next need not count from the top. */
 export class LineMarks {
+  /** As for `Text`, once that is known. Finding it out may take a pass over all of the text. */
+  returnsEndLines?: boolean
   private readonly key: string
   private readonly marks: LinePlace[]
-  private readonly known: number
+  private readonly known?: number
 
   /** `which` tells this text from the file's others. */
   constructor(
@@ -17,9 +24,11 @@ export class LineMarks {
     private readonly text: Text,
     which: unknown[],
   ) {
-    this.key = `lines ${JSON.stringify([text.bytes.size, ...which])}`
-    this.marks = [...((text.bytes.size > FEWEST_BYTES && file.recall<LinePlace[]>(this.key)) || [])]
-    this.known = this.marks.length
+    this.key = `line marks ${JSON.stringify([text.bytes.size, ...which])}`
+    const saved = text.bytes.size > FEWEST_BYTES ? file.recall<Saved>(this.key) : undefined
+    this.marks = [...(saved?.marks ?? [])]
+    this.known = saved?.marks.length
+    this.returnsEndLines = saved?.returnsEndLines
   }
 
   /** The last mark that is not past this line. */
@@ -32,7 +41,8 @@ export class LineMarks {
   }
 
   async save(): Promise<void> {
-    if (this.text.bytes.size > FEWEST_BYTES && this.marks.length > this.known)
-      await this.file.remember(this.key, this.marks)
+    const { marks, returnsEndLines } = this
+    if (this.text.bytes.size > FEWEST_BYTES && marks.length !== this.known)
+      await this.file.remember(this.key, { marks, returnsEndLines } satisfies Saved)
   }
 }

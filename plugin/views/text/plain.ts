@@ -1,20 +1,17 @@
 // A file's own bytes as text: whether they are text at all, and how its lines end.
-import { type Node, type Text, type TextRequest, Unreadable } from '../tree.js'
+import { HEAD_BYTES, type Node, type Text, type TextRequest, Unreadable } from '../tree.js'
+import type { LineMarks } from './line-marks.js'
 import { faultAt } from './page.js'
 
-const HEAD_BYTES = 4100
-
-/** Without any line feed, lines end at carriage returns, as on the old Macs. */
-async function withLineEnds(text: Text): Promise<Text> {
-  const { bytes, encoding } = text
-  if (encoding.firstLineEnd(await bytes.slice(0, HEAD_BYTES)) > 0) return text
+async function hasLineFeed({ bytes, encoding }: Text): Promise<boolean> {
+  if (encoding.firstLineEnd(await bytes.slice(0, HEAD_BYTES)) > 0) return true
   let unseen = Buffer.alloc(0)
   for await (const chunk of bytes.chunks(0)) {
     unseen = Buffer.concat([unseen, chunk])
-    if (encoding.firstLineEnd(unseen) > 0) return text
+    if (encoding.firstLineEnd(unseen) > 0) return true
     unseen = unseen.subarray(unseen.length - (unseen.length % encoding.unitBytes))
   }
-  return { ...text, returnsEndLines: true }
+  return false
 }
 
 /** Throws `Unreadable`, with the likely cause, if the bytes at `offset` are not text. */
@@ -42,10 +39,16 @@ export async function checkIsText(text: Text, offset = text.start): Promise<void
   )
 }
 
-/** A node's text, for a question that goes through it line by line. The node must have one. */
-export async function textByLines(node: Node, request?: TextRequest): Promise<Text> {
-  const text = await node.text!(request)
+/** Checks that a file's own bytes are text. Without any line feed, lines end at carriage returns, as on the old Macs. */
+export async function withLineEnds(text: Text, marks?: LineMarks): Promise<Text> {
   if (!text.mayBeBinary) return text
   await checkIsText(text)
-  return withLineEnds(text)
+  const returnsEndLines = marks?.returnsEndLines ?? !(await hasLineFeed(text))
+  if (marks) marks.returnsEndLines = returnsEndLines
+  return { ...text, returnsEndLines }
+}
+
+/** A node's text, for a question that goes through it line by line. The node must have one. */
+export async function textByLines(node: Node, request?: TextRequest): Promise<Text> {
+  return withLineEnds(await node.text!(request))
 }

@@ -25,7 +25,12 @@ export interface Run extends LinePlace {
   isRedrawn(): boolean
   show(number: number, width: number): string
   /** Absent for a line that came in pieces. */
-  whole?: { text(): string; line(number: number): Line }
+  whole?: {
+    text(): string
+    line(number: number): Line
+    /** Of UTF-8: its bytes, one to a character. That is much quicker to get than `text`. */
+    undecoded?: string
+  }
   /** Its lines, each with its line feed if it has one. Of a line that came in pieces, only the first. */
   inUtf8(): Buffer
 }
@@ -59,14 +64,15 @@ function shortLines(place: LinePlace, bytes: Buffer, encoding: Encoding): Run {
     return { text: all[index]!, offsetOf }
   }
   return {
-    ...place,
+    number: place.number,
+    offset: place.offset,
     count: countOf('\n', rough) + (rough.endsWith('\n') ? 0 : 1),
     hasFaults: () =>
       isUtf8 ? bytes.includes(0) || !isValidUtf8(bytes) : encoding.faultsIn(rough, bytes) > 0,
     isRedrawn: () => isRedrawn(rough),
     inUtf8: () => (isUtf8 ? bytes : Buffer.from(rough)),
     show: (number, width) => showLine(line(number), width),
-    whole: { text, line },
+    whole: { text, line, undecoded: isUtf8 ? rough : undefined },
   }
 }
 

@@ -11,7 +11,7 @@ export const parquet: Format = {
   // A text may begin with these letters too, but the page header after them begins with this byte.
   recognises: (head) => head.toString('latin1', 0, 5) === 'PAR1\x15',
   open: (file) =>
-    databaseNode('parquet', 'a Parquet file', async () => {
+    databaseNode('parquet', 'a Parquet file (application/vnd.apache.parquet)', async () => {
       const path = await file.localPath()
       const { details } = await file.keep('parquet', (_path, signal) =>
         tableHelper.callerOf<typeof jobs>(DESCRIBE, signal)('describeFile', path),

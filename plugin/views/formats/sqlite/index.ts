@@ -35,7 +35,7 @@ export const sqlite: Format = {
   name: 'sqlite',
   recognises: (head) => head.toString('latin1', 0, 16) === 'SQLite format 3\0',
   open: (file) =>
-    databaseNode('sqlite', 'a SQLite database', async () =>
+    databaseNode('sqlite', 'a SQLite database (application/x-sqlite3)', async () =>
       databaseOf(file, (await file.slice(JOURNAL_MODE_AT, 1))[0] === 2),
     ),
 }

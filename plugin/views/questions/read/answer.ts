@@ -20,7 +20,7 @@ import { UTF_8 } from '../../text/encoding.js'
 import { LineMarks } from '../../text/line-marks.js'
 import { readLines, readTail } from '../../text/lines.js'
 import { readPage, type Room } from '../../text/page.js'
-import { checkIsText, textByLines } from '../../text/plain.js'
+import { checkIsText, withLineEnds } from '../../text/plain.js'
 import { type Node, type Text, type TextRequest, Unreadable } from '../../tree.js'
 import type { View } from '../../types.js'
 import type { ReadOptions } from './index.js'
@@ -66,12 +66,13 @@ function notesOf(node: Node, text: Text): string[] {
 
 async function linesView(
   { node, file }: Opened,
-  text: Text,
+  given: Text,
   request: ReadRequest,
   room: Room,
 ): Promise<View> {
   const { lines, tail, page, sheet, member, encoding, rendered, ocr } = request
-  const marks = new LineMarks(file, text, [page, sheet, member, encoding?.name, rendered, ocr])
+  const marks = new LineMarks(file, given, [page, sheet, member, encoding?.name, rendered, ocr])
+  const text = await withLineEnds(given, marks)
   const shown = lines ? await readLines(text, lines, room, marks) : await readTail(text, tail!, room, marks)
   await marks.save()
   const call = `read again with lines "${shown.rest}"${sameOthers(request)}`
@@ -135,8 +136,7 @@ function textOf(
     ? { line: Math.min(lines.last, lines.first + room.lines) }
     : { byte: offset + room.bytes }
   const request = { encoding, ...(!tail && { upTo }) }
-  if (nodes.length > 1) return joinedText(nodes, request)
-  return lines || tail ? textByLines(nodes[0]!, request) : nodes[0]!.text!(request)
+  return nodes.length > 1 ? joinedText(nodes, request) : nodes[0]!.text!(request)
 }
 
 function emptinessOf({ kind }: Node): string {

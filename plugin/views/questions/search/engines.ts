@@ -2,11 +2,13 @@
 import { createContext, Script } from 'node:vm'
 import type { RE2JS } from 're2js'
 import { systemCode } from '../../../wire/errors.js'
-import type { Pattern } from './pattern.js'
+import { lastStates } from '../../text/shown-line.js'
+import { FOLDING_TO_ASCII, type Pattern } from './pattern.js'
 import type { Translation } from './translation.js'
 
 /** A timer costs a thread. A sieve that takes at most this many steps for each character runs without one. */
 const MAX_UNTIMED_STEPS = 100
+const FOLDING_BYTES = Array.from(FOLDING_TO_ASCII, (character) => Buffer.from(character).toString('latin1'))
 
 /** Lines as they are shown, between line feeds, or one piece of a long line. */
 export interface Haystack {
@@ -27,6 +29,8 @@ export interface Found {
 export interface Engine {
   /** True if a look that can't take long shows that nothing in `text` matches. */
   rulesOut?(text: string): boolean
+  /** True if `rulesOut` looks only for ASCII, and for the two characters that fold to it. */
+  sievesAscii?: boolean
   /** Gives a RegExp that finds something in each line of `text` that matches, if there is one. */
   sieveFor?(text: string): RegExp | undefined
   /** The first match in a line that starts at `from` or later. */
@@ -63,10 +67,12 @@ function translatedEngine(translation: Translation, re2?: Engine['find']): Engin
   const sieve = translation.sieve === undefined ? undefined : new RegExp(translation.sieve, 'gmu')
   const rulesOut = (text: string): boolean =>
     sieve !== undefined && translation.sieveSteps <= MAX_UNTIMED_STEPS && text.search(sieve) < 0
-  if (re2) return { rulesOut, sieveFor: () => sieve, find: re2 }
+  const sievesAscii = translation.isSieveAscii
+  if (re2) return { rulesOut, sievesAscii, sieveFor: () => sieve, find: re2 }
   let compiled: { inLines: RegExp; find: Engine['find'] } | undefined
   return {
     rulesOut,
+    sievesAscii,
     sieveFor(text) {
       if (translation.learn(text) || !compiled)
         compiled = { inLines: new RegExp(translation.whole, 'gmu'), find: finderOf(translation.whole, 'u') }
@@ -89,6 +95,7 @@ export async function engineFor(name: EngineName, pattern: Pattern): Promise<Eng
       find,
       sieveFor: () => sieve,
       rulesOut: (text) => source.length <= MAX_UNTIMED_STEPS && text.search(sieve) < 0,
+      sievesAscii: /^\p{ASCII}*$/u.test(source),
     }
   }
   const [{ RE2JS }, { Translation }] = await Promise.all([import('re2js'), import('./translation.js')])
@@ -96,6 +103,12 @@ export async function engineFor(name: EngineName, pattern: Pattern): Promise<Eng
   if (name === 'v8') return translation?.isExact ? translatedEngine(translation) : undefined
   const find = re2FinderOf(RE2JS, pattern)
   return translation ? translatedEngine(translation, find) : { find }
+}
+
+/** Whether nothing matches in some lines of UTF-8 that were read as Latin-1. Decoding it would take longer than the search. */
+export function rulesOutUndecoded(engine: Engine, undecoded: string): boolean {
+  if (!engine.sievesAscii || FOLDING_BYTES.some((bytes) => undecoded.includes(bytes))) return false
+  return engine.rulesOut!(lastStates(undecoded))
 }
 
 /** Adds to `found` as it goes, so that this holds true wherever it is stopped. */

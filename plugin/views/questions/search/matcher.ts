@@ -1,7 +1,15 @@
 // Finds matches without holding up other calls: in this process while that is quick, and from then on in a helper.
 import { Helper } from '../../helper/index.js'
 import { eitherSpelling } from '../../text/split-words.js'
-import { type Engine, engineFor, type EngineName, findWithin, type Found, type Haystack } from './engines.js'
+import {
+  type Engine,
+  engineFor,
+  type EngineName,
+  findWithin,
+  type Found,
+  type Haystack,
+  rulesOutUndecoded,
+} from './engines.js'
 import { type Pattern, readPattern } from './pattern.js'
 
 /** How long one haystack may keep this process from its other calls. */
@@ -44,6 +52,11 @@ export class Matcher {
       this.respelled = await Matcher.of({ ...this.pattern, syntax, source }, this.signal)
     }
     return this.respelled
+  }
+
+  /** True if a quick look shows that none of these lines matches. `undecoded` is their UTF-8, read as Latin-1. */
+  rulesOut(undecoded: string): boolean {
+    return this.here !== undefined && rulesOutUndecoded(this.here, undecoded)
   }
 
   /** Searches some of the lines, or all. Undefined if the first one alone takes too long. */

@@ -19,6 +19,9 @@ const SURPRISES: [sign: RegExp, sentence: string][] = [
   [/ß|ẞ/, 'ß and ss do not match each other: (ß|ss) finds both.'],
 ]
 
+/** The long s and the Kelvin sign are the only characters outside ASCII that fold to one of ASCII. */
+export const FOLDING_TO_ASCII = '\u017f\u212a'
+
 export interface Pattern {
   /** `words` are escaped, so that both engines take them. */
   syntax: 'words' | 're2' | 'javascript'

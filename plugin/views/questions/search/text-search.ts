@@ -60,6 +60,8 @@ export class TextSearch {
 
   private async inLines(run: Run, whole: NonNullable<Run['whole']>): Promise<void> {
     const { results, source, skip } = this
+    if (whole.undecoded !== undefined && this.matcher.rulesOut(whole.undecoded))
+      return this.pace.pause(() => ({ number: run.number, offset: run.offset, skip }))
     const text = lastStates(whole.text())
     let [number, lineStart] = [run.number, 0]
     /** Moves on to the line that holds `index`. */

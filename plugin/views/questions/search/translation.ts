@@ -1,6 +1,7 @@
 // A pattern in RE2's syntax as a RegExp that finds the same, since V8 runs that many times faster.
 // Only the structure is translated. Which characters a letter or class stands for is asked of RE2 itself.
 import { RE2JS } from 're2js'
+import { FOLDING_TO_ASCII } from './pattern.js'
 
 /** One element of a pattern, and the repetition after it. */
 const ELEMENT =
@@ -19,8 +20,6 @@ const MAX_REPEATS = 16
 /** RE2 is asked about this many code points at a time, as they turn up in the text. */
 const BLOCK = 128
 const ASCII_BLOCK = 0
-/** The long s and the Kelvin sign are the only other characters that fold to one of ASCII. */
-const FOLDING_TO_ASCII = '\u017f\u212a'
 const LINE_FEED = 10
 const LETTER_RARITY = 3
 
@@ -51,13 +50,14 @@ class Character {
   ranges = ''
   /** The same, with every character that it might match. */
   readonly atLeast: string
+  readonly isAscii: boolean
   private readonly compiled: RE2JS
 
   constructor(element: string, ignoreCase: boolean) {
     this.compiled = RE2JS.compile(element, RE2JS.DOTALL | (ignoreCase ? RE2JS.CASE_INSENSITIVE : 0))
     this.learn(ASCII_BLOCK)
-    const isAscii = /^(?!\.)(\p{ASCII}|\\[ -/:-@[-^{-~dsw])$/u.test(element)
-    this.atLeast = this.ranges + (isAscii ? FOLDING_TO_ASCII : '\\x80-\\u{10ffff}')
+    this.isAscii = /^(?!\.)(\p{ASCII}|\\[ -/:-@[-^{-~dsw])$/u.test(element)
+    this.atLeast = this.ranges + (this.isAscii ? FOLDING_TO_ASCII : '\\x80-\\u{10ffff}')
   }
 
   learn(block: number): void {
@@ -144,6 +144,12 @@ export class Translation {
   /** Whether the sieve is likely to stop most lines. */
   get isSieveFine(): boolean {
     return rarityOf(this.root.stretches) > LETTER_RARITY
+  }
+
+  get isSieveAscii(): boolean {
+    return this.root.stretches.every(({ source }) =>
+      source.every((part) => typeof part === 'string' || part.isAscii),
+    )
   }
 
   /** The most steps that the sieve takes at each place in a text. */
