@@ -71,11 +71,15 @@ const LIKELY = {
   message_id: [message_id],
   id: ids,
   fromAttachment: ids,
+  against: [...ids, '0'],
+  sql: ['SELECT count(*) FROM t', 'SELECT * FROM t', 'DROP TABLE t'],
   to: ['me', 'me', 'me', 'me', 'm'],
   text: ['hello', 'two\nlines 🙂'],
   name: ['a.txt', 'dir/<b>.md', '.env'],
   path: paths,
+  cc: ['me'],
   target: [
+    ...['b', 'c', 'd', 'e'].map((folder) => `~/memory/${folder}/`),
     '~/memory/',
     '~/memory/a',
     '~/memory/a/b',
@@ -91,13 +95,16 @@ const LIKELY = {
 }
 
 function valueFor(name, schema) {
-  if (name === 'wait') return fc.constantFrom(0, -1, '0', 'soon', null, [], {})
+  if (name === 'wait') return mostly(fc.constant(0), fc.constantFrom(-1, '0', 'soon', null, [], {}))
   const byType = {
     string: () => (LIKELY[name] ? mostly(fc.constantFrom(...LIKELY[name]), oddText) : oddText),
     integer: () => mostly(fc.nat(8), oddNumber),
     number: () => mostly(fc.nat(8), oddNumber),
     boolean: () => fc.boolean(),
-    array: () => fc.array(valueFor('', schema.items), { minLength: schema.minItems ?? 0, maxLength: 4 }),
+    array: () => {
+      const items = (maxLength) => fc.array(valueFor(name, schema.items), { minLength: 1, maxLength })
+      return mostly(items(1), fc.oneof(fc.constant([]), items(4)))
+    },
     object: () => fieldsFor(schema),
   }
   return fc.oneof({ arbitrary: byType[schema.type](), weight: 12 }, anything)
