@@ -7,6 +7,12 @@ import { build, transform } from 'esbuild'
 const ROOT = fileURLToPath(new URL('../', import.meta.url))
 const SHARED = { absWorkingDir: ROOT, bundle: true, platform: 'node', target: 'node20' }
 
+const AS_COMMON_JS = {
+  format: 'cjs',
+  supported: { 'dynamic-import': false },
+  define: { 'import.meta.url': 'bundleUrl' },
+}
+
 /** The packages that most runs need. Each becomes one file too, with its licence. Others are loaded as usual. */
 const PACKED = ['commander', 'mime']
 /** main.ts does not use the bundle for a command that may need these. */
@@ -24,14 +30,15 @@ function resolveImport({ path, resolveDir }) {
   return { path: `./${packedFile(path)}`, external: true }
 }
 
-/** Given ES modules, esbuild would move their functions about, and coverage would count lines that never ran. */
+/**
+ * Only for measuring coverage: esbuild moves the functions of ES modules about, so lines that never ran would count.
+ * A module that is kept whole takes longer to load.
+ */
 async function asCommonJs({ path }) {
   const { code } = await transform(await readFile(path), {
+    ...AS_COMMON_JS,
     loader: 'ts',
-    format: 'cjs',
     target: SHARED.target,
-    supported: { 'dynamic-import': false },
-    define: { 'import.meta.url': 'bundleUrl' },
     sourcefile: path,
     sourcemap: 'inline',
   })
@@ -40,11 +47,12 @@ async function asCommonJs({ path }) {
 
 function setup(bundler) {
   bundler.onResolve({ filter: /./ }, resolveImport)
-  bundler.onLoad({ filter: /\.ts$/ }, asCommonJs)
+  if (process.env.NODE_V8_COVERAGE) bundler.onLoad({ filter: /\.ts$/ }, asCommonJs)
 }
 
 await build({
   ...SHARED,
+  ...AS_COMMON_JS,
   entryPoints: ['./plugin/cli/quick-commands.ts'],
   outfile: 'dist/cli/quick-commands.cjs',
   sourcemap: true,

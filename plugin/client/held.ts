@@ -1,6 +1,9 @@
-// What commands and tools say about mail that has not reached its peer.
+// What commands and tools say about mail that waits: for a peer, or for a recipient who is parked.
 import type { ReplyRecord, SendResult } from '../wire/types.js'
 import type { Client, Sent } from './types.js'
+
+/** Longer than any daemon is likely to remember an agent. */
+export const PARKED_WITHIN_SECONDS = 365 * 86_400
 
 const HELD_NOTE =
   'It is held here, since the other node cannot take it now. It goes by itself later, so do not send it again. ' +

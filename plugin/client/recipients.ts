@@ -5,11 +5,10 @@ import { toXmsgError, XmsgError } from '../wire/errors.js'
 import type { ListAnswer, SendCheck, SendResult } from '../wire/types.js'
 import type { Channel } from './channel.js'
 import { hasCode } from './errors.js'
+import { PARKED_WITHIN_SECONDS } from './held.js'
 import type { Content, Copy, Sent } from './types.js'
 
 const MAX_RECIPIENTS = 32
-/** Longer than any daemon is likely to remember an agent. */
-export const PARKED_WITHIN_SECONDS = 365 * 86_400
 
 /** `to` first, and each name once. */
 export function recipientsOf(to: string | readonly string[], cc: readonly string[] = []): string[] {

@@ -1,5 +1,5 @@
 // A message that is too long for one result is shortened there, and kept whole as a file of the session.
-import { longTextName } from '../session/long-texts.js'
+import { longTextName } from '../session/arguments.js'
 import type { OpenSession } from '../session/session.js'
 import { toXmsgError, XmsgError } from '../wire/errors.js'
 import type { Ref } from '../wire/types.js'

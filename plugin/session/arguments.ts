@@ -1,10 +1,7 @@
-// Checks of the ids, names and limits that a session is given.
-import { checkCount, checkText, quoted } from '../wire/arguments.js'
+// Checks of the ids and limits that a session is given.
+import { checkCount, quoted } from '../wire/arguments.js'
 import { XmsgError } from '../wire/errors.js'
-import { inferMediaType } from '../wire/infer-media-type.js'
-import { normaliseMediaType } from '../wire/media-types.js'
-import { normaliseName } from '../wire/names.js'
-import type { FileRecord, SessionLimits } from './types.js'
+import type { SessionLimits } from './types.js'
 
 const MIB = 1024 * 1024
 
@@ -28,8 +25,6 @@ const OF_RESULTS = ['maxResultBytes', 'maxResultLines', 'maxImageBytes']
 
 export const SESSION_ID = /^[\w-]{1,128}$/
 export const SHA256 = /^[0-9a-f]{64}$/
-
-export type Naming = Pick<FileRecord, 'name' | 'mediaType'>
 
 export function checkSessionId(value: unknown): string {
   if (typeof value === 'string' && SESSION_ID.test(value)) return value
@@ -55,9 +50,9 @@ export const parseId = (value: unknown): string => parseDigits(value, 64)
 /** An id, or enough of its first digits to stand for it. */
 export const parseIdPrefix = (value: unknown): string => parseDigits(value, 12)
 
-export function parseNaming(givenName: unknown, mediaType?: unknown): Naming {
-  const name = normaliseName(checkText('name', givenName))
-  return { name, mediaType: normaliseMediaType(checkText('mediaType', mediaType || inferMediaType(name))) }
+/** What the file that holds a long message is called. */
+export function longTextName(messageId: string): string {
+  return `message-${messageId}.txt`
 }
 
 export function parseLimits(given: Partial<SessionLimits> = {}): SessionLimits {

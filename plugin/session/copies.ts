@@ -7,7 +7,8 @@ import { hashOf } from '../wire/hash.js'
 import type { Ref } from '../wire/types.js'
 import { forgetConversions, sessionsDir, storedSessions } from './all-sessions.js'
 import { SessionFolder } from './folder.js'
-import { longTextName, longTextsIn } from './long-texts.js'
+import { longTextName } from './arguments.js'
+import { longTextsIn } from './long-texts.js'
 import { memoryDirOf } from './session.js'
 
 async function sessionFolders(): Promise<SessionFolder[]> {

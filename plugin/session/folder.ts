@@ -3,8 +3,8 @@ import { dirname, join } from 'node:path'
 import { ifMissing, XmsgError } from '../wire/errors.js'
 import { withLock } from '../platform/lock.js'
 import { putInPlace, syncFolder, writeWholeFile } from '../platform/whole-file.js'
-import type { Naming } from './arguments.js'
 import { clearTemporaryFiles, type FinishedFile, withHashedFile } from '../platform/temporary-files.js'
+import type { Naming } from './naming.js'
 import type { FileRecord } from './types.js'
 
 const RECORD_NAME = /^[0-9a-f]{64}\.json$/

@@ -2,16 +2,12 @@
 import { join } from 'node:path'
 import { bufferBytes } from '../views/bytes.js'
 import { ifMissing, systemCode, XmsgError } from '../wire/errors.js'
-import { parseNaming } from './arguments.js'
 import { SessionFolder } from './folder.js'
+import { parseNaming } from './naming.js'
 import type { FileRecord, SessionLimits } from './types.js'
 
 export function longTextsIn(session: SessionFolder): SessionFolder {
   return new SessionFolder(join(session.path, '.texts'), Infinity)
-}
-
-export function longTextName(messageId: string): string {
-  return `message-${messageId}.txt`
 }
 
 export class LongTexts {

@@ -2,7 +2,8 @@
 import type { FileAddress } from '../client/types.js'
 import { systemCode, XmsgError } from '../wire/errors.js'
 import { bytesToRead, readFromAnyByte } from '../wire/paging.js'
-import { parseId, parseNaming } from './arguments.js'
+import { parseId } from './arguments.js'
+import { parseNaming } from './naming.js'
 import type { Source } from './sources.js'
 import type { SessionClient as Client } from './types.js'
 

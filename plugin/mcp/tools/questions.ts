@@ -4,7 +4,6 @@ import { type Question, schemaOf } from '../../views/question.js'
 import { QUESTIONS } from '../../views/questions/index.js'
 import { XmsgError } from '../../wire/errors.js'
 import type { Agent } from '../agent.js'
-import { rawRange } from '../raw-range.js'
 import { type Call, defineTool, json, READS_ONLY, type Tool } from '../tool.js'
 import { ID, locatorOf, oneFile, type Place, PLACE } from './naming-files.js'
 
@@ -36,6 +35,7 @@ async function read(args: Args, agent: Agent, call: Call): Promise<ContentBlock[
   )
   if (others.length > 0)
     throw new XmsgError('bad_request', `raw takes only offset and length, not ${others.join(' or ')}`)
+  const { rawRange } = await import('../raw-range.js')
   return json(await rawRange(agent, file, args, call.limits.maxBytes))
 }
 
