@@ -181,7 +181,8 @@ t.test('many strangers together are bounded too', async (t) => {
     // The server gives a ticket once it has taken the connection.
     await once(socket.resume(), 'session')
   }
-  await until('one to be closed', () => idle[0].destroyed, 5000)
+  const joining = { method: 'POST', path: '/fed/v2/join', createConnection: () => idle[0] }
+  await t.rejects(once(request(joining).end(), 'response'), 'the oldest has made room')
   for (const socket of idle) socket.destroy()
 })
 
@@ -272,7 +273,7 @@ t.test("a peer cannot take another's connections, and a link reaches only /fed/"
   const idle = connectTls(options).on('error', () => {})
   await once(idle.resume(), 'session')
   must(await server.owner('remove_peer', { name: 'other' }))
-  await until('its connections to end', () => link.destroyed && idle.destroyed, 10_000)
+  await until('its connections to end', () => link.destroyed && idle.destroyed)
 
   // In the server's place, with its key: it asks for a connection, and calls a local route on it.
   const impostor = createHttps(tlsOf(server))
