@@ -7,7 +7,7 @@ import { count } from '../values.js'
 const PEER_NOTES: Record<NonNullable<Revocation['peer']>, string> = {
   dropped: 'the other node has dropped its copy',
   unconfirmed:
-    'the other node did not confirm, and may keep any copy that it has fetched until it does, or the message expires; `status` tells',
+    'the other node did not confirm, and may keep a copy until the message expires; `status` shows if it confirms later',
 }
 
 function line({ index, attachment, read_at, still_carried }: RevokedAttachment): string {

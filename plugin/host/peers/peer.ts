@@ -103,7 +103,8 @@ export class Peer {
 
   /** Labels are not stored, so the peer is asked once for those that were known before this node's restart. */
   async learnLabels(): Promise<void> {
-    this.#hasAskedForLabels ||= await this.sessions().then(
+    if (this.#hasAskedForLabels) return
+    this.#hasAskedForLabels = await this.sessions().then(
       () => true,
       (error: unknown) => !(error instanceof PeerDown),
     )
