@@ -23,6 +23,7 @@ const ALPHABETS = new Map([
 ])
 /** PowerPoint stores an x as the italic 𝑥. */
 const ITALIC_LETTER = /[\u{1d434}-\u{1d467}\u{1d6e2}-\u{1d71b}ℎ]/gu
+const STROKES = ['strikeH', 'strikeV', 'strikeBLTR', 'strikeTLBR']
 const INVISIBLE = /[\u2061-\u2064\u200b]/g
 
 /** A blank must part a command from a letter that follows it. */
@@ -39,11 +40,11 @@ const signsOf = (text: string): string =>
   joined([...text.replace(INVISIBLE, '')].map((sign) => SIGNS.get(sign) ?? sign))
 
 function runOf(run: Element): string {
-  const text = descendants(run, 't')
-    .map(({ text }) => text)
+  // Word puts a tracked change inside an equation's run, and not around it.
+  const text = descendants(run, 't', 'del', 'moveFrom')
+    .map(({ name, text }) => (name === 't' ? text : ''))
     .join('')
     .replace(ITALIC_LETTER, (letter) => letter.normalize('NFKC'))
-
     .replaceAll('−', '-')
   if (text === '') return ''
   if (switchAt(run, 'rPr', 'nor')) return `\\text{${text}}`
@@ -63,6 +64,8 @@ function latexOf(element: Element | undefined): string {
   const script = (sign: string, text: string): string => text && `${sign}{${text}}`
   const scripts = (): string => script('_', part('sub')) + script('^', part('sup'))
   const fence = (sign: string): string => signsOf(sign) || '.'
+  const isDeleted = child(element, `${name}Pr`, 'ctrlPr', 'del')
+  if (isDeleted) return joined(children.map(latexOf))
   switch (name) {
     case 'r':
       return runOf(element)
@@ -109,6 +112,10 @@ function latexOf(element: Element | undefined): string {
     }
     case 'eqArr':
       return `\\begin{aligned}${each(element, 'e').join(' \\\\ ')}\\end{aligned}`
+    case 'borderBox': {
+      const isStruck = STROKES.some((stroke) => switchAt(element, 'borderBoxPr', stroke))
+      return isStruck ? `\\cancel{${part('e')}}` : part('e')
+    }
     case 'phant':
       return switchAt(element, 'phantPr', 'show') === false ? '' : part('e')
     case 'oMathPara':

@@ -30,6 +30,9 @@ const DURATION = /\[(h+|m+|s+)\]/i
 const CURRENCY_WITH_LOCALE = /\[\$([^\]"-]*)-[^\]]*\]/g
 /** What can tell a reader that a number is negative: a sign, a bracket, an arrow, or a word such as `CR`. */
 const SIGN_MARK = /[-−–(<▲△▼▽↓]|\p{L}+/gu
+/** What tells a reader that a number is scaled, as the name of a currency does not. */
+const SCALE_MARK =
+  /[%千万萬百億亿천만억]|(?<!\p{L})([kmbt]|bn|mn|mm|m[il][odnr]|mrd|tsd|[kmt](eur|usd|chf|gbp|sek|kr)|(thous|[mb]ill)\p{L}*)(?!\p{L})/iu
 /** The built-in dates and times of Thai Excel, from id 71 on, as the ids of their Western equals. */
 const THAI_IDS = [14, 15, 16, 17, 20, 21, 22, 45, 46, 47, 14]
 const MAX_REMEMBERED = 5000
@@ -91,22 +94,32 @@ function hasMarkBeyond(text: string, other: string): boolean {
 
 function numberWriter(pattern: string): Writer {
   const neutral = pattern.replace(CURRENCY_WITH_LOCALE, '"$1"')
-  const write: Writer = (value) => format(neutral, value).trim()
-  const hasSections = pattern.includes(';')
+  // numfmt counts a negative duration's minutes up from the hour below it.
+  const isDuration = DURATION.test(pattern)
+  const write: Writer = (value) => format(neutral, isDuration ? Math.abs(value) : value).trim()
+  const maySwapSigns = isDuration || /;|\[[<>=]/.test(pattern)
   const scales = /[0#?],+(?![0#?,])/.test(pattern)
-  return (value) => {
+  const isBracketed = (text: string): boolean => /^\([^()]*\)$/.test(text)
+
+  /** Only its colour may tell a negative number from a positive one. */
+  function signed(value: number): string {
     const text = write(value)
+    if (value >= 0 || !maySwapSigns || !/[1-9]/.test(text)) return text
+    return /^[-−]/.test(text) || isBracketed(text) || hasMarkBeyond(text, write(-value)) ? text : `-${text}`
+  }
+  function misleads(text: string, value: number): boolean {
+    // `#,##0,` shows thousands, and need not say so.
+    if (scales && !SCALE_MARK.test(text)) return text !== plain(value)
+    if (!maySwapSigns) return false
+    if (text === '-') return Math.abs(value) >= 1
+    const looksNegative = /^[-−]/.test(text) || (isBracketed(text) && !write(-value).includes('('))
+    return value > 0 && /[1-9]/.test(text) && looksNegative
+  }
+  return (value) => {
+    const text = signed(value)
     // A pattern can hide a value, as `;;;` does.
     if (text === '') return plain(value)
-    // `#,##0,` shows thousands, and need not say so.
-    if (scales && value !== 0 && !/[\p{L}%]/u.test(text.replace(/\p{Lu}{3}/u, '')))
-      return `${text} [=${plain(value)}]`
-    if (!hasSections || !/[1-9]/.test(text)) return text
-    // Only its colour may tell a negative number from a positive one, and a pattern can even swap their signs.
-    if (value < 0) return /^[-−(]/.test(text) || hasMarkBeyond(text, write(-value)) ? text : `-${text}`
-    return /^[-−]/.test(text) || (/^\([^()]*\)$/.test(text) && !write(-value).includes('('))
-      ? `${text} [=${plain(value)}]`
-      : text
+    return value !== 0 && misleads(text, value) ? `${text} [=${plain(value)}]` : text
   }
 }
 
