@@ -61,7 +61,8 @@ t.test('a table with random empty cells comes back', async (t) => {
   for (let round = 0; round < ROUNDS; round++) {
     const rows = randomTable(draw)
     const stored = rows.map((row) => row.map(escaped))
-    const inWord = await docx([word.table(...stored.map((row) => row.map((text) => word.cell(text))))])
+    const [head, ...body] = stored.map((row) => row.map((text) => word.cell(text)))
+    const inWord = await docx([word.table(['<w:trPr><w:tblHeader/></w:trPr>', ...head], ...body)])
     const onSlide = await pptx([{ shapes: drawing.table(stored) }])
     // A sheet stores no empty cell.
     const cell = (text, column, row) =>

@@ -64,6 +64,14 @@ t.test("no format changes a number's meaning", async (t) => {
     ['-0;0', 5, '-5 [=5]'],
     ['0.0,,', 1_234_567, '1.2 [=1234567]'],
     ['0,,"M"', 1_234_567, '1M'],
+    ['[<0]0.00', -5, '-5.00'],
+    ['"(a) "0;[Red]"(a) "0', -4, '-(a) 4'],
+    ['0;"-"', -5, '- [=-5]'],
+    ['0, "kr"', 1_234_567, '1235 kr [=1234567]'],
+    ['0, "TEUR"', 1_234_567, '1235 TEUR'],
+    ['[h]:mm', -1.3, '-31:12'],
+    ['[h]:mm;[Red][h]:mm', -1.5, '-36:00'],
+    ['[mm]:ss', -0.01, '-14:24'],
     ['h:mm', -0.25, '-06:00'],
     ['mm:ss', -0.001, '-00:01:26'],
     ['d "days" h:mm', 3.5, '3 days 12:00'],
@@ -97,6 +105,20 @@ t.test('a 0 that only holds the place of a value is never given', async (t) => {
     'a 0 that Excel worked out stays',
   )
   t.match((await read(await withCalculation(file, 'calcMode="manual"'))).reason, /may be out of date/)
+})
+
+t.test('coloured cells below the first row are counted, also when they are empty', async (t) => {
+  const fonts = ['', '<color rgb="FFFF0000"/>', '<color theme="1"/>'].map(
+    (colour) => `<font>${colour}</font>`,
+  )
+  const fills = ['', '<fgColor theme="5"/>', '<fgColor rgb="FFFFFFFF"/>'].map(
+    (colour) => `<fill><patternFill>${colour}</patternFill></fill>`,
+  )
+  const looks = ['', 'fontId="1"', 'fillId="1"', 'fontId="2" fillId="2"'].map((ids) => `<xf ${ids}/>`)
+  const styles = `<styleSheet><fonts>${fonts}</fonts><fills>${fills}</fills><cellXfs>${looks}</cellXfs></styleSheet>`
+  const cells = row('<c s="1"><v>1</v></c><c s="1"/><c s="2"/><c s="3"><v>3</v></c>')
+  const file = await withParts(workbook({ S: cells + cells }), { 'xl/styles.xml': styles })
+  t.match((await read(file)).reason, /Not rendered in the text: 2 cell colours\.$/)
 })
 
 t.test('links, threads, check boxes and what is hidden', async (t) => {
@@ -244,6 +266,7 @@ t.test(
     t.match((await read(damaged, { sheet: 'S', lines: '2' })).text, /^2:text 2\.+\n$/)
     t.match(await read(damaged), { text: /^\[sheet S\]\ntext 1\./, next: Number, sheets: ['S', 'Next'] })
     t.notMatch((await read(damaged)).reason, /could not be read/)
+    t.match((await read(damaged)).reason, /Only its start was looked at/)
     t.match(await read(damaged, { tail: 1 }), { view: 'summary', reason: /damaged/ })
 
     for (const line of [1024, 1025, 16_384, 16_385, ROWS])

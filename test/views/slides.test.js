@@ -119,6 +119,16 @@ t.test('what is hidden is marked, and footers and comments are given once', asyn
   t.match((await read(file)).reason, /Hidden slides, which the text includes: 2\./)
 })
 
+t.test('colours, animations and shapes without text are counted', async (t) => {
+  const red = (text) => run(text, '', '<a:solidFill><a:srgbClr val="FF0000"/></a:solidFill>')
+  const shapes = [shape(paragraph(run('On time') + red('late'))), shape(paragraph(red('All red'))), shape('')]
+  const effect = '<p:cBhvr><p:tgtEl><p:spTgt spid="2"/></p:tgtEl></p:cBhvr>'
+  const file = await withParts(pptx([{ shapes: shapes.join('') }]), {
+    [SLIDE]: (xml) => xml.replace('</p:sld>', `<p:timing>${effect}${effect}</p:timing>$&`),
+  })
+  t.match((await read(file)).reason, 'text: 1 text colour, 1 shape without text, 1 shape animation.')
+})
+
 t.test('charts and diagrams', async (t) => {
   const chart = (labels, more = '', outer = '') =>
     slideOf(

@@ -39,7 +39,7 @@ t.test('a contract that LibreOffice saved', async (t) => {
     '# Article II Forms',
     '[x] Agreed',
     'Text box: Boxed',
-    '| Wide |  | C |\n| --- | --- | --- |\n|  | a\\|b | 275 |',
+    '|  |  |  |\n| --- | --- | --- |\n| Wide |  | C |\n|  | a\\|b | 275 |',
     '[^1]: Net.',
     '[^i]: End.',
     'Header: DRAFT',
@@ -112,7 +112,7 @@ t.test('styles pass on what they raise, strike and hide', async (t) => {
     parts,
   )
   const styled = table([cell('a')]).replace('<w:tr>', '<w:tblPr><w:tblStyle w:val="Gone"/></w:tblPr>$&')
-  t.strictSame(await blocksOf(withParts(docx([styled]), parts)), ['| ~~a~~ |\n| --- |'])
+  t.strictSame(await blocksOf(withParts(docx([styled]), parts)), ['|  |\n| --- |\n| ~~a~~ |'])
 })
 
 t.test('fields and forms', (t) =>
@@ -165,6 +165,9 @@ t.test('equations are LaTeX', (t) => {
       '\\underset{n\\rightarrow\\infty}{lim}{\\hat{x}}',
     ],
     [`${made('bar', { e: 'z' }, '<m:pos m:val="top"/>')}<w:del>${math('9')}</w:del>`, '\\overline{z}'],
+    ['<m:r><w:del><m:t>9</m:t></w:del></m:r><m:r><w:ins><m:t>3</m:t></w:ins></m:r>', '3'],
+    [math('y') + made('rad', { e: `<w:del>${math('2')}</w:del>` }, '<m:ctrlPr><w:del/></m:ctrlPr>'), 'y'],
+    [made('borderBox', { e: '5' }, '<m:strikeH m:val="1"/>'), '\\cancel{5}'],
   ]
   return check(
     t,
@@ -205,7 +208,7 @@ t.test('lists count as Word does', async (t) => {
   ]
   t.equal(
     (await listed(items, outline)).text,
-    'I. x\n  I.a x\n    1.1.1 x\n  I.b x\nII. x\n    2.1.2 x\n\n[hidden: unseen]\n\nIII. joined x\nVII. x\nVIII. x\n- ✓ x\n',
+    'I. x\n  I.a x\n    1.1.1 x\n  I.b x\nII. x\n    2.1.2 x\n\n[hidden: unseen]\n\nIII. joined x\n\nVII. x\nVIII. x\n\n- ✓ x\n',
   )
 
   const formats = [
@@ -230,14 +233,18 @@ t.test('lists count as Word does', async (t) => {
     formats.map((_, at) => item(at + 1, 0)),
     formats.map(([format, start], at) => list(at + 1, level(0, format, '%1', '', start))),
   )
-  t.equal(text, formats.map(([, , shown]) => `${shown} x\n`).join(''))
+  t.equal(text, formats.map(([, , shown]) => `${shown} x\n`).join('\n'))
   t.match(reason, /2 list numbers of an unknown style/)
 })
 
 t.test('merged, missing and nested cells keep the others in their columns', async (t) => {
   const inner = table([cell('n1'), cell('n2')], [cell('n3'), cell('n4')])
   const rows = table(
-    [cell('A', '<w:gridSpan w:val="2"/>'), cell('C', '<w:vMerge w:val="restart"/>')],
+    [
+      '<w:trPr><w:tblHeader/></w:trPr>',
+      cell('A', '<w:gridSpan w:val="2"/>'),
+      cell('C', '<w:vMerge w:val="restart"/>'),
+    ],
     [
       '<w:trPr><w:gridBefore w:val="1"/></w:trPr>',
       cell(paragraph('b1') + paragraph('b2')),
@@ -246,9 +253,34 @@ t.test('merged, missing and nested cells keep the others in their columns', asyn
     [cell(inner), control('<w14:checkbox><w14:checked w14:val="1"/></w14:checkbox>', cell('☒'))],
   )
   t.strictSame(await blocksOf(docx([table([cell('Another table')]), rows])), [
-    '| Another table |\n| --- |',
+    '|  |\n| --- |\n| Another table |',
     '| A |  | C |\n| --- | --- | --- |\n|  | b1<br>b2 |  |\n| n1 / n2<br>n3 / n4 | [x] |  |',
   ])
+})
+
+t.test('a first row that is like the others is no header', async (t) => {
+  const tables = ['Item,Price;Desk,120', ',2024 €;Desk,120', 'Desk,120;Lamp,30', 'a,a;b,c', 'a,;b,c', 'a,b']
+  const tableOf = (rows) => table(...rows.split(';').map((row) => row.split(',').map((text) => cell(text))))
+  t.strictSame(
+    (await blocksOf(docx(tables.map(tableOf)))).map((block) => block.split('\n')[0]),
+    ['| Item | Price |', '|  | 2024 € |', ...Array(4).fill('|  |  |')],
+  )
+})
+
+t.test('colours are counted, apart from those of ink, paper and headers', async (t) => {
+  const [red, marked, grey] = [
+    'color w:val="FF0000"',
+    'highlight w:val="yellow"',
+    'color w:val="222222"',
+  ].map((look) => paragraph(run('a', `<w:${look}/>`)))
+  const filled = (fill) => cell('b', `<w:shd w:fill="${fill}"/>`)
+  const file = docx([
+    red,
+    marked,
+    grey,
+    table([filled('0000FF'), cell(red)], [filled('00FF00'), filled('auto')]),
+  ])
+  t.equal((await read(await file)).reason, 'Not rendered in the text: 2 text colours, 1 cell colour.')
 })
 
 t.test('headers and footers are given once, with the pages that show them', async (t) => {

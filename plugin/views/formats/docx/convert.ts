@@ -199,8 +199,8 @@ function writeBlocks(blocks: Block[], file: TextFile): Heading[] {
     file.add(safe)
     line += safe.split('\n').length
   }
-  for (const [at, { text, kind, heading }] of blocks.entries()) {
-    const goesOn = kind !== undefined && kind === blocks[at - 1]?.kind
+  for (const [at, { text, kind, heading, beginsList }] of blocks.entries()) {
+    const goesOn = kind !== undefined && kind === blocks[at - 1]?.kind && !beginsList
     if (at > 0 && !goesOn) add('')
     if (kind === 'code' && !goesOn) add('```')
     if (heading) headings.push({ ...heading, line })

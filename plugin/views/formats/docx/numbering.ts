@@ -12,6 +12,8 @@ export interface Label {
   /** From 0. */
   level: number
   isBullet: boolean
+  /** Whether it is an outermost item, of another list than the last. */
+  beginsList: boolean
 }
 
 interface List {
@@ -34,6 +36,7 @@ export class Numbering {
   readonly #instances: Map<string | undefined, Element>
   readonly #lists = new Map<string, List>()
   readonly #counts = new Map<Element | undefined, List['counts']>()
+  #outermost?: List
 
   constructor(
     root: Element | undefined,
@@ -62,6 +65,8 @@ export class Numbering {
     const definition = levels[level]
     if (!definition) return undefined
 
+    const beginsList = level === 0 && list !== this.#outermost
+    if (level === 0) this.#outermost = list
     const startsAfresh = starts[level] !== undefined && !begun.has(level)
     begun.add(level)
     counts[level] = counts[level] === undefined || startsAfresh ? startOf(list, level) : counts[level] + 1
@@ -73,13 +78,13 @@ export class Numbering {
     const pattern = valueAt(definition, 'lvlText') ?? ''
     if (valueAt(definition, 'numFmt') === 'bullet') {
       const sign = tellingBullet(pattern, attribute(child(definition, 'rPr', 'rFonts'), 'ascii'))
-      return { text: sign ? `- ${sign}` : '-', level, isBullet: true }
+      return { text: sign ? `- ${sign}` : '-', level, isBullet: true, beginsList }
     }
     const isLegal = switchAt(definition, 'isLgl') ?? false
     const text = pattern.replace(/%([1-9])/g, (_, place: string) =>
       this.#numberAt(list, Number(place) - 1, isLegal),
     )
-    return { text, level, isBullet: false }
+    return { text, level, isBullet: false, beginsList }
   }
 
   /** A legal list shows all its levels in digits. */

@@ -1,5 +1,6 @@
 // A story is Word's name for one flow of paragraphs and tables: the body, a header, a footnote or a text box.
 import { type Look, markdownTable, markedText, oneLine, type Span } from '../markdown.js'
+import { COLOURED_CELL, COLOURED_TEXT } from '../office/colours.js'
 import type { Source } from '../office/graphics.js'
 import { equationOf } from '../office/math.js'
 import { checkBox, inUnicode } from '../office/symbols.js'
@@ -8,7 +9,8 @@ import { drawnIn } from './drawings.js'
 import { Fields } from './fields.js'
 import type { Numbering } from './numbering.js'
 import type { References } from './references.js'
-import type { ParagraphStyle, Styles } from './styles.js'
+import { isColoured, type ParagraphStyle, type Styles } from './styles.js'
+import { withHeader } from './table-header.js'
 
 /** Word's own limit is 63. */
 const MAX_SPAN = 64
@@ -27,6 +29,7 @@ export interface Block {
   text: string
   /** No empty line stands between two items of a list, or two lines of code. */
   kind?: 'item' | 'code'
+  beginsList?: boolean
   heading?: { title: string; level: number }
 }
 
@@ -49,6 +52,7 @@ interface Line {
   spans: Span[]
   /** Its text boxes, charts and the like. */
   after: string[]
+  isColoured?: boolean
 }
 
 export const textOfBlocks = (blocks: Block[], between = '\n'): string =>
@@ -59,7 +63,7 @@ export class Story {
   /** What a paragraph leaves to the next, when its end was deleted or it is only a large first letter. */
   #carried?: Line
   /** Those that are under way, the innermost last. */
-  readonly #tables: { style?: string; rows: string[][] }[] = []
+  readonly #tables: { style?: string; rows: string[][]; hasHeader?: boolean }[] = []
 
   constructor(
     private readonly shared: Shared,
@@ -109,7 +113,14 @@ export class Story {
     const table = this.#tables.at(-1)!
     if (element.name === 'tblPr') table.style = valueAt(element, 'tblStyle')
     for (const row of this.#kept([element], 'tr', 'trPr', 'del')) {
-      const cells = this.#kept(row.children, 'tc', 'tcPr', 'cellDel').flatMap((cell) => [
+      const kept = this.#kept(row.children, 'tc', 'tcPr', 'cellDel')
+      if (table.rows.length === 0) table.hasHeader = switchAt(row, 'trPr', 'tblHeader')
+      else
+        this.part.omissions.count(
+          COLOURED_CELL,
+          kept.filter((cell) => isColoured(child(cell, 'tcPr'))).length,
+        )
+      const cells = kept.flatMap((cell) => [
         textOfBlocks(this.whole(cell)),
         ...emptyCells(Number(valueAt(cell, 'tcPr', 'gridSpan')) - 1),
       ])
@@ -119,9 +130,12 @@ export class Story {
 
   /** Gives the table that is under way, if any. One within a cell is a line for each row. */
   endTable(): Block[] {
-    const rows = this.#tables.pop()?.rows ?? []
-    const text = (this.#isInTable ? rows.map((cells) => cells.join(' / ')) : markdownTable(rows)).join('\n')
-    return text ? [{ text }] : []
+    const { rows = [], hasHeader } = this.#tables.pop() ?? {}
+    if (rows.length === 0) return []
+    const lines = this.#isInTable
+      ? rows.map((cells) => cells.join(' / '))
+      : markdownTable(hasHeader ? rows : withHeader(rows))
+    return lines.some(Boolean) ? [{ text: lines.join('\n') }] : []
   }
 
   /** What is left at its end. */
@@ -155,7 +169,7 @@ export class Story {
   #paragraph(paragraph: Element): Block[] {
     const own = child(paragraph, 'pPr')
     const style = this.shared.styles.ofParagraph(own, this.#tables.at(-1)?.style)
-    const line = { spans: [], after: [], ...this.#carried, style }
+    const line: Line = { spans: [], after: [], ...this.#carried, style }
     this.#carried = undefined
     this.#addInline(paragraph.children, {}, line)
     this.#add(this.#fields.endParagraph(), {}, line)
@@ -166,8 +180,9 @@ export class Story {
       this.#carried = line
       return []
     }
-    const isHidden =
-      this.shared.styles.ofRun(mark, style).hidden && line.spans.every((span: Span) => span.hidden)
+    const isHidden = this.shared.styles.ofRun(mark, style).hidden && line.spans.every((span) => span.hidden)
+    const isHead = style.heading || this.#tables.at(-1)?.rows.length === 0
+    if (line.isColoured && !isHead) this.part.omissions.count(COLOURED_TEXT)
     const block = this.#blockOf(line, !isHidden)
     return [...(block.text ? [block] : []), ...line.after.map((text) => ({ text }))]
   }
@@ -183,7 +198,8 @@ export class Story {
       const heading = { title: oneLine(text), level: style.heading }
       return { text: `${'#'.repeat(Math.min(style.heading, MAX_HEADING_LEVEL))} ${heading.title}`, heading }
     }
-    if (label?.text) return { text: '  '.repeat(label.level) + text, kind: 'item' }
+    if (label?.text)
+      return { text: '  '.repeat(label.level) + text, kind: 'item', beginsList: label.beginsList }
     return { text: style.kind === 'quote' ? text.replace(/^/gm, '> ') : text }
   }
 
@@ -205,6 +221,7 @@ export class Story {
         this.#addInline(children, outer, line)
         this.#add(this.#fields.end(), outer, line)
       } else if (name === 'oMath' || name === 'oMathPara') {
+        this.shared.references.changes += descendants(element, 'ins', 'del').length
         this.#add(equationOf(element), outer, line)
       } else if (name === 'subDoc') {
         this.part.omissions.count('linked document(s)')
@@ -225,6 +242,7 @@ export class Story {
     const { omissions } = this.part
     const { font, ...own } = this.shared.styles.ofRun(child(run, 'rPr'), line.style)
     const look = { ...own, ...outer }
+    line.isColoured ||= !look.link && !this.#fields.link && isColoured(child(run, 'rPr'))
     /** For words of ours, which are neither raised nor stressed. */
     const plain = { ...outer, hidden: look.hidden, struck: look.struck }
     for (const element of this.#unwrapped(run.children)) {

@@ -1,5 +1,6 @@
 // What a paragraph or a run inherits from its styles.
 import type { Look } from '../markdown.js'
+import { isFillColour, isTextColour } from '../office/colours.js'
 import { attribute, child, descendants, type Element, isTrue, switchAt, valueAt } from '../office/xml.js'
 
 /** In half points. A smaller shift only trims a line, as converters from PDF do. */
@@ -115,6 +116,12 @@ export class Styles {
     }
   }
 }
+
+/** Takes a run's or a cell's own properties. What a style colours is mostly the document's design. */
+export const isColoured = (properties: Element | undefined): boolean =>
+  isTextColour(valueAt(properties, 'color')) ||
+  isFillColour(attribute(child(properties, 'shd'), 'fill')) ||
+  !/^(none|white)$/.test(valueAt(properties, 'highlight') ?? 'none')
 
 /** A Strict file gives a unit. */
 const halfPoints = (measure = '0'): number => parseFloat(measure) * (measure.endsWith('pt') ? 2 : 1)

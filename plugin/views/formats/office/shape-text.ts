@@ -1,5 +1,6 @@
 // The text of a shape, as slides, sheets, charts and diagrams all store it.
 import { markedText, oneLine, type Span } from '../markdown.js'
+import { COLOURED_TEXT } from './colours.js'
 import { countedAs, UNKNOWN_COUNTING } from './counting.js'
 import { equationOf } from './math.js'
 import type { Omissions } from './omissions.js'
@@ -76,12 +77,22 @@ function numberOf(scheme: string, count: number, { omissions }: TextSource): str
   return `${ending === 'ParenBoth' ? '(' : ''}${number ?? count}${ENDINGS[ending]}`
 }
 
+/** Text that is all of one colour is only designed so. */
+function hasColouredWords(body: Element | undefined): boolean {
+  const runs = descendants(body, 'r').filter(
+    (run) => !child(run, 'rPr', 'hlinkClick') && child(run, 't')?.text.trim(),
+  )
+  const colours = runs.map((run) => child(run, 'rPr', 'solidFill')?.children[0]?.attributes.val)
+  return new Set(colours).size > 1 || runs.some((run) => child(run, 'rPr', 'highlight'))
+}
+
 /** A line for each paragraph that has text. `inherited` are the list styles of its placeholders, the nearest first. */
 export function paragraphsOf(
   body: Element | undefined,
   source: TextSource,
   inherited: (Element | undefined)[] = [],
 ): string[] {
+  if (hasColouredWords(body)) source.omissions.count(COLOURED_TEXT)
   const styles = [child(body, 'lstStyle'), ...inherited]
   /** The list that is under way at each level. */
   const lists: ({ kind: string; count: number } | undefined)[] = []

@@ -61,6 +61,9 @@ class Presentation {
       : isOff(layout?.root?.attributes.showMasterSp)
         ? [layout]
         : [layout, master]
+    const effects = descendants(child(root, 'timing'), 'cBhvr')
+    const animated = new Set(effects.map((effect) => child(effect, 'tgtEl', 'spTgt')?.attributes.spid))
+    source.omissions.count('shape animation(s)', animated.size)
     const isHidden = isOff(root?.attributes.show)
     const lines = [
       isHidden ? '(This slide is hidden.)' : [],

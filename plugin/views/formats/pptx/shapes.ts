@@ -1,5 +1,6 @@
 // The shapes of one slide, or of its page of notes, as lines.
 import { markdownLink, markdownTable, markedText, oneLine } from '../markdown.js'
+import { COLOURED_CELL } from '../office/colours.js'
 import { describedPicture, frameLines, pictureLine, type Source } from '../office/graphics.js'
 import { linkOf, paragraphsOf, shapeLine } from '../office/shape-text.js'
 import { child, descendants, type Element, isTrue } from '../office/xml.js'
@@ -165,6 +166,9 @@ export class Shapes {
     const fill = this.source.relationships.namedBy(child(shape, 'spPr', 'blipFill', 'blip'), 'embed')
     if (fill) lines.push(describedPicture(properties?.attributes.descr, fill, this.source))
     const link = linkOf(properties, this.source)
+    const isTextBox = isTrue(propertiesOf(shape, 'cNvSpPr')?.attributes.txBox)
+    if (lines.length === 0 && !link && !placeholder && !isTextBox && !isHidden)
+      this.source.omissions.count('shape(s) without text')
     return link ? [markdownLink(oneLine(lines.join(' ')), link)] : lines
   }
 
@@ -177,7 +181,13 @@ export class Shapes {
           hidden: isTrue(cell.attributes.hMerge) || isTrue(cell.attributes.vMerge),
         },
       ])
-    return markdownTable(descendants(table, 'tr').map((row) => descendants(row, 'tc').map(textOf))).join('\n')
+    const rows = descendants(table, 'tr').map((row) => descendants(row, 'tc'))
+    const filled = rows
+      .slice(1)
+      .flat()
+      .filter((cell) => child(cell, 'tcPr', 'solidFill'))
+    this.source.omissions.count(COLOURED_CELL, filled.length)
+    return markdownTable(rows.map((cells) => cells.map(textOf))).join('\n')
   }
 
   #arrowLine(connector: Element): string[] {

@@ -4,6 +4,7 @@ import { writeFile } from 'node:fs/promises'
 import { someOf } from '../../advice.js'
 import type { Cell, Rows, TextRequest } from '../../tree.js'
 import { LINE_END, markdownLink, withoutHeadings } from '../markdown.js'
+import { COLOURED_CELL } from '../office/colours.js'
 import { Tally } from '../office/omissions.js'
 import type { Packed } from '../office/package.js'
 import { TextFile } from '../text-file.js'
@@ -17,6 +18,8 @@ import { readWorkbook, type Workbook } from './workbook.js'
 const MAX_LIST_BYTES = 80
 const NEEDS_CARE = new RegExp(`[",]|${LINE_END.source}`)
 const HIDDEN_SHEET = 'This sheet is hidden.'
+const ONLY_START =
+  'Only its start was looked at: damage, colours or merged cells may come to light at its end.'
 const UNCALCULATED = 'A cell that shows a formula, such as =A1+B1, has no value: it was never worked out.'
 
 export interface SheetText {
@@ -62,6 +65,7 @@ function sentencesOn(sheet: Sheet, isWhole: boolean, notes: Note[], hiddenCells:
     .map(([top, left, bottom, right]) => `${cellName(top, left)}:${cellName(bottom, right)}`)
   return [
     ...sheet.doubts(),
+    ...(isWhole ? [] : [ONLY_START]),
     ...(sheet.cells.uncalculated > 0 ? [UNCALCULATED] : []),
     ...listed(
       `Hidden rows${isWhole ? '' : ` up to row ${sheet.lastRow}`}, which the text includes`,
@@ -89,10 +93,14 @@ export function convertSheet(
     const { office, related, cells } = sheet
     const links = new Links(sheet.others, related, office.omissions)
     const hiddenCells: string[] = []
+    let colouredCells = 0
     function lineOf({ number, cells: stored }: StoredRow): string {
       const fields: string[] = []
       for (const cell of stored) {
         const shown = cells.shown(cell, number)
+        const { hides, isFilled, hasTextColour } = cells.styleOf(cell)
+        // The first row's colours only make it a header.
+        if (sheet.lastRow > 0 && (isFilled || (hasTextColour && shown !== ''))) colouredCells++
         if (shown === '') continue
         const address = links.addressOf(
           cell.column,
@@ -100,7 +108,7 @@ export function convertSheet(
           shown[0] === '=' ? undefined : cell.formula?.text,
         )
         fields[cell.column - 1] = csvField(address ? markdownLink(shown, address) : shown)
-        if (cells.styleOf(cell).hides) hiddenCells.push(cellName(number, cell.column))
+        if (hides) hiddenCells.push(cellName(number, cell.column))
       }
       return csvLine(fields)
     }
@@ -108,6 +116,7 @@ export function convertSheet(
     const result: SheetText = { lines: 0, notes: job.sheet.hidden ? [HIDDEN_SHEET] : [] }
     await TextFile.write(textPath, async (text) => {
       const isWhole = await sheet.write(text, lineOf, upTo)
+      office.omissions.count(COLOURED_CELL, colouredCells)
       const notes = await sheetNotes(office, related, sheet.others, job.settings.persons)
       const below = isWhole ? linesBelow(sheet, job.sheet.hidden, notes) : []
       if (below.length > 0) text.add(`[notes]\n${below.join('\n')}`)

@@ -47,7 +47,6 @@ function lostSheet(fault: Unreadable): SheetText {
   return {
     bytes: bufferBytes(Buffer.from(`(${sentence})\n`)),
     lines: 1,
-
     notes: [sentence],
     fault,
   }

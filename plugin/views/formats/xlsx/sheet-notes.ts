@@ -94,6 +94,7 @@ function shapeNotes(shape: Element, place: string, source: Source): Note[] {
     return [{ kind: 'chart(s) or diagram(s)', line: lines.join('\n  ') }]
   }
   const text = shapeLine(child(shape, 'txBody'), source)
+  if (!text && shape.name === 'sp' && !isHidden) source.omissions.count('shape(s) without text')
   return text ? [note('text box(es)', `Text box${where}: ${text}`, text)] : []
 }
 

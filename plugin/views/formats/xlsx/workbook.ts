@@ -1,9 +1,10 @@
 // What a workbook's sheets share: its list of them, its styles and its strings.
 import { oneLine } from '../markdown.js'
+import { isFillColour, isTextColour } from '../office/colours.js'
 import { type NumberFormat, numberFormat } from '../office/numbers.js'
 import { OfficePackage, type Packed } from '../office/package.js'
 import { isSymbolFont } from '../office/symbols.js'
-import { descendants, type Element, isTrue } from '../office/xml.js'
+import { child, descendants, type Element, isTrue } from '../office/xml.js'
 import { type Font, fontOf, SharedStrings, unescaped } from './strings.js'
 
 export interface SheetEntry {
@@ -35,6 +36,8 @@ export interface Style extends NumberFormat {
   font?: Font
   /** Its pattern shows nothing, whatever the value. */
   hides: boolean
+  isFilled?: boolean
+  hasTextColour?: boolean
 }
 
 /** What cells refer to by number. */
@@ -71,23 +74,37 @@ export async function readWorkbook(packed: Packed): Promise<Workbook> {
   return { sheets, settings }
 }
 
+/** The theme's colours 0, 1 and 10 are those of the paper, the ink and links. An older file numbers its colours. */
+function hasTextColour(font: Element): boolean {
+  const { rgb, theme = '1', indexed = '8' } = child(font, 'color')?.attributes ?? {}
+  return isTextColour(rgb) || !['1', '10'].includes(theme) || !['0', '8', '64'].includes(indexed)
+}
+
+function isFilled(fill: Element): boolean {
+  const { rgb, theme = '0', indexed = '9', tint } = descendants(fill, 'fgColor', 'color')[0]?.attributes ?? {}
+  return isFillColour(rgb) || theme !== '0' || Boolean(Number(tint)) || !['1', '9', '64'].includes(indexed)
+}
+
 async function readStyles(office: OfficePackage, path: string, from1904: boolean): Promise<Style[]> {
-  const lists = await office.all(path, 'numFmts', 'fonts', 'cellXfs')
+  const lists = await office.all(path, 'numFmts', 'fonts', 'fills', 'cellXfs')
   const itemsOf = (name: string): Element[] => lists.flatMap((list) => descendants(list, name))
   const patterns = new Map(
     itemsOf('numFmt').map(({ attributes }) => [attributes.numFmtId, attributes.formatCode]),
   )
   const fonts = itemsOf('font').map(fontOf)
+  const [coloured, filled] = [itemsOf('font').map(hasTextColour), itemsOf('fill').map(isFilled)]
   const formats = new Map<string, NumberFormat>()
-  return itemsOf('xf').map(({ attributes: { numFmtId = '0', fontId } }) => {
+  return itemsOf('xf').map(({ attributes: { numFmtId = '0', fontId = '0', fillId } }) => {
     const pattern = patterns.get(numFmtId)
     if (!formats.has(numFmtId)) formats.set(numFmtId, numberFormat(pattern ?? Number(numFmtId), from1904))
-    const font = fonts[Number(fontId ?? 0)]
+    const font = fonts[Number(fontId)]
     const matters = font && (font.struck || font.raised || font.lowered || isSymbolFont(font.name))
     return {
       ...formats.get(numFmtId)!,
       font: matters ? font : undefined,
       hides: /^;;;?$/.test(oneLine(pattern ?? '')),
+      isFilled: filled[Number(fillId)],
+      hasTextColour: fontId !== '0' && coloured[Number(fontId)],
     }
   })
 }
