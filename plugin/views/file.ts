@@ -7,6 +7,7 @@ import {
   type Bytes,
   type Convert,
   type Expand,
+  expandsTooFar,
   type Kept,
   MAX_EXPANDED_BYTES,
   type Node,
@@ -84,21 +85,29 @@ export class FileInView implements ViewedFile {
     return new FileInView(name, bytes, this.call, [...this.steps, step], this.room)
   }
 
-  async expand(step: string, name: string, expand: Expand): Promise<{ file: ViewedFile; notes: string[] }> {
+  async expand(step: string, name: string, expand: Expand, size?: number): ReturnType<ViewedFile['expand']> {
     const { call, room } = this
-    if (call.expandedBytes >= MAX_EXPANDED_BYTES)
+    this.countExpanded(size ?? 0)
+    const { path, details, ...kept } = await this.keep(step, (path, signal) => expand(path, room, signal))
+    if (size === undefined) {
+      // It is on disk by now, so it counts even if it is refused.
+      call.expandedBytes += kept.size
+      this.countExpanded(0)
+    }
+    const bytes = { ...fileBytes(path, kept.size), path }
+    return {
+      file: new FileInView(name, bytes, call, [...this.steps, step], room - kept.size),
+      notes: details ?? [],
+    }
+  }
+
+  countExpanded(size: number): void {
+    if (size > this.room) throw expandsTooFar()
+    // The outermost file's own members have a bound of their own, and are read whatever was inside the others.
+    if (this.steps.length > 0 && this.call.expandedBytes + size > MAX_EXPANDED_BYTES)
       throw new Unreadable(
-        'The files before it expand to 1 GiB, the limit for one call; name it with member.',
+        'With the files before it, it expands to more than 1 GiB, the limit for one call; name it with member.',
       )
-    const { path, size, details } = await this.keep(step, (path, signal) => expand(path, room, signal))
-    call.expandedBytes += size
-    const file = new FileInView(
-      name,
-      { ...fileBytes(path, size), path },
-      call,
-      [...this.steps, step],
-      room - size,
-    )
-    return { file, notes: details ?? [] }
+    this.call.expandedBytes += size
   }
 }

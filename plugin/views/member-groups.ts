@@ -1,5 +1,6 @@
 // Some of an archive's members as a node of their own: those in a folder, or those that a glob matches.
 import { bufferBytes } from './bytes.js'
+import { GLOB_REACH } from './member-paths.js'
 import { UTF_8 } from './text/encoding.js'
 import type { Member, Members, Node } from './tree.js'
 
@@ -72,7 +73,5 @@ export function globNode(archive: Node, all: Members, matches: Test): Node | und
   const node = groupNode(archive, { ...all, folders: [] }, matches, ({ byPath }) =>
     listingOf(byPath.values()),
   )
-  const note =
-    'A glob does not reach into an archive inside this one, unless it begins with the path of that.'
-  return node && { ...node, notes: [...(node.notes ?? []), note] }
+  return node && { ...node, notes: [...(node.notes ?? []), GLOB_REACH] }
 }

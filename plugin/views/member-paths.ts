@@ -15,6 +15,9 @@ export function listedPath(path: string): string {
     .normalize('NFC')
 }
 
+export const GLOB_REACH =
+  'A glob does not reach into an archive inside this one, unless it begins with the path of that.'
+
 export function noSuchMember({ byPath }: Members, path: string, prefix: string): XmsgError {
   const near = [...byPath.keys()].filter(
     (other) => basename(other) === basename(path) || other.startsWith(path),
@@ -25,7 +28,7 @@ export function noSuchMember({ byPath }: Members, path: string, prefix: string):
     paths.length > 0 ? `give a whole path, such as ${paths.join(' or ')}` : `${listing} for its list`
   return new XmsgError(
     'bad_request',
-    `the archive has no member ${JSON.stringify((prefix + path).slice(0, 200))}; ${advice}`,
+    `the archive has no member ${JSON.stringify((prefix + path).slice(0, 200))}; ${advice}${isGlob(path) ? `. ${GLOB_REACH}` : ''}`,
   )
 }
 

@@ -40,8 +40,15 @@ export interface ViewedFile extends Bytes {
   remember(key: string, value: unknown): Promise<void>
   /** A file inside this one, whose bytes are at hand. */
   inner(step: string, name: string, bytes: Bytes): ViewedFile
-  /** A file inside this one that has to be unpacked. It is kept, and counts against the call's bound on expansion. */
-  expand(step: string, name: string, expand: Expand): Promise<{ file: ViewedFile; notes: string[] }>
+  /** A file inside this one that has to be unpacked. It is kept, and counts against the call's bound on expansion. Give `size` if it is known. */
+  expand(
+    step: string,
+    name: string,
+    expand: Expand,
+    size?: number,
+  ): Promise<{ file: ViewedFile; notes: string[] }>
+  /** Counts bytes that are about to be unpacked from this file against that bound. Throws `Unreadable` past it. */
+  countExpanded(size: number): void
 }
 
 export interface Format {

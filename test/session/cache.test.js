@@ -31,7 +31,18 @@ t.test('two servers each search an archive of many conversions', async (t) => {
     const model = await startMcp(t, box, ['--as', name, '--session', name])
     await model.call('list')
     const { messageId } = await receive(data, name)
-    return (await model.call('search_attachment', { message_id: messageId, pattern: 'failed' })).matches
+    let [total, resume] = [0, undefined]
+    // On a busy machine, one call may run out of time.
+    do {
+      const found = await model.call('search_attachment', {
+        message_id: messageId,
+        pattern: 'failed',
+        resume,
+      })
+      total += found.matches ?? 0
+      resume = found.resume
+    } while (resume)
+    return total
   })
   t.strictSame(await Promise.all(searches), [600, 600])
   t.ok(keptOf(data).length > 2 * 600, 'and neither has evicted its own results')

@@ -27,8 +27,30 @@ t.test('a member has the room that the files around it leave', async (t) => {
   t.equal((await members.open(members.byPath.get('fits'))).size, 2 * MIB)
 })
 
-t.test('one call unpacks no further member once it has unpacked 1 GiB', async (t) => {
+t.test('one call unpacks 1 GiB from all inner files together', async (t) => {
   const file = fileOf(t)
-  for (const name of ['a', 'b']) await expand(file, name, 600 * MIB)
-  await t.rejects(expand(file, 'c', 1), { name: 'Unreadable', message: /limit for one call/ })
+  const inner = (name, bytes = Buffer.alloc(0)) => file.inner(name, name, bufferBytes(bytes))
+  const pastLimit = { name: 'Unreadable', message: /limit for one call/ }
+  await expand(inner('a.gz'), 'a', 1022 * MIB)
+
+  const sizes = { large: 3 * MIB, 'small 1': MIB, 'small 2': MIB, 'small 3': MIB }
+  const zip = await zipOf(
+    Object.fromEntries(Object.entries(sizes).map(([name, size]) => [name, Buffer.alloc(size)])),
+  )
+  const members = await (await inner('zip', zip).open()).members()
+  const open = (name) => members.open(members.byPath.get(name))
+  await t.rejects(open('large'), pastLimit)
+  for (const name of ['small 1', 'small 2']) t.equal((await open(name)).size, MIB, 'what still fits is read')
+  await t.rejects(open('small 3'), pastLimit)
+
+  await t.rejects(expand(inner('b.gz'), 'b', 1), pastLimit)
+  await t.rejects(
+    inner('c.gz').expand('c', 'c', () => t.fail('it is unpacked')),
+    pastLimit,
+  )
+  t.equal(
+    (await expand(file, 'own', 2 * MIB)).size,
+    2 * MIB,
+    "the outermost file's own members are still read",
+  )
 })

@@ -109,6 +109,9 @@ t.test('bytes after the end of an archive are left out, with a note', async (t) 
     const several = padded(Buffer.concat([named, gzipSync(log), gzipSync('last\n')]))
     t.match(await read(several, { tail: 1 }), { text: /:last\n$/, reason: /after its end/ })
   }
+  const zeros = Buffer.concat([gzipSync('first\n'), Buffer.alloc(512)])
+  t.has(await read(zeros), { text: 'first\n', reason: undefined }, 'padding needs none')
+  t.match(await read(Buffer.concat([zeros, gzipSync('second\n')])), { reason: /after its end/ })
   const wrongSum = Buffer.concat([gzipSync(log), Buffer.from('\n')])
   wrongSum[wrongSum.length - 7] ^= 1
   t.match(await read(wrongSum), { view: 'summary', reason: /damaged/ })

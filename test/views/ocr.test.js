@@ -7,7 +7,7 @@ import { join } from 'node:path'
 import sharp from 'sharp'
 import t from 'tap'
 import { findTesseract } from '../../dist/platform/tesseract.js'
-import { pdf, SCAN } from '../support/documents.js'
+import { pdf, SCAN, zipOf } from '../support/documents.js'
 import { cellsIn, lines, page } from '../support/pdf-pages.js'
 import { readingBox } from '../support/reading.js'
 import { sample } from '../support/session.js'
@@ -58,6 +58,13 @@ t.test('a dark screenshot is read and searched, and its text is marked', real, a
   })
   t.match(await search(file, 'disk'), { reason: /ocr: true/ })
   t.match(await search(file, 'disk', OCR), { matches: 1, reason: /can be wrong/ })
+  const archive = await zipOf({ 'shots/error.png': file, 'notes.txt': 'a new disk' })
+  t.match(await search(archive, 'disk'), { matches: 1, unsearched: 1, reason: /ocr: true/ })
+  t.match(await search(archive, 'disk', OCR), {
+    matches: 2,
+    unsearched: undefined,
+    text: /^\[member shots\/error.png\]\n1:Build/,
+  })
 })
 
 t.test('a ruled table in a picture keeps its columns', real, async (t) => {

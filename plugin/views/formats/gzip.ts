@@ -35,11 +35,21 @@ async function gzipEnd(bytes: Bytes, maxBytes: number, signal: AbortSignal): Pro
   return at
 }
 
+async function isPadding(bytes: Bytes, start: number): Promise<boolean> {
+  for await (const chunk of bytes.chunks(start)) if (chunk.some((byte) => byte !== 0)) return false
+  return true
+}
+
 export const gzip = compressedFormat('gzip', isGzip, (file) => async (path, maxBytes, signal) => {
-  const unpack = (bytes: Bytes): Promise<void> =>
-    writeFile(path, inflate(bytes.chunks(), 'gzip', maxBytes), { signal })
+  let taken = 0
+  async function* inflated(bytes: Bytes): AsyncGenerator<Buffer> {
+    taken = yield* inflate(bytes.chunks(), 'gzip', maxBytes)
+  }
+  const unpack = (bytes: Bytes): Promise<void> => writeFile(path, inflated(bytes), { signal })
   try {
-    return await unpack(file)
+    await unpack(file)
+    // Node's gunzip takes a zero for the start of padding, and stops there without a word.
+    return (await isPadding(file, taken)) ? [] : [BYTES_AFTER_END]
   } catch (error) {
     if (!(error instanceof Unreadable) || error.message === expandsTooFar().message) throw error
     const local = await file.localPath()

@@ -18,11 +18,12 @@ export function asDamage(error: unknown, what: string): unknown {
     : new Unreadable(`It is ${what} that is damaged or cut off (${messageOf(error).slice(0, 120)}).`)
 }
 
+/** Returns how many of the packed bytes it took. */
 export async function* inflate(
   chunks: AsyncIterable<Uint8Array>,
   method: 'gzip' | 'deflate',
   maxBytes: number,
-): AsyncGenerator<Buffer> {
+): AsyncGenerator<Buffer, number> {
   const expander = (method === 'gzip' ? createGunzip : createInflateRaw)({ chunkSize: CHUNK_BYTES })
   let size = 0
   try {
@@ -31,6 +32,7 @@ export async function* inflate(
       if ((size += chunk.length) > maxBytes) throw expandsTooFar()
       yield chunk
     }
+    return expander.bytesWritten
   } catch (error) {
     throw asDamage(error, method === 'gzip' ? 'a gzip file' : 'a member')
   }

@@ -3,7 +3,7 @@ import { writeFile } from 'node:fs/promises'
 import { crc32, inflateRawSync } from 'node:zlib'
 import { bufferBytes, fileBytes } from '../../bytes.js'
 import { UTF_8 } from '../../text/encoding.js'
-import { type Bytes, expandsTooFar, type Node, Unreadable, type ViewedFile } from '../../tree.js'
+import { type Bytes, type Expand, type Node, Unreadable, type ViewedFile } from '../../tree.js'
 import { asDamage, inflate } from './inflate.js'
 import type { Listing, StoredMember } from './listing.js'
 
@@ -52,14 +52,13 @@ async function openMember(archive: ViewedFile, member: StoredMember): Promise<Vi
   const stored = fileBytes(await archive.localPath(), member.storedSize, member.start)
   if (member.crc32 === undefined) return archive.inner(step, member.path, stored)
   if (Math.max(member.size, member.storedSize) <= MAX_HELD_BYTES) {
+    archive.countExpanded(member.size)
     const bytes = unpackedBytes(await stored.slice(0, stored.size), member)
     return archive.inner(step, member.path, bufferBytes(bytes))
   }
-  const { file } = await archive.expand(step, member.path, (path, maxBytes, signal) => {
-    if (member.size > maxBytes) throw expandsTooFar()
-    return writeFile(path, unpackedChunks(stored, member), { signal })
-  })
-  return file
+  const unpack: Expand = (path, _maxBytes, signal) =>
+    writeFile(path, unpackedChunks(stored, member), { signal })
+  return (await archive.expand(step, member.path, unpack, member.size)).file
 }
 
 export async function archiveNode(
