@@ -160,6 +160,14 @@ export async function withClient(
   }
 }
 
+export function closingSignal(client: Client): AbortSignal {
+  const closing = new AbortController()
+  void client.closed.then(() =>
+    closing.abort(new XmsgError('unavailable', 'the connection to the daemon has ended')),
+  )
+  return closing.signal
+}
+
 /**
  * Runs `work`, and closes the client on Ctrl-C or SIGTERM: a download then fails, and removes its partial
  * file. Gives the exit code that stands for the signal, if one came. A second signal kills as usual.

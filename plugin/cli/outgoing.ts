@@ -9,8 +9,10 @@ import type { XmsgError } from '../wire/errors.js'
 import type { Ref } from '../wire/types.js'
 import {
   callerOptions,
+  closingSignal,
   type CallerOptions,
   describeFile,
+  interruptible,
   OwnRefusal,
   report,
   warn,
@@ -113,7 +115,15 @@ async function stageFiles(
     return error.code === 'denied' && path ? new OwnRefusal('denied', `${path}: ${error.detail}`) : error
   }
   try {
-    return await client.stage(entries, { ...destination, compress, secrets, watch: withProgress, explain })
+    const signal = options.since === undefined ? undefined : closingSignal(client)
+    return await client.stage(entries, {
+      ...destination,
+      compress,
+      secrets,
+      signal,
+      watch: withProgress,
+      explain,
+    })
   } finally {
     // A pipe that stays open would keep a failed command alive.
     if (paths.includes(STDIN)) process.stdin.destroy()
@@ -135,7 +145,7 @@ export async function withContent(
   const fault = wrongCall(paths, options)
   if (fault) command.error(`error: ${fault}`)
 
-  await withClient(options, async (client) => {
+  async function send(client: Client): Promise<void> {
     const files = await stageFiles(client, paths, options, destination)
     const attachments = files.map(({ ref }) => ref)
     const text = options.message || attachments.map(({ name }) => name).join(', ')
@@ -164,5 +174,12 @@ export async function withContent(
       { status: 'ok', ...delivered.fields, ...notes },
       delivered.text + listFiles(attachments),
     )
+  }
+
+  // A patch is made in a temporary folder, which Ctrl-C must not leave behind.
+  await withClient(options, async (client) => {
+    if (options.since === undefined) return send(client)
+    const interrupted = await interruptible(client, () => send(client))
+    if (interrupted) process.exitCode = interrupted
   })
 }

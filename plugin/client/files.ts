@@ -57,11 +57,10 @@ export class ClientFiles {
         `that message has ${files.length} files; give an index, or use stage`,
       )
     const { warnings, leftOut } = remarksOn(files, { remedy: () => '' })
-    const { onWarning } = this.options
-    for (const warning of warnings) onWarning?.(warning)
-    // A Ref can't say that a project is not whole, and the caller must hear of it.
-    if (leftOut.length > 0)
-      (onWarning ?? ((text) => process.emitWarning(text)))(`left out of ${leftOut.join(', ')}`)
+    // A Ref can't say that it holds a secret or is not whole, and the caller must hear of it.
+    const { onWarning = (text) => process.emitWarning(text) } = this.options
+    for (const warning of warnings) onWarning(warning)
+    if (leftOut.length > 0) onWarning(`left out of ${leftOut.join(', ')}`)
     return files[0]!.ref
   }
 

@@ -3,7 +3,7 @@ import { checkText } from '../wire/arguments.js'
 import { XmsgError } from '../wire/errors.js'
 import { openBytes, openPath, type OutgoingFile } from './file.js'
 import type { Forwarded } from './forwarding.js'
-import type { PathPolicy } from './guard.js'
+import type { OpenOptions } from './guard.js'
 import type { ReadableFiles } from './readable-files.js'
 import { looksSecret } from './secret-files.js'
 
@@ -23,10 +23,10 @@ export type Entry = {
 
 async function open(
   entry: Entry,
-  policy: PathPolicy,
+  options: OpenOptions,
   readable: () => Promise<ReadableFiles>,
 ): Promise<OutgoingFile[]> {
-  if ('path' in entry) return [await openPath(entry.path, policy)]
+  if ('path' in entry) return [await openPath(entry.path, options)]
   if ('data' in entry) return [openBytes(entry.name, entry.data, entry.size)]
   if ('id' in entry || 'messageId' in entry)
     return (await import('./forwarding.js')).openForwarded(entry, await readable())
@@ -35,18 +35,18 @@ async function open(
   const { project, since } = entry
   if (checkText('project', project) === '')
     throw new XmsgError('bad_request', 'project is empty; give a folder, such as .')
-  if (since === undefined) return [await (await import('./packing.js')).openProject(project, policy)]
-  return [await (await import('./patch.js')).openPatch(project, since, policy, readable)]
+  if (since === undefined) return [await (await import('./packing.js')).openProject(project, options)]
+  return [await (await import('./patch.js')).openPatch(project, since, options, readable)]
 }
 
 /** Only all the files of a message are more than one. */
 export async function openEntry(
   entry: Entry,
-  policy: PathPolicy,
+  options: OpenOptions,
   readable: () => Promise<ReadableFiles>,
 ): Promise<OutgoingFile[]> {
   const { name, mediaType } = entry
-  const files = await open(entry, policy, readable)
+  const files = await open(entry, options, readable)
   if (files.length > 1 && (name ?? mediaType) !== undefined) {
     throw new XmsgError(
       'bad_request',

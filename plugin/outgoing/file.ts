@@ -3,7 +3,7 @@ import { type FileHandle, realpath, stat } from 'node:fs/promises'
 import { basename, resolve } from 'node:path'
 import { openLocalFile } from '../platform/local-file.js'
 import { XmsgError } from '../wire/errors.js'
-import { guardForFile, type PathPolicy } from './guard.js'
+import { guardForFile, type OpenOptions, type PathPolicy } from './guard.js'
 import type { LeftOut } from './left-out.js'
 import { HEAD_BYTES, headOf, looksSecret } from './secret-files.js'
 import { SecretScanner } from './secret-shapes.js'
@@ -107,7 +107,7 @@ async function openFile(path: string, policy: PathPolicy): Promise<OutgoingFile>
 }
 
 /** A file as it is, or a folder as a zip. */
-export async function openPath(path: string, policy: PathPolicy = {}): Promise<OutgoingFile> {
-  const isFolder = !policy.filesOnly && (await stat(path).catch(() => undefined))?.isDirectory()
-  return isFolder ? (await import('./packing.js')).openFolder(path, policy) : openFile(path, policy)
+export async function openPath(path: string, options: OpenOptions = {}): Promise<OutgoingFile> {
+  const isFolder = !options.filesOnly && (await stat(path).catch(() => undefined))?.isDirectory()
+  return isFolder ? (await import('./packing.js')).openFolder(path, options) : openFile(path, options)
 }

@@ -17,7 +17,7 @@ import { backupKindOf } from '../platform/backup-file.js'
 import { platform } from '../platform/index.js'
 import { checkerOf, isInside, type PathCheck } from '../platform/path-guard.js'
 import { messageOf, systemCode, XmsgError } from '../wire/errors.js'
-import { type PathPolicy, strictGuard } from './guard.js'
+import { type OpenOptions, strictGuard } from './guard.js'
 import type { LeftOut, Reason } from './left-out.js'
 import { looksSecret } from './secret-files.js'
 
@@ -55,11 +55,12 @@ export class Folder {
     readonly given: string,
     readonly root: string,
     readonly checkGuard: PathCheck,
+    readonly signal?: AbortSignal,
   ) {}
 
   /** Throws for a folder that may not be sent. */
-  static async at(given: string, policy: PathPolicy): Promise<Folder> {
-    const check = await checkerOf(strictGuard(policy))
+  static async at(given: string, options: OpenOptions): Promise<Folder> {
+    const check = await checkerOf(strictGuard(options))
     // A path under /proc may end elsewhere, by way of another process's root.
     if (isInside('/proc', resolve(given))) check(resolve(given))
     const root = await realpath(given).catch(() => resolve(given))
@@ -70,7 +71,7 @@ export class Folder {
     const stats = await stat(root).catch(() => undefined)
     if (!stats?.isDirectory())
       throw new XmsgError('bad_request', `${given} ${stats ? 'is not a folder' : 'does not exist'}`)
-    return new Folder(given, root, check)
+    return new Folder(given, root, check, options.signal)
   }
 
   get name(): string {

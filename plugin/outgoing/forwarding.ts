@@ -3,6 +3,7 @@ import { basename } from 'node:path'
 import { checkText } from '../wire/arguments.js'
 import { type OutgoingFile, scannedFile } from './file.js'
 import type { Locator, ReadableFiles } from './readable-files.js'
+import { looksSecret } from './secret-files.js'
 
 async function openWhole(file: Locator, readable: ReadableFiles): Promise<OutgoingFile> {
   const source = await readable.source(file)
@@ -22,7 +23,10 @@ function openMember(file: Locator, member: string, readable: ReadableFiles): Pro
       (inner) =>
         new Promise<void>((giveBack) => {
           const close = (): Promise<void> => (giveBack(), lent)
-          resolve({ ...scannedFile(basename(inner.name), () => inner.chunks(), inner.size), close })
+          const opened = scannedFile(basename(inner.name), () => inner.chunks(), inner.size)
+          // Its folder may tell, as in .aws/credentials.
+          opened.secrets.isWholeFile ||= looksSecret(member)
+          resolve({ ...opened, close })
         }),
     )
     lent.catch(reject)

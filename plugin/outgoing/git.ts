@@ -5,7 +5,13 @@ import { buffer, text } from 'node:stream/consumers'
 import { pipeline } from 'node:stream/promises'
 import { messageOf, systemCode, XmsgError } from '../wire/errors.js'
 
-const SAFE_SETTINGS = ['core.fsmonitor=', 'core.hooksPath=/dev/null', 'core.quotePath=false']
+const SAFE_SETTINGS = [
+  'core.fsmonitor=',
+  'core.hooksPath=/dev/null',
+  'core.quotePath=false',
+  // Otherwise an unpacked folder with HEAD, objects/ and refs/ would count as a repository, with its sender's settings.
+  'safe.bareRepository=explicit',
+]
 const SAFE_VARIABLES = {
   GIT_OPTIONAL_LOCKS: '0',
   GIT_NO_LAZY_FETCH: '1',
@@ -34,14 +40,15 @@ export function records(items: Iterable<string>): string {
 }
 
 export class Git {
-  /** `options` come before each command. */
+  /** `signal` ends a command that is running. `options` come before each command. */
   constructor(
-    private readonly options: string[],
+    private readonly signal: AbortSignal | undefined,
+    private readonly options: string[] = [],
     private readonly variables: Record<string, string> = {},
   ) {}
 
   with(options: string[], variables: Record<string, string> = {}): Git {
-    return new Git([...this.options, ...options], { ...this.variables, ...variables })
+    return new Git(this.signal, [...this.options, ...options], { ...this.variables, ...variables })
   }
 
   async run(args: string[], input: Input = []): Promise<{ output: Buffer; errors: string }> {
@@ -51,6 +58,7 @@ export class Git {
       [...SAFE_SETTINGS.flatMap((setting) => ['-c', setting]), ...this.options, ...args],
       {
         env: { ...Object.fromEntries(inherited), ...SAFE_VARIABLES, ...this.variables },
+        signal: this.signal,
       },
     )
     const feeding = pipeline(typeof input === 'string' ? [input] : input, child.stdin).then(
@@ -62,6 +70,7 @@ export class Git {
       text(child.stderr),
       once(child, 'close') as Promise<[number | null]>,
     ]).catch((error: unknown) => {
+      this.signal?.throwIfAborted()
       const cause =
         systemCode(error) === 'ENOENT' ? 'is not on PATH' : `could not be run (${messageOf(error)})`
       throw new XmsgError(

@@ -19,6 +19,10 @@ export interface PathPolicy {
   filesOnly?: boolean
 }
 
+export interface OpenOptions extends PathPolicy {
+  signal?: AbortSignal
+}
+
 /** Where a daemon that was started from this environment has its database and its key. */
 function usualDaemonFiles(): string[] {
   const databases = [defaultDbPath(), process.env.XMSG_DB_PATH || []].flat()

@@ -5,7 +5,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises'
 import { XmsgError } from '../wire/errors.js'
 import type { OutgoingFile } from './file.js'
 import { Folder, type OpenFile, readAt } from './folder.js'
-import type { PathPolicy } from './guard.js'
+import type { OpenOptions } from './guard.js'
 import { describeLeftOut, type Reason, shownPath } from './left-out.js'
 import { filteredPaths, ignoredPaths, listProject, openRepository, subfolderComment } from './repository.js'
 import { looksSecret } from './secret-files.js'
@@ -64,7 +64,7 @@ async function* zipOf(
     const scanner = new SecretScanner()
     try {
       if (file.head.length < file.size) {
-        yield* zip.addStream(path, mode, chunksOf(file, scanner))
+        yield* zip.addStream(path, mode, file.size, chunksOf(file, scanner))
         secrets.add(path, scanner.end())
       } else {
         zip.add(path, mode, file.head)
@@ -109,9 +109,9 @@ function ignoredWarning({ leftOut, name }: Folder, ignored: string[]): string | 
   )
 }
 
-export async function openFolder(path: string, policy: PathPolicy): Promise<OutgoingFile> {
-  const folder = await Folder.at(path, policy)
-  const ignored = await ignoredPaths(folder.root)
+export async function openFolder(path: string, options: OpenOptions): Promise<OutgoingFile> {
+  const folder = await Folder.at(path, options)
+  const ignored = await ignoredPaths(folder)
   const { files, folders } = await folder.walk().catch((error: XmsgError) => {
     const advice = error.code === 'payload_too_large' && ignoredWarning(folder, ignored)
     throw advice ? new XmsgError(error.code, `${error.detail}. ${advice}`) : error
@@ -127,8 +127,8 @@ export async function openFolder(path: string, policy: PathPolicy): Promise<Outg
   }
 }
 
-export async function openProject(path: string, policy: PathPolicy): Promise<OutgoingFile> {
-  const folder = await Folder.at(path, policy)
+export async function openProject(path: string, options: OpenOptions): Promise<OutgoingFile> {
+  const folder = await Folder.at(path, options)
   const { git, subfolder } = await openRepository(folder)
   const { tracked, untracked } = await listProject(git, folder)
   const seen = [...tracked, ...untracked]

@@ -52,6 +52,7 @@ export function idOf(file: string): string {
 
 /** `isolated` knows none of the user's settings. `attributes` are set for every file. */
 async function makeScratch(
+  { signal }: Folder,
   dir: string,
   top: string,
   objectFormat: string,
@@ -64,7 +65,7 @@ async function makeScratch(
     GIT_CONFIG_NOSYSTEM: '1',
     GIT_CONFIG_COUNT: '0',
   }
-  await new Git([], alone).run([
+  await new Git(signal, [], alone).run([
     'init',
     '--quiet',
     '--bare',
@@ -75,7 +76,7 @@ async function makeScratch(
   await mkdir(join(dir, 'info'))
   // A text that is marked as binary would be encoded, which hides it from readers and from the check for secrets.
   await writeFile(join(dir, 'info', 'attributes'), `* !diff ${attributes}\n`)
-  const plain = new Git(['-C', top, `--git-dir=${dir}`, `--work-tree=${top}`])
+  const plain = new Git(signal, ['-C', top, `--git-dir=${dir}`, `--work-tree=${top}`])
   return {
     plain,
     isolated: plain.with(
@@ -131,7 +132,7 @@ export async function commitBase(
     maybeChanged(git, commit),
     git.list(['ls-tree', '-r', '-z', commit]).then(treeOf),
     git.list(['config', '-z', '--get-regexp', COMPARING_SETTINGS]).catch(ifRefused),
-    makeScratch(dir, top, objectFormat, ''),
+    makeScratch(folder, dir, top, objectFormat, ''),
   ])
   const { leftOut } = folder
   const candidates = new Set([...changed, ...untracked, ...unwatched])
@@ -195,6 +196,7 @@ export async function archiveBase(
     )
   }
   const { plain, isolated } = await makeScratch(
+    folder,
     dir,
     folder.root,
     'sha1',

@@ -45,15 +45,30 @@ async function byFile(path: string, finds: SecretFind[]): Promise<Map<string, Se
   return found
 }
 
-export async function secretsInPatch(path: string): Promise<Secrets> {
+async function scan(path: string): Promise<SecretScanner> {
   const scanner = new SecretScanner()
-  for await (const chunk of createReadStream(path) as AsyncIterable<Buffer>) scanner.push(chunk)
-  const { finds, count } = scanner.end()
+  for await (const chunk of createReadStream(path) as AsyncIterable<Buffer>)
+    if (scanner.push(chunk).isBinary) break
+  return scanner.end()
+}
+
+/** A file that git takes for binary, such as a text in UTF-16, and which a patch therefore holds in base 85. */
+export interface EncodedFile {
+  path: string
+  /** Where its plain bytes are. */
+  copy: string
+  isOld: boolean
+}
+
+export async function secretsInPatch(path: string, encoded: EncodedFile[]): Promise<Secrets> {
+  const { finds, count } = await scan(path)
   const secrets = new Secrets()
   let notKept = count - finds.length
   for (const [file, own] of count > 0 ? await byFile(path, finds) : []) {
     secrets.add(file, { finds: own, count: own.length + notKept })
     notKept = 0
   }
+  for (const file of encoded)
+    secrets.add(file.isOld ? `the old ${file.path}` : file.path, await scan(file.copy))
   return secrets
 }

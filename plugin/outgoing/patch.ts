@@ -1,21 +1,25 @@
 // One patch, from a commit or a received archive to what a folder holds now.
 import { closeSync, createReadStream } from 'node:fs'
-import { mkdtemp, rm, stat } from 'node:fs/promises'
+import { mkdir, mkdtemp, rm, stat } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
-import { join } from 'node:path'
+import { join, resolve } from 'node:path'
 import { BACKUP_HEADER, backupKindOf, SQLITE_HEADER } from '../platform/backup-file.js'
 import { checkText, quoted } from '../wire/arguments.js'
 import { systemCode, XmsgError } from '../wire/errors.js'
 import type { OutgoingFile } from './file.js'
 import { Folder } from './folder.js'
 import { ifRefused, records } from './git.js'
-import type { PathPolicy } from './guard.js'
+import type { OpenOptions } from './guard.js'
 import { describeLeftOut } from './left-out.js'
 import { archiveBase, type Base, commitBase, idOf, type Tree, treeOf } from './patch-base.js'
-import { secretsInPatch } from './patch-secrets.js'
+import { type EncodedFile, secretsInPatch } from './patch-secrets.js'
 import { FILE_ID, type ReadableFiles } from './readable-files.js'
 import { commitOf, filteredPaths, NoRepository, openRepository } from './repository.js'
 import { HEAD_BYTES, looksSecret } from './secret-files.js'
+import type { Secrets } from './secrets.js'
+
+/** How `--numstat` begins the record of a binary file. */
+const BINARY_COUNTS = '-\t-\t'
 
 async function findBase(
   folder: Folder,
@@ -133,9 +137,32 @@ function preamble({ description, patchPrefix }: Base): Buffer {
   return Buffer.from(`Changes since ${description}, for git apply.\n${where}\n`)
 }
 
-async function writePatch(folder: Folder, base: Base, path: string): Promise<void> {
+/** Copies into `dir` the old and new bytes of each file that the patch holds as binary. */
+async function copyEncoded(base: Base, trees: string[], sides: Tree[], dir: string): Promise<EncodedFile[]> {
+  const counts = await base.scratch.list(['diff-tree', '-r', '-z', '--numstat', ...trees])
+  const paths = counts
+    .filter((count) => count.startsWith(BINARY_COUNTS))
+    .map((count) => count.slice(BINARY_COUNTS.length))
+  const blobs: Tree = new Map()
+  const encoded = paths.flatMap((path) =>
+    sides.flatMap((files, side) => {
+      const file = files.get(path.slice(base.patchPrefix.length))
+      if (!file) return []
+      blobs.set(idOf(file), `100644 ${idOf(file)}`)
+      return { path, copy: join(dir, idOf(file)), isOld: side === 0 }
+    }),
+  )
+  if (encoded.length === 0) return []
+  await mkdir(dir)
+  await setIndex(base, blobs, '')
+  await base.scratch.with(['-C', dir, `--work-tree=${dir}`]).run(['checkout-index', '--all'])
+  return encoded
+}
+
+async function writePatch(folder: Folder, base: Base, path: string): Promise<Secrets> {
+  const sides = await compare(folder, base)
   const trees: string[] = []
-  for (const files of await compare(folder, base)) {
+  for (const files of sides) {
     await setIndex(base, files, base.patchPrefix)
     trees.push(await base.scratch.text(['write-tree']))
   }
@@ -156,16 +183,17 @@ async function writePatch(folder: Folder, base: Base, path: string): Promise<voi
     `--output=${path}`,
     ...trees,
   ])
+  return secretsInPatch(path, await copyEncoded(base, trees, sides, `${path}-encoded`))
 }
 
 export async function openPatch(
   given: string,
   since: string,
-  policy: PathPolicy,
+  options: OpenOptions,
   readable: () => Promise<ReadableFiles>,
 ): Promise<OutgoingFile> {
-  const folder = await Folder.at(given, policy)
-  const dir = await mkdtemp(join(tmpdir(), 'xmsg-patch-')).catch((error: unknown) => {
+  const folder = await Folder.at(given, options)
+  const dir = await mkdtemp(resolve(tmpdir(), 'xmsg-patch-')).catch((error: unknown) => {
     throw new XmsgError(
       'unavailable',
       `a patch is made in ${tmpdir()}, which can't be written (${systemCode(error)}); set TMPDIR`,
@@ -175,7 +203,7 @@ export async function openPatch(
   try {
     const base = await findBase(folder, since, readable, dir)
     const path = join(dir, 'patch')
-    await writePatch(folder, base, path)
+    const secrets = await writePatch(folder, base, path)
     const head = preamble(base)
     return {
       name: `${folder.name}.patch`,
@@ -185,7 +213,7 @@ export async function openPatch(
         yield* createReadStream(path) as AsyncIterable<Buffer>
       },
       leftOut: folder.leftOut,
-      secrets: await secretsInPatch(path),
+      secrets,
       close,
     }
   } catch (error) {

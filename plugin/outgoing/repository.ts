@@ -20,12 +20,12 @@ export interface Repository {
 
 export class NoRepository extends XmsgError {}
 
-export async function openRepository({ root, given }: Folder): Promise<Repository> {
-  const git = new Git(['-C', root])
+export async function openRepository({ root, given, signal }: Folder): Promise<Repository> {
+  const git = new Git(signal, ['-C', root])
   const answer = await git
     .text(['rev-parse', '--is-inside-work-tree', '--show-object-format', '--show-cdup'])
     .catch((error: unknown) => {
-      if (error instanceof GitFailure && error.detail.includes('not a git repository')) return ''
+      if (error instanceof GitFailure && /not a git repository|cannot use bare/.test(error.detail)) return ''
       throw error
     })
   const [isInside, objectFormat = '', up = ''] = answer.split('\n')
@@ -99,7 +99,7 @@ export async function filteredPaths(git: Git, paths: string[]): Promise<Set<stri
 }
 
 /** What git ignores in a folder, unless that is the folder itself. None without git or a repository. */
-export async function ignoredPaths(root: string): Promise<string[]> {
+export async function ignoredPaths({ root, signal }: Folder): Promise<string[]> {
   const args = [
     'ls-files',
     '-z',
@@ -109,7 +109,7 @@ export async function ignoredPaths(root: string): Promise<string[]> {
     '--directory',
     '--no-empty-directory',
   ]
-  const paths = await new Git(['-C', root]).list(args).catch(() => [])
+  const paths = await new Git(signal, ['-C', root]).list(args).catch(() => [])
   return paths.some((path) => /^\.\.?\//.test(path)) ? [] : paths
 }
 
@@ -123,6 +123,13 @@ export function commitOf(git: Git, name: string): Promise<string | undefined> {
 /** The paths whose files may differ from a commit's. Git would run a filter to compare a file, so all are turned off. */
 export async function maybeChanged(git: Git, commit: string): Promise<string[]> {
   const keys = await git.list(['config', '-z', '--name-only', '--get-regexp', '^filter\\.']).catch(ifRefused)
+  // Such a name can't be given back to git.
+  if (keys?.some((key) => key.includes('\ufffd'))) {
+    throw new XmsgError(
+      'bad_request',
+      "git's settings have a filter whose name is not UTF-8, and which therefore can't be turned off; rename it",
+    )
+  }
   // Unlike -c, this takes a name that holds an equals sign.
   const unfiltered = git.with(
     (keys ?? []).map((key) => `--config-env=${key}=XMSG_NOTHING`),

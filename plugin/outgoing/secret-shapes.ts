@@ -81,7 +81,10 @@ function decoderFor(head: Buffer): ((chunk: Buffer) => Buffer) | undefined {
     const decoder = new TextDecoder(utf16)
     return (chunk) => Buffer.from(decoder.decode(chunk, { stream: true }))
   }
-  return head.includes(0) && !isUtf8(head) ? undefined : (chunk) => chunk
+  // The head may end inside a character.
+  const isText =
+    !head.includes(0) || [0, 1, 2, 3].some((cut) => isUtf8(head.subarray(0, SNIFFED_BYTES - cut)))
+  return isText ? (chunk) => chunk : undefined
 }
 
 /** Takes one file's bytes in chunks of any size, in bounded memory. */

@@ -6,7 +6,7 @@ import { normaliseName } from '../wire/names.js'
 import type { AttachmentLimits, Ref } from '../wire/types.js'
 import { type Entry, openEntry } from './entries.js'
 import { type OutgoingFile, refusingSecrets } from './file.js'
-import type { PathPolicy } from './guard.js'
+import type { OpenOptions } from './guard.js'
 import type { ReadableFiles } from './readable-files.js'
 import { refusesSecrets, type SecretsRule } from './secrets.js'
 
@@ -53,12 +53,11 @@ export interface Daemon {
   upload(file: Upload): Promise<Ref>
 }
 
-export interface StageOptions extends Omit<PathPolicy, 'daemonPaths'> {
+export interface StageOptions extends Omit<OpenOptions, 'daemonPaths'> {
   /** Sends a file that is too large as NAME.gz, if that fits. */
   compress?: boolean
   /** By default XMSG_SECRETS, else `warn`. */
   secrets?: SecretsRule
-  signal?: AbortSignal
   /** Runs each upload, to show its progress. */
   watch?: (
     name: string,
@@ -106,10 +105,12 @@ async function* within(
   limit: SizeLimit,
   file: OutgoingFile,
   chunks: AsyncIterable<Uint8Array>,
+  signal?: AbortSignal,
 ): AsyncGenerator<Uint8Array> {
   let size = 0
   try {
     for await (const chunk of chunks) {
+      signal?.throwIfAborted()
       if ((size += chunk.length) > limit.bytes) throw limit.refusal(file)
       yield chunk
     }
@@ -196,7 +197,7 @@ class Staging {
   private upload(daemon: Daemon): Promise<Ref> {
     const { file, name, limit, isGzipped, options } = this
     const original = refusesSecrets(options.secrets) ? refusingSecrets(file) : file.chunks()
-    const chunks = within(limit, file, isGzipped ? gzipped(original) : original)
+    const chunks = within(limit, file, isGzipped ? gzipped(original) : original, options.signal)
     const [size, mediaType] = isGzipped ? [] : [file.size, file.mediaType]
     const upload = (onProgress?: Upload['onProgress']): Promise<Ref> =>
       daemon.upload({ name, mediaType, size, chunks, onProgress })
@@ -219,6 +220,7 @@ export async function stage(
     try {
       return await work()
     } catch (error) {
+      signal?.throwIfAborted()
       throw explain?.(toXmsgError(error), index) ?? error
     }
   }

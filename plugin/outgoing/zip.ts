@@ -22,32 +22,43 @@ interface Member {
   checksum: number
   storedSize: number
   size: number
+  /** Its sizes take 64 bits. */
+  isHuge?: boolean
 }
 
+type Field = readonly [width: 2 | 4 | 8, value: number]
+
 /** Little-endian numbers, each after its width in bytes. */
-function fields(...values: (readonly [width: 2 | 4, value: number])[]): Buffer {
+function fields(...values: Field[]): Buffer {
   const bytes = Buffer.allocUnsafe(values.reduce((sum, [width]) => sum + width, 0))
   let at = 0
   for (const [width, value] of values) {
-    if (value > MAX_32_BITS) throw new XmsgError('payload_too_large', 'a zip takes no more than 4 GiB')
-    at = bytes.writeUIntLE(value, at, width)
+    if (width === 8) at = bytes.writeBigUInt64LE(BigInt(value), at)
+    else if (value <= MAX_32_BITS) at = bytes.writeUIntLE(value, at, width)
+    else throw new XmsgError('payload_too_large', 'the zip would take over 4 GiB; send a part of the folder')
   }
   return bytes
 }
 
 /** What a member's header and its entry in the directory have in common. */
 // prettier-ignore
-function description({ flags, method, checksum, storedSize, size, name }: Member): [2 | 4, number][] {
-  return [[2, VERSION], [2, flags], [2, method], [4, DOS_TIME], [4, checksum], [4, storedSize], [4, size], [2, name.length], [2, 0]]
+function description({ flags, method, checksum, storedSize, size, name, isHuge }: Member): Field[] {
+  const [version, stored, whole, extraBytes] = isHuge ? [VERSION_ZIP64, MAX_32_BITS, MAX_32_BITS, 20] : [VERSION, storedSize, size, 0]
+  return [[2, version], [2, flags], [2, method], [4, DOS_TIME], [4, checksum], [4, stored], [4, whole], [2, name.length], [2, extraBytes]]
 }
 
-/** Only for more members than 16 bits can count. A number of 64 bits is two of 32. */
+/** What ends both of those. */
+function nameAndExtra({ name, isHuge, size, storedSize }: Member): Buffer[] {
+  return isHuge ? [name, fields([2, 1], [2, 16], [8, size], [8, storedSize])] : [name]
+}
+
+/** Only for more members than 16 bits can count. */
 // prettier-ignore
 function zip64End(count: number, size: number, offset: number): Buffer {
   return fields(
-    [4, 0x06064b50], [4, 44], [4, 0], [2, MADE_ON_UNIX | VERSION_ZIP64], [2, VERSION_ZIP64], [4, 0], [4, 0],
-    ...[count, count, size, offset].flatMap((value) => [[4, value], [4, 0]] as const),
-    [4, 0x07064b50], [4, 0], [4, offset + size], [4, 0], [4, 1],
+    [4, 0x06064b50], [8, 44], [2, MADE_ON_UNIX | VERSION_ZIP64], [2, VERSION_ZIP64], [4, 0], [4, 0],
+    [8, count], [8, count], [8, size], [8, offset],
+    [4, 0x07064b50], [4, 0], [8, offset + size], [4, 1],
   )
 }
 
@@ -80,8 +91,13 @@ export class ZipWriter {
     this.write(stored)
   }
 
-  /** Adds a large file, and gives the zip's bytes as it goes. */
-  async *addStream(path: string, mode: number, chunks: Iterable<Buffer>): AsyncGenerator<Buffer> {
+  /** Adds a large file, of at most `size` bytes, and gives the zip's bytes as it goes. */
+  async *addStream(
+    path: string,
+    mode: number,
+    size: number,
+    chunks: Iterable<Buffer>,
+  ): AsyncGenerator<Buffer> {
     const member = this.begin(path, {
       mode,
       method: DEFLATED,
@@ -89,6 +105,7 @@ export class ZipWriter {
       checksum: 0,
       size: 0,
       storedSize: 0,
+      isHuge: size >= MAX_32_BITS,
     })
     function* counted(): Generator<Buffer> {
       for (const chunk of chunks) {
@@ -108,7 +125,10 @@ export class ZipWriter {
       this.write(chunk)
       yield this.take()
     }
-    this.write(fields([4, 0x08074b50], [4, member.checksum], [4, member.storedSize], [4, member.size]))
+    const width = member.isHuge ? 8 : 4
+    this.write(
+      fields([4, 0x08074b50], [4, member.checksum], [width, member.storedSize], [width, member.size]),
+    )
   }
 
   // prettier-ignore
@@ -116,7 +136,7 @@ export class ZipWriter {
     const [start, count, text] = [this.offset, this.members.length, Buffer.from(comment)]
     for (const member of this.members) {
       const place = [[2, 0], [2, 0], [2, 0], [4, member.mode * 2 ** 16], [4, member.offset]] as const
-      this.write(fields([4, 0x02014b50], [2, MADE_ON_UNIX | VERSION], ...description(member), ...place), member.name)
+      this.write(fields([4, 0x02014b50], [2, MADE_ON_UNIX | VERSION], ...description(member), ...place), ...nameAndExtra(member))
     }
     const [size, shown] = [this.offset - start, Math.min(count, MAX_16_BITS)]
     if (count >= MAX_16_BITS) this.write(zip64End(count, size, start))
@@ -132,7 +152,7 @@ export class ZipWriter {
       offset: this.offset,
     }
     this.members.push(member)
-    this.write(fields([4, 0x04034b50], ...description(member)), member.name)
+    this.write(fields([4, 0x04034b50], ...description(member)), ...nameAndExtra(member))
     return member
   }
 

@@ -1,5 +1,5 @@
 // What unpacking a file gives: the files that are safe to write, and why the others are not.
-import { dirname } from 'node:path/posix'
+import { basename, dirname, join } from 'node:path/posix'
 import { FORMATS } from './formats/index.js'
 import { tar } from './formats/tar.js'
 import { listedPath } from './member-paths.js'
@@ -107,6 +107,18 @@ function contentsOf(members: Members, folder = ''): ArchiveContents {
   return { files, folders: [...folders], leftOut }
 }
 
+/** Git takes a folder with these for a repository's own, whatever its name, and runs what the settings there name. */
+function repositoryNotes({ files, folders }: ArchiveContents): string[] {
+  const paths = new Set([...folders, ...files.map(({ path }) => path)])
+  const found = files
+    .filter(({ path }) => basename(path) === 'HEAD')
+    .map(({ path }) => dirname(path))
+    .find((folder) => ['refs', 'commondir'].some((name) => paths.has(join(folder, name))))
+  if (found === undefined) return []
+  const where = found === '.' ? 'The new folder' : `Its folder ${JSON.stringify(found)}`
+  return [`${where} is a bare git repository. Do not run git in it: its settings may run the sender's code.`]
+}
+
 /** The file inside a compressed one, unless that is a tar. It is not opened, so it may be anything. */
 async function decompressed({ file, isGroup }: Place): Promise<Unpacked | undefined> {
   const isTar = async (bytes: ViewedFile): Promise<boolean> =>
@@ -131,8 +143,7 @@ export async function unpack(whole: ViewedFile, member?: string): Promise<Unpack
   const members = await node.members!()
   if (members.mayBeCutOff)
     throw new Unreadable('Its end is missing, so it may lack its last members; ask for it again.')
-  return {
-    archive: contentsOf(members, place.folder),
-    notes: node.notes?.filter((note) => note.includes('checksum')) ?? [],
-  }
+  const archive = contentsOf(members, place.folder)
+  const unverified = node.notes?.filter((note) => note.includes('checksum')) ?? []
+  return { archive, notes: [...unverified, ...repositoryNotes(archive)] }
 }

@@ -135,6 +135,16 @@ t.test('hostile members write nothing outside, and are named', async (t) => {
   ])
 })
 
+t.test('a bare repository, whose settings git would obey, is warned of', async (t) => {
+  const data = tarOf({
+    'src/HEAD': 'ref: refs/heads/a',
+    'src/refs/a': '',
+    'src/objects/a': '',
+    'src/config': '',
+  })
+  t.match((await extract(data, 'bare')).warning, /"src" is a bare git repository/)
+})
+
 t.test('a refusal leaves nothing behind, and nothing that exists is written into', async (t) => {
   const good = await zipOf({ 'a.txt': 'a', 'z/last.txt': 'the last member' }, { compress: false })
   const damaged = Buffer.from(good.toString('latin1').replace('the last', 'THE LAST'), 'latin1')

@@ -1,4 +1,5 @@
 // Projects and patches, with the real git, through the client.
+import { once } from 'node:events'
 import {
   appendFileSync,
   chmodSync,
@@ -7,6 +8,7 @@ import {
   linkSync,
   mkdirSync,
   readdirSync,
+  readFileSync,
   renameSync,
   rmSync,
   statSync,
@@ -18,7 +20,7 @@ import { join } from 'node:path'
 import { buffer } from 'node:stream/consumers'
 import t from 'tap'
 import { connect } from '../../dist/client/index.js'
-import { sandbox } from '../support/daemon.js'
+import { sandbox, until } from '../support/daemon.js'
 import { AWS_KEY, PRIVATE_KEY, projects, treeOf, unzip, writeFiles } from '../support/projects.js'
 import { tarOf } from '../support/reading.js'
 
@@ -50,6 +52,14 @@ async function unpacked(entry) {
   const ref = await client.attach(entry)
   await client.send({ to: 'alice', text: 'project', attachments: [ref] })
   return { id: ref.sha256, dir: (await client.extract(ref, join(box.dir, `copy-${copies++}`))).path }
+}
+
+function isRunning(pid) {
+  try {
+    return process.kill(Number(pid), 0)
+  } catch {
+    return false
+  }
 }
 
 const ODD_NAMES = {
@@ -194,18 +204,21 @@ t.test('a worktree, a submodule, a sparse checkout and a repository with no comm
   await t.rejects(stage({ project: fresh, since: 'HEAD' }), { detail: /no commit yet/ })
 })
 
-t.test("a subfolder's patches apply in that subfolder", async (t) => {
+t.test("the patches of a worktree's subfolder apply in that subfolder", async (t) => {
   const top = repository('mono', { 'pkg/ui/a.txt': 'a\n', 'pkg/ui/old.txt': 'old\n', 'other.txt': 'o\n' })
-  const [own, copy] = [join(top, 'pkg/ui'), join(clone(top), 'pkg/ui')]
+  const tree = join(box.dir, 'mono-tree')
+  git(top, ['worktree', 'add', '-q', tree])
+  const [own, copy] = [join(tree, 'pkg/ui'), join(clone(top), 'pkg/ui')]
   const { id, dir } = await unpacked({ project: own })
-  writeFiles(dir, { 'a.txt': 'theirs\n' })
+  writeFiles(dir, { 'a.txt': 'theirs\n', 'img/a.bin': '\0\x01' })
+  chmodSync(join(dir, 'a.txt'), 0o755)
   renameSync(join(dir, 'old.txt'), join(dir, 'new.txt'))
   const { bytes, text } = await stage({ project: dir, since: id })
   t.match(text, 'git apply -p3')
   git(own, ['apply'], bytes)
   t.strictSame(treeOf(own), treeOf(dir))
 
-  writeFiles(top, { 'other.txt': 'not in the patch\n' })
+  writeFiles(tree, { 'other.txt': 'not in the patch\n' })
   const mine = await stage({ project: own, since: 'HEAD' })
   t.notMatch(mine.text, 'other.txt')
   git(copy, ['apply'], mine.bytes)
@@ -355,6 +368,75 @@ t.test('no program that the repository names is run, and nothing in it changes',
   await t.rejects(stage({ project: dir, since: `--output=${mark}` }), { detail: /no name of a commit/ })
   t.notOk(existsSync(mark))
   t.strictSame(stamps(), before)
+})
+
+t.test('a filter that could not be turned off, and settings outside .git, are refused', async (t) => {
+  const dir = repository('odd-filter', { 'a.txt': 'a' })
+  const mark = join(box.dir, 'odd-filter-ran')
+  writeFileSync(join(dir, '.gitattributes'), '* filter=\xff\n', 'latin1')
+  appendFileSync(join(dir, '.git/config'), `[filter "\xff"]\nclean = touch ${mark}\n`, 'latin1')
+  utimesSync(join(dir, '.git/index'), 1, 1)
+  await t.rejects(stage({ project: dir, since: 'HEAD' }), { detail: /filter whose name is not UTF-8/ })
+  t.notOk(existsSync(mark))
+
+  const config = '[core]\nrepositoryformatversion = 0\nworktree = .\n'
+  const bare = writeFiles(join(box.dir, 'bare'), {
+    HEAD: 'ref: refs/heads/a\n',
+    'refs/a': '',
+    'objects/a': '',
+    config,
+  })
+  await t.rejects(stage({ project: bare }), { detail: /not in a git repository/ })
+})
+
+t.test('a text that a patch holds as binary is checked for secrets too', async (t) => {
+  const utf16 = (text) => Buffer.from(`\ufeff${text}`, 'utf16le')
+  const top = repository('encoded', { 'in/gone.log': utf16(AWS_KEY), '.gitattributes': '*.log -text\n' })
+  rmSync(join(top, 'in/gone.log'))
+  writeFiles(top, {
+    'in/shell.log': utf16(`a\n${AWS_KEY}`),
+    'in/nul.log': `\0${'é'.repeat(3000)}\n\n${AWS_KEY}`,
+  })
+  const entry = { project: join(top, 'in'), since: 'HEAD' }
+  t.match(
+    (await stage(entry)).secret,
+    '(an AWS key in the old in/gone.log, line 1; an AWS key in in/nul.log, line 3; an AWS key in in/shell.log, line 2)',
+  )
+  await t.rejects(stage(entry, { secrets: 'refuse' }), { code: 'denied' })
+})
+
+t.test("a member's folder can make it a secret, and attach warns without onWarning too", async (t) => {
+  const { id } = await unpacked({ name: 'home.tar', data: await tarOf({ '.aws/config': 'a' }) })
+  const warned = once(process, 'warning')
+  await client.attach({ id, member: '.aws/config' })
+  t.equal((await warned)[0].message, 'config looks like a secret')
+})
+
+t.test('a cancel or Ctrl-C ends git, and leaves no temporary folder', async (t) => {
+  const dir = repository('endless', { 'a.txt': 'a' })
+  const started = join(box.dir, 'git.pid')
+  const bin = writeFiles(join(box.dir, 'bin'), { git: `#!/bin/sh\necho $$ > ${started}\nexec sleep 600\n` })
+  chmodSync(join(bin, 'git'), 0o755)
+  process.env.PATH = `${bin}:${box.env.PATH}`
+  t.teardown(() => (process.env.PATH = box.env.PATH))
+  async function stopping(stop) {
+    const pid = await until('git to start', () => existsSync(started) && readFileSync(started, 'utf8').trim())
+    rmSync(started)
+    await stop()
+    await until('git to end', () => !isRunning(pid))
+    t.strictSame(readdirSync(process.env.TMPDIR), [])
+  }
+
+  for (const entry of [{ path: dir }, { project: dir }, { project: dir, since: 'HEAD' }]) {
+    const cancel = new AbortController()
+    const refused = t.rejects(stage(entry, { signal: cancel.signal }), { message: 'cancelled' })
+    await stopping(() => (cancel.abort(new Error('cancelled')), refused))
+  }
+  const { PATH, TMPDIR } = process.env
+  const command = box.start(['send', 'me', '--project', dir, '--since', 'HEAD', '--as', 'me'], {
+    env: { PATH, TMPDIR },
+  })
+  await stopping(async () => t.equal((await command.stop('SIGINT')).code, 130))
 })
 
 t.test('a partial clone fetches nothing', async (t) => {

@@ -5,7 +5,7 @@ import type { Extracted } from '../../session/types.js'
 import { XmsgError } from '../../wire/errors.js'
 import { MAX_CHARACTER_BYTES } from '../../wire/utf8.js'
 import type { Ref } from '../../wire/types.js'
-import { callerOptions, type CallerOptions, interruptible, withClient } from '../caller.js'
+import { callerOptions, type CallerOptions, closingSignal, interruptible, withClient } from '../caller.js'
 import {
   type MessageFile,
   namedFiles,
@@ -69,10 +69,8 @@ async function extractFile(
   { output = '.', member }: GetOptions,
   { into, isNamed }: { into: boolean; isNamed: boolean },
 ): Promise<Extracted | undefined> {
-  const closing = new AbortController()
-  void client.closed.then(() => closing.abort())
   try {
-    return await client.extract({ messageId, index, member, signal: closing.signal }, output, { into })
+    return await client.extract({ messageId, index, member, signal: closingSignal(client) }, output, { into })
   } catch (error) {
     if (isNamed || ((error as Error).cause as Error | undefined)?.name !== 'NotAnArchive') throw error
     return undefined
