@@ -28,9 +28,9 @@ const MAY_IMPORT = {
   'attachments/**': { values: [...SHARED, 'sql'] },
   'host/**': { values: [...SHARED, 'sql'] },
   'outgoing/**': { values: ['wire', 'platform'], types: ['views'] },
-  'client/**': { values: ['outgoing', 'wire', 'platform'], types: ['session'], modules: ['session/session'] },
+  'client/**': { values: ['session', 'outgoing', 'wire', 'platform'] },
   'views/**': { values: ['wire', 'platform'] },
-  'session/**': { values: ['views', 'outgoing', 'wire', 'platform'], types: ['client'] },
+  'session/**': { values: ['views', 'outgoing', 'wire', 'platform'] },
   'mcp/**': { values: ['session', 'views', 'client', 'outgoing', 'wire', 'platform'] },
   'conformance/**': { values: [], modules: ['wire/validate', 'wire/types', 'platform/certificate'] },
 }

@@ -4,7 +4,7 @@ import type { ReadableFiles } from '../outgoing/readable-files.js'
 import type { SecretsRule } from '../outgoing/secrets.js'
 import type { StagedFile, StageOptions } from '../outgoing/stage.js'
 import type { SocketPaths } from '../platform/locations.js'
-import type { Extracted } from '../session/types.js'
+import type { Extracted, FileAddress } from '../session/types.js'
 import type {
   AttachmentLimits,
   AttachmentList,
@@ -96,8 +96,7 @@ export interface Message {
   ack(): Promise<void>
 }
 
-/** A file of a message, by its place there or by its content. */
-export type FileAddress = { messageId: string; index: number } | { sha256: string }
+export type { FileAddress }
 
 export interface Download {
   attachment: Ref

@@ -1,11 +1,10 @@
 // The files of the caller's messages, which the daemon holds.
-import type { FileAddress } from '../client/types.js'
 import { systemCode, XmsgError } from '../wire/errors.js'
 import { bytesToRead, readFromAnyByte } from '../wire/paging.js'
 import { parseId } from './arguments.js'
 import { parseNaming } from './naming.js'
 import type { Source } from './sources.js'
-import type { SessionClient as Client } from './types.js'
+import type { FileAddress, SessionClient as Client } from './types.js'
 
 /** The look-up of a message's file brings this much of it, which is enough to tell its format. */
 const FIRST_BYTES = 4200

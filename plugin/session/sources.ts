@@ -1,7 +1,6 @@
 // The two places that bytes come from, behind one interface: the session's folder and the caller's messages.
 import { createHash } from 'node:crypto'
 import { stat } from 'node:fs/promises'
-import type { FileAddress } from '../client/types.js'
 import { fileBytes } from '../views/bytes.js'
 import type { Conversions } from '../views/cache/conversions.js'
 import type { Bytes } from '../views/tree.js'
@@ -11,7 +10,7 @@ import { hashOf } from '../wire/hash.js'
 import { parseIdPrefix, SHA256 } from './arguments.js'
 import type { SessionFolder } from './folder.js'
 import { hasEnded, type MessageFile, ReceivedFiles } from './received.js'
-import type { FileRecord, SearchLocator, SessionClient } from './types.js'
+import type { FileAddress, FileRecord, SearchLocator, SessionClient } from './types.js'
 
 export interface Source extends Bytes {
   record: FileRecord

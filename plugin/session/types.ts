@@ -1,5 +1,5 @@
-import type { Client } from '../client/types.js'
-import type { Ref } from '../wire/types.js'
+import type { Readable } from 'node:stream'
+import type { DeliveryStatus, Range, Ref } from '../wire/types.js'
 import type { Question } from '../views/question.js'
 import type { QUESTIONS } from '../views/questions/index.js'
 import type { ReadOptions } from '../views/questions/read/index.js'
@@ -36,9 +36,14 @@ export interface PublishGrant {
   timeoutSeconds?: number
 }
 
+/** A file of a message, by its place there or by its content. */
+export type FileAddress = { messageId: string; index: number } | { sha256: string }
+
 /** What a session needs of a client. Without `listAttachments`, a message's file needs its whole id. */
-export interface SessionClient
-  extends Pick<Client, 'readAttachment' | 'download'>, Partial<Pick<Client, 'status'>> {
+export interface SessionClient {
+  readAttachment(file: FileAddress & { offset?: number; length?: number }): Promise<Range>
+  download(file: FileAddress & { start?: number }): Promise<{ attachment: Ref; body: Readable }>
+  status?(query: { messageId: string }): Promise<DeliveryStatus>
   listAttachments?(query: {
     cursor?: string
     limit?: number
