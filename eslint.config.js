@@ -3,7 +3,8 @@ import { defineConfig } from 'eslint/config'
 import globals from 'globals'
 import tseslint from 'typescript-eslint'
 
-const SHARED = ['contract', 'wire', 'platform']
+const BASE = ['utilities', 'wire', 'argument-checks', 'platform']
+const SHARED = [...BASE, 'contract']
 const PARTS = [
   ...SHARED,
   'sql',
@@ -22,16 +23,18 @@ const PARTS = [
 const MAY_IMPORT = {
   'index.ts': { values: ['attachments', 'contract', 'wire'] },
   'contract.ts': { values: [], types: ['wire'] },
-  'wire/**': { values: [] },
-  'platform/**': { values: ['wire'] },
+  'utilities/**': { values: [] },
+  'wire/**': { values: ['utilities'] },
+  'argument-checks.ts': { values: ['wire'] },
+  'platform/**': { values: BASE },
   'sql/**': { values: ['contract'] },
   'attachments/**': { values: [...SHARED, 'sql'] },
   'host/**': { values: [...SHARED, 'sql'] },
-  'outgoing/**': { values: ['wire', 'platform'], types: ['views'] },
-  'client/**': { values: ['session', 'outgoing', 'wire', 'platform'] },
-  'views/**': { values: ['wire', 'platform'] },
-  'session/**': { values: ['views', 'outgoing', 'wire', 'platform'] },
-  'mcp/**': { values: ['session', 'views', 'client', 'outgoing', 'wire', 'platform'] },
+  'outgoing/**': { values: BASE, types: ['views'] },
+  'client/**': { values: ['session', 'outgoing', ...BASE] },
+  'views/**': { values: BASE },
+  'session/**': { values: ['views', 'outgoing', ...BASE] },
+  'mcp/**': { values: ['session', 'views', 'client', 'outgoing', ...BASE] },
   'conformance/**': { values: [], modules: ['wire/validate', 'wire/types', 'platform/certificate'] },
 }
 

@@ -1,5 +1,5 @@
 import { resolve } from 'node:path'
-import { settle } from '../wire/options.js'
+import { settle } from '../argument-checks.js'
 
 const GIB = 2 ** 30
 

@@ -9,7 +9,8 @@ import type { Logger } from '../contract.js'
 import type { RunningHost } from '../host/index.js'
 import { SocketListener } from '../host/sockets/socket-listener.js'
 import { writeWholeFile } from '../platform/whole-file.js'
-import { messageOf, XmsgError } from '../wire/errors.js'
+import { messageOf } from '../utilities/thrown.js'
+import { XmsgError } from '../wire/errors.js'
 import { withStartLock } from './start-daemon.js'
 
 const GIVE_WAY_TIMEOUT_MS = 30_000

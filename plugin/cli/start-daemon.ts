@@ -11,7 +11,8 @@ import { lookForDaemon } from '../platform/find-daemon.js'
 import { daemonLogPath, startLockPath } from '../platform/locations.js'
 import { withLock } from '../platform/lock.js'
 import { readSettings } from '../platform/settings-file.js'
-import { ifMissing, toXmsgError, XmsgError } from '../wire/errors.js'
+import { ifMissing } from '../utilities/thrown.js'
+import { toXmsgError, XmsgError } from '../wire/errors.js'
 
 const MAIN = fileURLToPath(new URL('main.js', import.meta.url))
 const START_TIMEOUT_MS = 45_000

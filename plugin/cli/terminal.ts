@@ -1,4 +1,4 @@
-import { systemCode } from '../wire/errors.js'
+import { systemCode } from '../utilities/thrown.js'
 
 /** Controls other than tab and line feed, and the characters that reorder or break a line. */
 const DRIVES_TERMINAL = /[^\P{Cc}\t\n]|[\u2028-\u202e\u2066-\u2069]/gu

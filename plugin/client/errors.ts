@@ -1,4 +1,5 @@
-import { messageOf, XmsgError } from '../wire/errors.js'
+import { messageOf } from '../utilities/thrown.js'
+import { XmsgError } from '../wire/errors.js'
 import type { ErrorCode } from '../wire/types.js'
 
 export const SANDBOX_ADVICE = 'If a sandbox forbids this, run the command outside it, or use the MCP tools'

@@ -3,9 +3,9 @@ import { createHash } from 'node:crypto'
 import { mkdir, readdir, readFile, rm, stat, utimes } from 'node:fs/promises'
 import { basename, join } from 'node:path'
 import { defaultStateDir, IDENTITIES_FOLDER } from '../platform/locations.js'
-import { ifMissing } from '../wire/errors.js'
+import { ifMissing } from '../utilities/thrown.js'
+import { cutToBytes } from '../utilities/utf8.js'
 import { stripUnsafe } from '../wire/names.js'
-import { cutToBytes } from '../wire/utf8.js'
 
 /** Short enough that the label, with its suffix, fits the daemon's limit of 64. */
 const MAX_FOLDER_BYTES = 59

@@ -1,7 +1,7 @@
 // The log's lines for what callers do. Ids grant access and texts are private, so above `debug` it has neither.
 import type { Logger } from '../contract.js'
+import { TokenBucket } from '../utilities/token-bucket.js'
 import { toXmsgError, type XmsgError } from '../wire/errors.js'
-import { TokenBucket } from '../wire/token-bucket.js'
 import type { Core } from './core.js'
 import { MAX_REFUSALS_LOGGED_A_MINUTE } from './limits.js'
 import type { Party } from './parties.js'

@@ -1,4 +1,5 @@
-import { isDiskFull, type XmsgError } from '../wire/errors.js'
+import { isDiskFull } from '../utilities/thrown.js'
+import { type XmsgError } from '../wire/errors.js'
 import type { ErrorCode } from '../wire/types.js'
 
 /** What the daemon has done since it started, for `health` and the metrics. Times are epoch seconds. */

@@ -1,7 +1,8 @@
 // Prometheus's /metrics, on a listener of its own. Nothing here names an agent, a peer or a message.
 import { createServer, type Server } from 'node:http'
 import { Counter, Gauge, Registry } from 'prom-client'
-import { HTTP_STATUS, messageOf } from '../wire/errors.js'
+import { messageOf } from '../utilities/thrown.js'
+import { HTTP_STATUS } from '../wire/errors.js'
 import type { ErrorCode } from '../wire/types.js'
 import { figuresOf } from './operations/health.js'
 import type { HostParts } from './parts.js'

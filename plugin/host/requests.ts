@@ -1,5 +1,6 @@
 // What sockets and HTTP share in reading a request and waiting on its behalf.
-import { messageOf, XmsgError } from '../wire/errors.js'
+import { messageOf } from '../utilities/thrown.js'
+import { XmsgError } from '../wire/errors.js'
 
 export type JsonObject = Record<string, unknown>
 

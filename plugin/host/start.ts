@@ -1,8 +1,10 @@
 import { setMaxListeners } from 'node:events'
 import { existsSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
+import { settle } from '../argument-checks.js'
 import { CONTRACT_VERSION, type Plugin, type Registration } from '../contract.js'
-import { messageOf, XmsgError } from '../wire/errors.js'
+import { messageOf } from '../utilities/thrown.js'
+import { XmsgError } from '../wire/errors.js'
 import {
   defaultDbPath,
   defaultStateDir,
@@ -14,7 +16,6 @@ import {
   socketPaths,
 } from '../platform/locations.js'
 import { loadMigrations } from '../sql/migrations.js'
-import { settle } from '../wire/options.js'
 import type { DaemonFiles } from '../wire/types.js'
 import { statements } from '../sql/statements.js'
 import { withRateLimit } from './activity-log.js'

@@ -1,6 +1,6 @@
 import pLimit from 'p-limit'
 import type { Registration } from '../contract.js'
-import { messageOf } from '../wire/errors.js'
+import { messageOf } from '../utilities/thrown.js'
 import type { HostParts } from './parts.js'
 
 /** The purge timer: expires the host's rows, runs the plugins' sweeps, and shrinks the files. */

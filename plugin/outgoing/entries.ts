@@ -1,5 +1,5 @@
 // The ways to say what a message is to carry.
-import { checkText } from '../wire/arguments.js'
+import { checkText } from '../argument-checks.js'
 import { XmsgError } from '../wire/errors.js'
 import { openBytes, openPath, type OutgoingFile } from './file.js'
 import type { Forwarded } from './forwarding.js'

@@ -1,6 +1,6 @@
 // Sends on what the agent can read: a session's file, a message's files, or one member of an archive.
 import { basename } from 'node:path'
-import { checkText } from '../wire/arguments.js'
+import { checkText } from '../argument-checks.js'
 import { type OutgoingFile, scannedFile } from './file.js'
 import type { Locator, ReadableFiles } from './readable-files.js'
 import { looksSecret } from './secret-files.js'

@@ -3,7 +3,8 @@ import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { buffer, text } from 'node:stream/consumers'
 import { pipeline } from 'node:stream/promises'
-import { messageOf, systemCode, XmsgError } from '../wire/errors.js'
+import { messageOf, systemCode } from '../utilities/thrown.js'
+import { XmsgError } from '../wire/errors.js'
 
 const SAFE_SETTINGS = [
   'core.fsmonitor=',

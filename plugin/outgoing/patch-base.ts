@@ -2,8 +2,8 @@
 // under no settings but ours, and can write without touching the project's own.
 import { mkdir, realpath, writeFile } from 'node:fs/promises'
 import { join, resolve } from 'node:path'
+import { quoted } from '../argument-checks.js'
 import type { ArchiveContents } from '../views/unpacking.js'
-import { quoted } from '../wire/arguments.js'
 import { XmsgError } from '../wire/errors.js'
 import type { Folder } from './folder.js'
 import { Git, ifRefused } from './git.js'

@@ -1,5 +1,5 @@
 // What was found of secrets in one outgoing file, and whether that is a warning or a refusal.
-import { quoted } from '../wire/arguments.js'
+import { quoted } from '../argument-checks.js'
 import { XmsgError } from '../wire/errors.js'
 import { shownPath } from './left-out.js'
 import type { SecretFind } from './secret-shapes.js'

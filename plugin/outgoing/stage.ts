@@ -1,6 +1,7 @@
 // Turns what a message is to carry into Refs. The commands, the tools and the client all come this way.
 import { pipeline, Readable } from 'node:stream'
-import { messageOf, toXmsgError, XmsgError } from '../wire/errors.js'
+import { messageOf } from '../utilities/thrown.js'
+import { toXmsgError, XmsgError } from '../wire/errors.js'
 import { normaliseMediaType } from '../wire/media-types.js'
 import { normaliseName } from '../wire/names.js'
 import type { AttachmentLimits, Ref } from '../wire/types.js'

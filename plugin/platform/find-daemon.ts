@@ -4,7 +4,7 @@ import { once } from 'node:events'
 import { mkdir, readFile } from 'node:fs/promises'
 import { connect } from 'node:net'
 import { dirname, isAbsolute } from 'node:path'
-import { systemCode } from '../wire/errors.js'
+import { systemCode } from '../utilities/thrown.js'
 import { daemonRecordPath, namesSockets, type SocketPaths, socketPaths, socketsIn } from './locations.js'
 import { writeWholeFile } from './whole-file.js'
 

@@ -2,7 +2,7 @@
 import { constants, readFileSync, readlinkSync } from 'node:fs'
 import { open, readlink, realpath } from 'node:fs/promises'
 import type { Socket } from 'node:net'
-import { systemCode } from '../wire/errors.js'
+import { systemCode } from '../utilities/thrown.js'
 import { systemCall } from './libc.js'
 import type { Platform, ProcessTracer } from './types.js'
 

@@ -1,6 +1,7 @@
 import { type FileHandle, readdir, realpath } from 'node:fs/promises'
 import { basename, dirname, join, resolve } from 'node:path'
-import { messageOf, systemCode, XmsgError } from '../wire/errors.js'
+import { messageOf, systemCode } from '../utilities/thrown.js'
+import { XmsgError } from '../wire/errors.js'
 import { backupKind } from './backup-file.js'
 import { type LocatedFile, platform } from './index.js'
 import { checkerOf, isInside, type PathCheck, type PathGuard } from './path-guard.js'

@@ -3,7 +3,8 @@ import { readFileSync, statSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { join } from 'node:path'
 import { parseEnv } from 'node:util'
-import { messageOf, systemCode, XmsgError } from '../wire/errors.js'
+import { messageOf, systemCode } from '../utilities/thrown.js'
+import { XmsgError } from '../wire/errors.js'
 
 /** Its place under a config folder. */
 export const SETTINGS_FILE = 'xmsg-attachments/env'

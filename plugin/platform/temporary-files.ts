@@ -3,7 +3,7 @@ import { createHash, randomUUID } from 'node:crypto'
 import { constants } from 'node:fs'
 import { type FileHandle, open, readdir, rm } from 'node:fs/promises'
 import { join } from 'node:path'
-import { ifMissing } from '../wire/errors.js'
+import { ifMissing } from '../utilities/thrown.js'
 import { tryLockIfPossible } from './lock.js'
 
 const TEMPORARY_NAME = /^\.xmsg-[0-9a-f-]{36}\.part$/

@@ -1,6 +1,6 @@
 import { link, open, rename, rm } from 'node:fs/promises'
 import { dirname } from 'node:path'
-import { systemCode } from '../wire/errors.js'
+import { systemCode } from '../utilities/thrown.js'
 import { withTemporaryFile } from './temporary-files.js'
 
 /** How file systems refuse a call that they do not offer: exFAT, and the folders that a VM shares with its host. */

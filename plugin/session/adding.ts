@@ -1,10 +1,10 @@
 // The ways in which a file comes into a session whole: as bytes, from a path, or out of a message.
 import { Readable } from 'node:stream'
+import { checkText } from '../argument-checks.js'
 import { openBytes, openPath, type OutgoingFile, refusingSecrets } from '../outgoing/file.js'
 import type { PathPolicy } from '../outgoing/guard.js'
 import { describeLeftOut } from '../outgoing/left-out.js'
 import { refusesSecrets, type SecretsRule } from '../outgoing/secrets.js'
-import { checkText } from '../wire/arguments.js'
 import { XmsgError } from '../wire/errors.js'
 import { checkSize } from './arguments.js'
 import type { SessionFolder } from './folder.js'

@@ -2,7 +2,7 @@
 import { readdir, stat } from 'node:fs/promises'
 import { join, resolve } from 'node:path'
 import { defaultStateDir, SESSIONS_FOLDER } from '../platform/locations.js'
-import { ifMissing } from '../wire/errors.js'
+import { ifMissing } from '../utilities/thrown.js'
 import { SESSION_ID } from './arguments.js'
 import { SessionFolder } from './folder.js'
 

@@ -1,5 +1,5 @@
 // Checks of the ids and limits that a session is given.
-import { checkCount, quoted } from '../wire/arguments.js'
+import { checkCount, quoted } from '../argument-checks.js'
 import { XmsgError } from '../wire/errors.js'
 import type { SessionLimits } from './types.js'
 

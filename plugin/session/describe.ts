@@ -1,6 +1,6 @@
+import { checkText } from '../argument-checks.js'
 import { toXmsgError, XmsgError } from '../wire/errors.js'
 import { normaliseName } from '../wire/names.js'
-import { checkText } from '../wire/arguments.js'
 import { parseIdPrefix } from './arguments.js'
 import type { Description, FileRecord, Session } from './types.js'
 

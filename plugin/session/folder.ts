@@ -1,6 +1,7 @@
 import { mkdir, readdir, readFile, rm, utimes } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
-import { ifMissing, XmsgError } from '../wire/errors.js'
+import { ifMissing } from '../utilities/thrown.js'
+import { XmsgError } from '../wire/errors.js'
 import { withLock } from '../platform/lock.js'
 import { putInPlace, syncFolder, writeWholeFile } from '../platform/whole-file.js'
 import { clearTemporaryFiles, type FinishedFile, withHashedFile } from '../platform/temporary-files.js'

@@ -1,7 +1,8 @@
 import { openAsBlob } from 'node:fs'
 import { Readable } from 'node:stream'
-import { messageOf, XmsgError } from '../wire/errors.js'
-import { quoted } from '../wire/arguments.js'
+import { quoted } from '../argument-checks.js'
+import { messageOf } from '../utilities/thrown.js'
+import { XmsgError } from '../wire/errors.js'
 import type { Published, PublishGrant } from './types.js'
 
 export const DEFAULT_KUBO_API = 'http://127.0.0.1:5001'

@@ -1,7 +1,8 @@
 // Files that hold long messages whole. They lie apart from the session's own, and never fill it: the oldest make room.
 import { join } from 'node:path'
+import { ifMissing, systemCode } from '../utilities/thrown.js'
 import { bufferBytes } from '../views/bytes.js'
-import { ifMissing, systemCode, XmsgError } from '../wire/errors.js'
+import { XmsgError } from '../wire/errors.js'
 import { SessionFolder } from './folder.js'
 import { parseNaming } from './naming.js'
 import type { FileRecord, SessionLimits } from './types.js'

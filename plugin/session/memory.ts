@@ -1,19 +1,20 @@
 import { constants, createReadStream } from 'node:fs'
 import { lstat, mkdir, open, realpath } from 'node:fs/promises'
 import { basename, dirname, join, relative } from 'node:path'
-import { ifMissing, systemCode, XmsgError } from '../wire/errors.js'
+import { quoted } from '../argument-checks.js'
+import { hashOf } from '../utilities/hash.js'
+import { ifMissing, systemCode } from '../utilities/thrown.js'
+import { XmsgError } from '../wire/errors.js'
 import { type HeldFolder, platform } from '../platform/index.js'
 import { isInside } from '../platform/path-guard.js'
 import { putInPlace } from '../platform/whole-file.js'
 import { type FolderContents, putFolderInPlace, withTemporaryFolder } from '../platform/whole-folder.js'
-import { quoted } from '../wire/arguments.js'
 import {
   clearTemporaryFiles,
   type FinishedFile,
   type TemporaryFile,
   withTemporaryFile,
 } from '../platform/temporary-files.js'
-import { hashOf } from '../wire/hash.js'
 import type { MemoryFile } from './types.js'
 
 const { O_NOFOLLOW, O_NONBLOCK, O_RDONLY } = constants

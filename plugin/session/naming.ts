@@ -1,5 +1,5 @@
 // Apart from the other checks, since the tables of media types would slow the start of `mcp`.
-import { checkText } from '../wire/arguments.js'
+import { checkText } from '../argument-checks.js'
 import { inferMediaType } from '../wire/infer-media-type.js'
 import { normaliseMediaType } from '../wire/media-types.js'
 import { normaliseName } from '../wire/names.js'

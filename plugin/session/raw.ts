@@ -1,4 +1,4 @@
-import { systemCode } from '../wire/errors.js'
+import { systemCode } from '../utilities/thrown.js'
 import { bytesToRead, checkOffset, cutPage, placeOf } from '../wire/paging.js'
 import type { Range } from '../wire/types.js'
 import type { Source } from './sources.js'

@@ -1,5 +1,6 @@
 // The files of the caller's messages, which the daemon holds.
-import { systemCode, XmsgError } from '../wire/errors.js'
+import { systemCode } from '../utilities/thrown.js'
+import { XmsgError } from '../wire/errors.js'
 import { bytesToRead, readFromAnyByte } from '../wire/paging.js'
 import { parseId } from './arguments.js'
 import { parseNaming } from './naming.js'

@@ -1,6 +1,8 @@
 // Hands a session's files to a question, and makes a result of its answer.
 import { createHash } from 'node:crypto'
 import { stat } from 'node:fs/promises'
+import { checkText, quoted } from '../argument-checks.js'
+import { systemCode } from '../utilities/thrown.js'
 import type { Conversions, Lease } from '../views/cache/conversions.js'
 import { FileInView } from '../views/file.js'
 import { findPlace } from '../views/places.js'
@@ -8,8 +10,7 @@ import type { NumberedFile, Question, Subject } from '../views/question.js'
 import type { ViewSettings } from '../views/results.js'
 import { Unreadable, type ViewedFile } from '../views/tree.js'
 import type { View, ViewLimits } from '../views/types.js'
-import { checkText, quoted } from '../wire/arguments.js'
-import { systemCode, toXmsgError, XmsgError } from '../wire/errors.js'
+import { toXmsgError, XmsgError } from '../wire/errors.js'
 import { placeOf, type Source, type Sources } from './sources.js'
 import type * as api from './types.js'
 

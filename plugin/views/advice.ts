@@ -1,6 +1,6 @@
 // The sentences of a `reason`. They are for a model that has never seen these tools.
 import { findTesseract, INSTALL_TESSERACT } from '../platform/tesseract.js'
-import { cutToBytes } from '../wire/utf8.js'
+import { cutToBytes } from '../utilities/utf8.js'
 import type { Cautions } from './text/lines.js'
 import type { Node } from './tree.js'
 

@@ -1,5 +1,5 @@
 // The options that several questions take. Many callers are plain JavaScript, or relay what a model wrote.
-import { checkText, quoted } from '../wire/arguments.js'
+import { checkText, quoted } from '../argument-checks.js'
 import { XmsgError } from '../wire/errors.js'
 import { type Encoding, parseEncoding } from './text/encoding.js'
 import type { Span } from './text/lines.js'

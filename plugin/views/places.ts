@@ -1,5 +1,5 @@
 // Finds the place in a file's tree that `member`, `page` and `sheet` name.
-import { quoted } from '../wire/arguments.js'
+import { quoted } from '../argument-checks.js'
 import { XmsgError } from '../wire/errors.js'
 import { someOf } from './advice.js'
 import { folderNode, globNode } from './member-groups.js'

@@ -1,6 +1,6 @@
 import { extname } from 'node:path'
+import { cutToBytes } from '../utilities/utf8.js'
 import { XmsgError } from './errors.js'
-import { cutToBytes } from './utf8.js'
 
 const MAX_NAME_BYTES = 128
 const MAX_EXTENSION_BYTES = 32

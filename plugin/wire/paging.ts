@@ -1,7 +1,8 @@
 // The rules for a page of a file, which are the same for the daemon's files and a session's.
-import { systemCode, XmsgError } from './errors.js'
+import { systemCode } from '../utilities/thrown.js'
+import { boundaryBefore, isContinuation, MAX_CHARACTER_BYTES } from '../utilities/utf8.js'
+import { XmsgError } from './errors.js'
 import type { Range } from './types.js'
-import { boundaryBefore, isContinuation, MAX_CHARACTER_BYTES } from './utf8.js'
 
 export function checkOffset(offset: number, size: number): void {
   if (offset > size) throw new XmsgError('bad_request', `offset ${offset} is past the end (${size} bytes)`)

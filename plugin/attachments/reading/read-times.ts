@@ -1,5 +1,5 @@
 import type { Host, Principal } from '../../contract.js'
-import { messageOf } from '../../wire/errors.js'
+import { messageOf } from '../../utilities/thrown.js'
 import type { Files, ItemFile } from '../store/files.js'
 
 /** How long a time may wait in memory, so that many are written together. A crash loses those that are waiting. */

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Peers } from '../../contract.js'
+import { TokenBucket } from '../../utilities/token-bucket.js'
 import { XmsgError } from '../../wire/errors.js'
-import { TokenBucket } from '../../wire/token-bucket.js'
 import type { ArrivingFile } from '../store/arriving.js'
 
 /** xmsg cuts a range to its own max-body, which is 64 KiB unless its operator has raised it. */

@@ -1,8 +1,8 @@
 // The routes on which other nodes fetch files from this one, and take back files that they sent.
 import { Readable } from 'node:stream'
 import type { Item, PeerRoute, PeerRouteRequest, RouteResponse } from '../../contract.js'
+import { TokenBucket } from '../../utilities/token-bucket.js'
 import { XmsgError } from '../../wire/errors.js'
-import { TokenBucket } from '../../wire/token-bucket.js'
 import { checkQuery } from '../../wire/validate.js'
 import type { PeerFileQuery, PeerLimits } from '../../wire/types.js'
 import { checkLive } from '../reading/access.js'

@@ -1,6 +1,6 @@
 import pLimit from 'p-limit'
 import type { Host } from '../../contract.js'
-import { messageOf } from '../../wire/errors.js'
+import { messageOf } from '../../utilities/thrown.js'
 import type { Store } from '../store/index.js'
 
 /** The work of one turn: 4 MiB of bytes, or so many expired records. */

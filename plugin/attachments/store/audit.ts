@@ -1,6 +1,6 @@
 // What must hold of the plugin's records after every commit, uploads under way and uncollected garbage included.
 import type { Database } from 'better-sqlite3'
-import { messageOf, systemCode } from '../../wire/errors.js'
+import { messageOf, systemCode } from '../../utilities/thrown.js'
 import { WHOLE_STORE } from './staging.js'
 
 /** Each query is a snapshot of its own, and gives a sentence for each breach of its rule. */

@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer'
 import { createHash } from 'node:crypto'
-import { boundaryBefore, MAX_CHARACTER_BYTES } from '../../wire/utf8.js'
+import { boundaryBefore, MAX_CHARACTER_BYTES } from '../../utilities/utf8.js'
 
 export interface FileFacts {
   sha256: string

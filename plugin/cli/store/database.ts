@@ -5,7 +5,8 @@ import Sqlite, { type Database } from 'better-sqlite3'
 import { openReadOnly } from '../../host/database/read-only.js'
 import { migrate } from '../../host/database/versions.js'
 import type { Migrations } from '../../contract.js'
-import { isDiskFull, messageOf, systemCode, XmsgError } from '../../wire/errors.js'
+import { isDiskFull, messageOf, systemCode } from '../../utilities/thrown.js'
+import { XmsgError } from '../../wire/errors.js'
 import { loadMigrations } from '../../sql/migrations.js'
 
 export function knownSchemas(): Migrations[] {

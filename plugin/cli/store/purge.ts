@@ -1,7 +1,8 @@
 // `store purge`: the daemon removes its own copies, and this process those of the readers.
 import { setTimeout as sleep } from 'node:timers/promises'
 import { forgetReadersCopies, keptCopies } from '../../session/copies.js'
-import { messageOf, XmsgError } from '../../wire/errors.js'
+import { messageOf } from '../../utilities/thrown.js'
+import { XmsgError } from '../../wire/errors.js'
 import type {
   CompactAnswer,
   DaemonFilesAnswer,

@@ -3,7 +3,7 @@ import { audit, countWithoutBytes, isCorruption } from '../../attachments/store/
 import { BYTES_TABLE, type Damage, Rehasher } from '../../attachments/store/rehash.js'
 import { openReadOnly } from '../../host/database/read-only.js'
 import { checkTables, checkWholeFile } from '../../host/database/structure.js'
-import { messageOf } from '../../wire/errors.js'
+import { messageOf } from '../../utilities/thrown.js'
 import { formatSize } from '../values.js'
 import { knownSchemas, withCurrentSchema } from './database.js'
 

@@ -1,7 +1,7 @@
 // The copy is one long call into SQLite. Here it leaves the main thread free to take a signal.
 import { parentPort, workerData } from 'node:worker_threads'
 import Sqlite from 'better-sqlite3'
-import { messageOf, systemCode } from '../../wire/errors.js'
+import { messageOf, systemCode } from '../../utilities/thrown.js'
 
 export type CopyFailure = { code: string | undefined; message: string }
 

@@ -1,7 +1,7 @@
 // Runs checkpoints on a connection of its own, away from the event loop.
 import { parentPort, workerData } from 'node:worker_threads'
 import Sqlite from 'better-sqlite3'
-import { messageOf, systemCode } from '../../wire/errors.js'
+import { messageOf, systemCode } from '../../utilities/thrown.js'
 
 export type CheckpointMode = 'PASSIVE' | 'TRUNCATE'
 export type CheckpointFailure = { code: string | undefined; message: string }

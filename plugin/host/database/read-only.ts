@@ -1,7 +1,8 @@
 import { statSync } from 'node:fs'
 import Sqlite, { type Database } from 'better-sqlite3'
 import type { Migrations } from '../../contract.js'
-import { messageOf, systemCode, toXmsgError, XmsgError } from '../../wire/errors.js'
+import { messageOf, systemCode } from '../../utilities/thrown.js'
+import { toXmsgError, XmsgError } from '../../wire/errors.js'
 import { readVersions } from './versions.js'
 
 export interface ReadOnlyDatabase {

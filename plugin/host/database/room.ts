@@ -11,7 +11,7 @@ import {
   writeSync,
 } from 'node:fs'
 import type { Statement } from 'better-sqlite3'
-import { isDiskFull, systemCode } from '../../wire/errors.js'
+import { isDiskFull, systemCode } from '../../utilities/thrown.js'
 import { type OpenDatabase, PAGE_BYTES, reservePath } from './open.js'
 
 /** More than the WAL holds when a checkpoint begins, so that the database file can always take that over. */

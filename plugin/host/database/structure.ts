@@ -1,6 +1,6 @@
 // SQLite's check of its own pages and indexes. Each function gives what is wrong, in SQLite's words.
 import type { Database } from 'better-sqlite3'
-import { messageOf, systemCode } from '../../wire/errors.js'
+import { messageOf, systemCode } from '../../utilities/thrown.js'
 
 function findings(db: Database, table?: string): string[] {
   const check = db.prepare<string[], string>(`SELECT * FROM pragma_integrity_check${table ? '(?)' : ''}`)

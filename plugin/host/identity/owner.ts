@@ -3,7 +3,8 @@ import { mkdir, readFile, stat } from 'node:fs/promises'
 import { dirname } from 'node:path'
 import type { Logger } from '../../contract.js'
 import { writeWholeFile } from '../../platform/whole-file.js'
-import { ifMissing, messageOf, systemCode, XmsgError } from '../../wire/errors.js'
+import { ifMissing, messageOf, systemCode } from '../../utilities/thrown.js'
+import { XmsgError } from '../../wire/errors.js'
 import { hashOfSecret, newSecret, SECRET_PREFIX } from './secrets.js'
 
 /** Throws `denied` unless it is given the owner's secret. */

@@ -1,7 +1,8 @@
 // Knowing a caller by its process. This is how xmsg's own clients, which carry no credential, are identified.
 import type { Socket } from 'node:net'
 import { platform } from '../../platform/index.js'
-import { messageOf, XmsgError } from '../../wire/errors.js'
+import { messageOf } from '../../utilities/thrown.js'
+import { XmsgError } from '../../wire/errors.js'
 import type { Party } from '../parties.js'
 
 const MAX_PARENTS = 32

@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events'
 import { ulid } from 'ulid'
-import { messageOf, XmsgError } from '../../wire/errors.js'
+import { messageOf } from '../../utilities/thrown.js'
+import { XmsgError } from '../../wire/errors.js'
 import type { Core } from '../core.js'
 import type { Directory } from '../directory.js'
 import { MAX_TOKENS_PER_ADDRESS } from '../limits.js'

@@ -1,4 +1,5 @@
-import { messageOf, XmsgError } from '../../wire/errors.js'
+import { messageOf } from '../../utilities/thrown.js'
+import { XmsgError } from '../../wire/errors.js'
 import type { NodeStatus, PeerSession, Recipient, RecipientList } from '../../wire/types.js'
 import type { HostParts } from '../parts.js'
 import { cleanLabel } from '../parties.js'

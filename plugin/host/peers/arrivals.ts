@@ -1,6 +1,7 @@
 // Items that come from peers, whether they push them or this node pulls them.
 import { hash } from 'node:crypto'
-import { messageOf, XmsgError } from '../../wire/errors.js'
+import { messageOf } from '../../utilities/thrown.js'
+import { XmsgError } from '../../wire/errors.js'
 import type { PeerReplyRecords } from '../../wire/types.js'
 import { check } from '../../wire/validate.js'
 import { logSent } from '../activity-log.js'

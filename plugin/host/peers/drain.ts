@@ -1,4 +1,4 @@
-import { messageOf } from '../../wire/errors.js'
+import { messageOf } from '../../utilities/thrown.js'
 import type { Core } from '../core.js'
 import type { OutboxRow } from '../store/outbox.js'
 

@@ -5,7 +5,7 @@ import { once } from 'node:events'
 import { type IncomingMessage, request } from 'node:http'
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { TLSSocket } from 'node:tls'
-import { messageOf } from '../../wire/errors.js'
+import { messageOf } from '../../utilities/thrown.js'
 import { CONNECT_TIMEOUT_MS } from './connections.js'
 
 export const LINK_PROTOCOL = 'xmsg-link'

@@ -1,6 +1,6 @@
 import type { Server } from 'node:http'
 import { isIPv4 } from 'node:net'
-import { messageOf } from '../../wire/errors.js'
+import { messageOf } from '../../utilities/thrown.js'
 import type { Core } from '../core.js'
 import type { ListenAddress } from '../options.js'
 import { formatAddress, isWildcard } from './addresses.js'

@@ -1,7 +1,7 @@
 import { once } from 'node:events'
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { HeldCall, Peers } from '../../contract.js'
-import { messageOf } from '../../wire/errors.js'
+import { messageOf } from '../../utilities/thrown.js'
 import type { JoinedPeer, JoinPeerRequest, PeerStatus } from '../../wire/types.js'
 import type { ListenAddress } from '../options.js'
 import type { StoredItem } from '../store/items.js'

@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import pLimit from 'p-limit'
 import type { PeerAnswer, PeerCall } from '../../contract.js'
-import { messageOf, systemCode, XmsgError } from '../../wire/errors.js'
-import { TokenBucket } from '../../wire/token-bucket.js'
+import { messageOf, systemCode } from '../../utilities/thrown.js'
+import { TokenBucket } from '../../utilities/token-bucket.js'
+import { XmsgError } from '../../wire/errors.js'
 import type {
   PeerMessage,
   PeerReply,

@@ -1,7 +1,8 @@
 import { hash, X509Certificate } from 'node:crypto'
 import { readFileSync } from 'node:fs'
 import { base32 } from 'rfc4648'
-import { messageOf, XmsgError } from '../../wire/errors.js'
+import { messageOf } from '../../utilities/thrown.js'
+import { XmsgError } from '../../wire/errors.js'
 
 /** The hex SHA-256 of a certificate's public key. */
 export function pinOf(certificate: X509Certificate): string {

@@ -1,5 +1,5 @@
+import { TokenBucket } from '../../utilities/token-bucket.js'
 import { XmsgError } from '../../wire/errors.js'
-import { TokenBucket } from '../../wire/token-bucket.js'
 
 /** Takes a turn for one key, such as a peer's name, or throws `rate_limited`. */
 export type Rate = (key: string) => void

@@ -1,6 +1,6 @@
 import { EventEmitter } from 'node:events'
 import type { PeerNode } from '../../contract.js'
-import { messageOf } from '../../wire/errors.js'
+import { messageOf } from '../../utilities/thrown.js'
 import type { Core } from '../core.js'
 import { PeerRefusal } from './answers.js'
 import type { OwnNode } from './own-node.js'

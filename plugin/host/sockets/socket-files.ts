@@ -3,7 +3,8 @@ import { lstat, mkdir } from 'node:fs/promises'
 import { connect } from 'node:net'
 import { dirname } from 'node:path'
 import { platform } from '../../platform/index.js'
-import { systemCode, XmsgError } from '../../wire/errors.js'
+import { systemCode } from '../../utilities/thrown.js'
+import { XmsgError } from '../../wire/errors.js'
 
 async function checkFolder(folder: string): Promise<void> {
   await mkdir(folder, { recursive: true, mode: 0o700 })

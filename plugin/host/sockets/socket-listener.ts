@@ -5,7 +5,8 @@ import { chmod, lstat, rename } from 'node:fs/promises'
 import type { Server } from 'node:net'
 import { dirname, join } from 'node:path'
 import { platform } from '../../platform/index.js'
-import { messageOf, XmsgError } from '../../wire/errors.js'
+import { messageOf } from '../../utilities/thrown.js'
+import { XmsgError } from '../../wire/errors.js'
 import { checkSocketPath } from './socket-files.js'
 
 /** Connections that may wait to be accepted. Past that, the system fails a client's connect at once. */

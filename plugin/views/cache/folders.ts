@@ -15,7 +15,7 @@ import { readdir, rm } from 'node:fs/promises'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { tryLockIfPossible } from '../../platform/lock.js'
-import { ifMissing } from '../../wire/errors.js'
+import { ifMissing } from '../../utilities/thrown.js'
 
 /** For all owners together, beside the folders that calls are holding. */
 const MAX_BYTES = 1024 ** 3

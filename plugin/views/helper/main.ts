@@ -1,7 +1,8 @@
 // A helper process. It runs one job at a time for its parent, whose process id is its argument.
 import { once } from 'node:events'
 import { capOwnMemory, residentBytes, unusedBytes } from '../../platform/process-limits.js'
-import { messageOf, toXmsgError, XmsgError } from '../../wire/errors.js'
+import { messageOf } from '../../utilities/thrown.js'
+import { toXmsgError, XmsgError } from '../../wire/errors.js'
 import { Unreadable } from '../tree.js'
 import {
   type Answer,

@@ -1,5 +1,5 @@
 // Finds the tables of a node, and describes them.
-import { cutToBytes } from '../../wire/utf8.js'
+import { cutToBytes } from '../../utilities/utf8.js'
 import type { Database, Node, Table, TextRequest, ViewedFile } from '../tree.js'
 import { nameInSql } from './wording.js'
 import { counted } from '../text/layout.js'

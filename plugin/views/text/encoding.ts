@@ -1,8 +1,8 @@
 // From bytes to characters, and from a place among the characters back to the bytes.
 import { isAscii, isUtf8 } from 'node:buffer'
 import { TextDecoder } from 'node:util'
+import { MAX_CHARACTER_BYTES } from '../../utilities/utf8.js'
 import { XmsgError } from '../../wire/errors.js'
-import { MAX_CHARACTER_BYTES } from '../../wire/utf8.js'
 
 const BYTE_ORDER_MARKS = { 'utf-8': 'efbbbf', 'utf-16le': 'fffe', 'utf-16be': 'feff' }
 

@@ -1,6 +1,6 @@
 // Fits the lists of a brief answer, such as an overview, into its room.
-import { checkCount } from '../../wire/arguments.js'
-import { cutToBytes } from '../../wire/utf8.js'
+import { checkCount } from '../../argument-checks.js'
+import { cutToBytes } from '../../utilities/utf8.js'
 import { ifGiven } from '../options.js'
 import { roomIn } from '../results.js'
 import type { Section } from '../tree.js'

@@ -1,6 +1,6 @@
 // A page of a text, by its byte offset.
+import { isContinuation, MAX_CHARACTER_BYTES } from '../../utilities/utf8.js'
 import { bytesToRead, checkOffset, cutPage, insideCharacter, placeOf } from '../../wire/paging.js'
-import { isContinuation, MAX_CHARACTER_BYTES } from '../../wire/utf8.js'
 import type { Text } from '../tree.js'
 
 /** Bytes count as text while fewer than this share of their characters are invalid or NUL. */

@@ -1,6 +1,7 @@
 import { pipeline } from 'node:stream'
 import { createGunzip, createInflateRaw } from 'node:zlib'
-import { messageOf, systemCode, XmsgError } from '../../../wire/errors.js'
+import { messageOf, systemCode } from '../../../utilities/thrown.js'
+import { XmsgError } from '../../../wire/errors.js'
 import { expandsTooFar, Unreadable } from '../../tree.js'
 
 const CHUNK_BYTES = 256 * 1024

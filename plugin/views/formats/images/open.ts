@@ -1,7 +1,7 @@
 // An image file, opened by the decoder of its format.
 import { fileTypeFromBuffer } from 'file-type'
 import sharp, { type Metadata, type Sharp } from 'sharp'
-import { systemCode } from '../../../wire/errors.js'
+import { systemCode } from '../../../utilities/thrown.js'
 import { Unreadable } from '../../tree.js'
 import type { Pixels } from './encode.js'
 import { pixelsOf, type Size } from './geometry.js'

@@ -1,7 +1,7 @@
 // An Office Open XML file: a zip of XML parts, which name each other through relationships.
 import { posix } from 'node:path'
 import { buffer } from 'node:stream/consumers'
-import { messageOf, systemCode } from '../../../wire/errors.js'
+import { messageOf, systemCode } from '../../../utilities/thrown.js'
 import { bufferBytes, fileBytes } from '../../bytes.js'
 import { type Bytes, Unreadable } from '../../tree.js'
 import type { StoredMember } from '../archives/listing.js'

@@ -1,4 +1,4 @@
-import { messageOf } from '../../../wire/errors.js'
+import { messageOf } from '../../../utilities/thrown.js'
 import { withConnection } from '../../tables/duckdb/connection.js'
 import { describe, type Described } from '../../tables/duckdb/stored.js'
 

@@ -2,7 +2,7 @@
 import { isUtf8 } from 'node:buffer'
 import { readFile } from 'node:fs/promises'
 import PostalMime, { decodeWords, type Email } from 'postal-mime'
-import { messageOf } from '../../../wire/errors.js'
+import { messageOf } from '../../../utilities/thrown.js'
 import { markedEncoding, UTF_8 } from '../../text/encoding.js'
 import { oneLine } from '../markdown.js'
 import { linesOf } from './html.js'

@@ -1,6 +1,6 @@
 // A job for the helper process: a Jupyter notebook as its cells and their outputs.
 import { readFile } from 'node:fs/promises'
-import { messageOf } from '../../../wire/errors.js'
+import { messageOf } from '../../../utilities/thrown.js'
 import { someOf } from '../../advice.js'
 import { oneLine } from '../markdown.js'
 import { linesOf } from './html.js'

@@ -1,6 +1,7 @@
 // Describes a SQLite file and runs a caller's SQL on it, in a helper process.
 import Sqlite from 'better-sqlite3'
-import { messageOf, XmsgError } from '../../../wire/errors.js'
+import { messageOf } from '../../../utilities/thrown.js'
+import { XmsgError } from '../../../wire/errors.js'
 import { failed, refused, TOO_MUCH_MEMORY } from '../../tables/database.js'
 import { type Batch, csvLine, type Result, type Row, writeResult } from '../../tables/result-file.js'
 import { identifier, nameInSql } from '../../tables/wording.js'

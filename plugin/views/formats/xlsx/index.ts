@@ -1,5 +1,5 @@
 // The tree of a workbook. Each sheet is converted by itself, and a large one no further than a caller will look.
-import { quoted } from '../../../wire/arguments.js'
+import { quoted } from '../../../argument-checks.js'
 import { bufferBytes, fileBytes, joinedBytes } from '../../bytes.js'
 import { type Caller, documentHelper } from '../../helper/index.js'
 import { UTF_8 } from '../../text/encoding.js'

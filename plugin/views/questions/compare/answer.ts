@@ -1,5 +1,5 @@
 // What changed between two files. This opens both, and chooses the comparison that suits their kind.
-import { checkCount, quoted } from '../../../wire/arguments.js'
+import { checkCount, quoted } from '../../../argument-checks.js'
 import { XmsgError } from '../../../wire/errors.js'
 import { reasonOf } from '../../advice.js'
 import { bufferBytes } from '../../bytes.js'

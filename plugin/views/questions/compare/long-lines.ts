@@ -1,5 +1,5 @@
 // What is shown of a changed line that is too long to show whole, such as minified JSON: the places that differ.
-import { boundaryBefore } from '../../../wire/utf8.js'
+import { boundaryBefore } from '../../../utilities/utf8.js'
 import { Unreadable } from '../../tree.js'
 import { editsOf } from './edits.js'
 import { hashOf, Numbers } from './hashes.js'

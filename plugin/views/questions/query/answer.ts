@@ -1,7 +1,7 @@
 // A page of a statement's result, or a description of a file's tables.
-import { checkCount, checkText } from '../../../wire/arguments.js'
+import { checkCount, checkText } from '../../../argument-checks.js'
+import { cutToBytes } from '../../../utilities/utf8.js'
 import { XmsgError } from '../../../wire/errors.js'
-import { cutToBytes } from '../../../wire/utf8.js'
 import { reasonOf, someOf } from '../../advice.js'
 import { checkApplies, ifGiven, parsePlace } from '../../options.js'
 import type { Subject } from '../../question.js'

@@ -1,5 +1,5 @@
 // Checks the options of a read.
-import { checkCount } from '../../../wire/arguments.js'
+import { checkCount } from '../../../argument-checks.js'
 import { XmsgError } from '../../../wire/errors.js'
 import { ifGiven, parsePlace, parseSpan, parseSwitch, type PlaceRequest } from '../../options.js'
 import type { Span } from '../../text/lines.js'

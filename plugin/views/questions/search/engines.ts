@@ -1,7 +1,7 @@
 // What finds a pattern's matches: V8, which is quick but may backtrack without end, or RE2, whose time is linear.
 import { createContext, Script } from 'node:vm'
 import type { RE2JS } from 're2js'
-import { systemCode } from '../../../wire/errors.js'
+import { systemCode } from '../../../utilities/thrown.js'
 import { lastStates } from '../../text/shown-line.js'
 import { FOLDING_TO_ASCII, type Pattern } from './pattern.js'
 import type { Translation } from './translation.js'

@@ -1,5 +1,5 @@
 // How a pattern is to be read: as words, in RE2's syntax, or in JavaScript's where RE2 lacks what it needs.
-import { messageOf } from '../../../wire/errors.js'
+import { messageOf } from '../../../utilities/thrown.js'
 
 const SPECIAL = /[\\^$.*+?()[\]{}|]/g
 const CAPITAL = /\p{Lu}/u

@@ -1,5 +1,5 @@
 // What a search has to say besides its matches: above all, what it did not look into.
-import { cutToBytes } from '../../../wire/utf8.js'
+import { cutToBytes } from '../../../utilities/utf8.js'
 import { someOf } from '../../advice.js'
 
 /** More than a reason has room for. */

@@ -1,5 +1,5 @@
 // Checks the options of a search.
-import { checkCount, checkText } from '../../../wire/arguments.js'
+import { checkCount, checkText } from '../../../argument-checks.js'
 import { XmsgError } from '../../../wire/errors.js'
 import { ifGiven, parsePlace, type PlaceRequest } from '../../options.js'
 import type { SearchOptions } from './index.js'

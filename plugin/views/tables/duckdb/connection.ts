@@ -1,7 +1,7 @@
 // DuckDB, within the bounds of a helper process.
 import { availableParallelism } from 'node:os'
 import type { DuckDBConnection } from '@duckdb/node-api'
-import { messageOf } from '../../../wire/errors.js'
+import { messageOf } from '../../../utilities/thrown.js'
 import { Unreadable } from '../../tree.js'
 import { DUCKDB } from '../database.js'
 import { literal } from '../wording.js'

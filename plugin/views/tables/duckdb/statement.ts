@@ -1,5 +1,6 @@
 // Runs a caller's SQL. It must parse as one SELECT, and even then DuckDB can open no file but the tables' own.
-import { messageOf, XmsgError } from '../../../wire/errors.js'
+import { messageOf } from '../../../utilities/thrown.js'
+import { XmsgError } from '../../../wire/errors.js'
 import { Unreadable } from '../../tree.js'
 import { failed, refused, TOO_MUCH_MEMORY } from '../database.js'
 import { type Batch, type Result, type Row, writeResult } from '../result-file.js'

@@ -1,5 +1,5 @@
 // Every table that DuckDB is asked about lies in a Parquet file. This writes and describes one.
-import { messageOf } from '../../../wire/errors.js'
+import { messageOf } from '../../../utilities/thrown.js'
 import type { Table } from '../../tree.js'
 import { csvLine, type Row } from '../result-file.js'
 import { excerpt, identifier, literal, nameInSql } from '../wording.js'
