@@ -122,6 +122,12 @@ t.test('files of different kinds, with nothing in common, or without text get a 
   }
 })
 
+t.test('so do logs with nothing in common, though compared loosely', async (t) => {
+  const { text: shown, reason } = await compare(text, ciRun(TOOLS.go, { fails: true }).log, { loose: true })
+  t.match(reason, 'nothing in common')
+  t.ok(shown.length <= 1000)
+})
+
 t.test('bad arguments are refused by name', async (t) => {
   for (const [options, message] of [
     [{ against: undefined }, /against must be/],
@@ -221,6 +227,9 @@ t.test('archives are compared by content, and a member by either of its paths', 
   })
   t.match(await compare(older, newer, { member: 'src/' }), { changes: 1 })
   await t.rejects(compare(older, newer, { member: 'none.txt' }), { code: 'bad_request' })
+  t.match(await compare(zipOf({ run: '1' }, { mode: 0o100644 }), zipOf({ run: '1' }, { mode: 0o100755 })), {
+    text: 'changed run (only made executable)',
+  })
   t.match(await compare(zipOf({ 'x/a': '1' }), tarOf({ 'y/a': '1' })), { changes: 0 })
 })
 
@@ -255,6 +264,19 @@ t.test('pictures give their regions, the largest first, and show it before and a
   })
   const blind = await box.open({ acceptsImages: false })
   t.match(await compare(png(), png([[0, 0, 5, 5, '#000']]), {}, blind), { view: 'summary', changes: 1 })
+})
+
+t.test('pictures that have nothing in common, or more frames, say so', async (t) => {
+  const plain = (background) =>
+    sharp({ create: { width: 32, height: 32, channels: 3, background } })
+      .png()
+      .toBuffer()
+  const film = async (...colours) =>
+    sharp(await Promise.all(colours.map(plain)), { join: { animated: true } })
+      .gif()
+      .toBuffer()
+  t.match((await compare(plain('#f00'), plain('#00f'))).reason, 'nothing in common')
+  t.match(await compare(film('#f00', '#0f0'), film('#f00', '#00f')), { changes: 0, reason: 'first frames' })
 })
 
 t.test('the noise of JPEG is no change, but a small stroke in it is', async (t) => {

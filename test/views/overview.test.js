@@ -127,17 +127,31 @@ t.test('a long line gives its start, and a failure that is far into it', async (
   t.match((await overview('a.log', log)).text, /^201:cc -Iinclude.*error: no input$/m)
 })
 
+const lettersOf = (n) => n.toString(20).replace(/./g, (digit) => 'ghijklmnopqrstuvwxyz'[parseInt(digit, 20)])
+
+t.test("a linter's fault comes with its file", async (t) => {
+  const fault = (n) => (n === 90 ? "  2:13  error  'total' is not defined\n" : '')
+  const file = (n) => `/home/shop/web/src/${lettersOf(n)}.js`
+  const log = numberedLines(200, (n) => `\n${file(n)}\n  1:1  warning  no var\n${fault(n)}`)
+  t.match(
+    (await overview('ci.log', log, { length: 800 })).text,
+    new RegExp(`${file(90)}.*\n.*'total' is not`),
+  )
+})
+
+t.test('the errors of a step that passed give way to the lines of the one that failed', async (t) => {
+  const words = (n) => [1, 2, 3].map((place) => lettersOf(place * 1000 + n)).join(' ')
+  const log =
+    `##[group]Run tests\n${numberedLines(300, (n) => `ERROR ${words(n)}`)}##[group]Run check\nFAIL totals\n` +
+    `${numberedLines(8, (n) => `${words(500 + n)} detail`)}##[error]Process completed with exit code 1.\n`
+  t.equal((await overview('ci.log', log, { length: 800 })).text.match(/detail/g).length, 8)
+})
+
 t.test(
-  'the step that failed comes before one that passed with errors, and a fault with its file',
+  'a log whose lines are all unlike is not kept whole, and says that its counts are rough',
   async (t) => {
-    const file = (n) =>
-      `/home/shop/web/src/parts/${n.toString(26).replace(/\d/g, (digit) => 'qrstuvwxyz'[digit])}.js`
-    const fault = (n) => (n === 90 ? "  2:13  error  'total' is not defined\n" : '')
-    const log =
-      `##[group]Run tests\n${numberedLines(80, (n) => `ERROR: expected trouble in ${file(n + 500)}`)}##[group]Run lint\n` +
-      `${numberedLines(200, (n) => `\n${file(n)}\n  1:1  warning  no var\n${fault(n)}`)}##[error]Process completed with exit code 1.\n`
-    const { text } = await overview('ci.log', log, { length: 800 })
-    t.match(text, new RegExp(`${file(90)}.*\n.*'total' is not defined`))
+    const log = numberedLines(30_000, (n) => (n === 27_000 ? 'FATAL disk full' : `saw ${lettersOf(n)}x`))
+    t.match(await overview('a.log', log), { text: '27000:FATAL disk full', reason: 'counts are rough' })
   },
 )
 

@@ -20,6 +20,8 @@ const MANY = 100
 const OLDER_SHARE = 0.05
 /** Lines that both have may be shown if they are no further than this above one of the newer's own. */
 const NEAR_LINES = 12
+/** The room for two texts that have no line in common. */
+const UNRELATED_BYTES = 1000
 
 const WIDTH = { roomy: 500, telling: 360, other: 96 }
 
@@ -152,13 +154,19 @@ function sectionOf(own: Own, whose: string, mark: string, room: Room): string[] 
 }
 
 export async function compareLoosely(newer: Version, older: Version, request: Request): Promise<Comparison> {
-  const { room, settings } = request
+  const { settings } = request
   const [newText, oldText] = await textsOf(newer, older, request)
   const [newLog, oldLog] = [await logOf(newText, settings.signal), await logOf(oldText, settings.signal)]
   const [added, lost] = [
     await ownLines(newLog, oldLog, true, settings.signal),
     await ownLines(oldLog, newLog, false, settings.signal),
   ]
+
+  const shared = newLog.keys.filter((key) => key !== BLANK).length - added.count
+  const isUnrelated = shared === 0 && added.count > 0 && lost.count > 0
+  const room = isUnrelated
+    ? { ...request.room, bytes: Math.min(request.room.bytes, UNRELATED_BYTES) }
+    : request.room
 
   const first = sectionOf(added, 'newer', '+', shareOf(room, lost.count > 0 ? 1 - OLDER_SHARE : 1))
   const left = roomAfter(room, first)
@@ -170,7 +178,6 @@ export async function compareLoosely(newer: Version, older: Version, request: Re
   )
   const { passedOver } = added
   const changes = added.count + lost.count
-  const shared = newLog.keys.filter((key) => key !== BLANK).length - added.count
   return {
     view: changes > 0 ? 'text' : 'summary',
     changes,
@@ -179,7 +186,8 @@ export async function compareLoosely(newer: Version, older: Version, request: Re
         ? '+N: is a line of the newer, -N: of the older, and N- is context that both have; ×N counts repeats.'
         : 'No line differs in what was compared.',
       'Times, durations, sizes, percentages, ids, long numbers, order and how often a line occurs were not compared.',
-      shared === 0 && changes > 0 && 'They have no line in common, so they may not be runs of one job.',
+      isUnrelated &&
+        'They have nothing in common, so they may not be runs of one job. Get an overview of each.',
       passedOver.count > 0 &&
         `Nor were the numbers that differ in ${counted(passedOver.count, 'routine line')}, from line ${passedOver.first}.`,
       ...cautionsOf(added.digest.cautions),
