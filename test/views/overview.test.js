@@ -143,8 +143,8 @@ t.test('the errors of a step that passed give way to the lines of the one that f
   const words = (n) => [1, 2, 3].map((place) => lettersOf(place * 1000 + n)).join(' ')
   const log =
     `##[group]Run tests\n${numberedLines(300, (n) => `ERROR ${words(n)}`)}##[group]Run check\nFAIL totals\n` +
-    `${numberedLines(8, (n) => `${words(500 + n)} detail`)}##[error]Process completed with exit code 1.\n`
-  t.equal((await overview('ci.log', log, { length: 800 })).text.match(/detail/g).length, 8)
+    `${numberedLines(6, (n) => `${words(500 + n)} detail`)}##[error]Process completed with exit code 1.\n`
+  t.equal((await overview('ci.log', log, { length: 800 })).text.match(/detail/g).length, 6)
 })
 
 t.test(

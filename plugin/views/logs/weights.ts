@@ -9,7 +9,8 @@ const FADING = { after: 0.88, before: 0.8 }
 const ROUTINE_COUNT = 20
 /** The end of a log is judged in lines too, since a long log's failure is no longer than a short one's. */
 const END_LINES = 150
-const PASSED_STEP = 0.65
+/** What a failure counts for in a step that passed all the same. */
+const IN_A_PASSED_STEP = 0.4
 /** A heading further above a failure than this is not taken for its own. */
 const HEADING_LINES = 40
 
@@ -34,7 +35,7 @@ function placeWeights({ lines, lineCount }: Digest): number[] {
     // What follows the last such line is most often the clean-up.
     weights[at] =
       end === undefined ? 0.55 : 0.6 + (0.15 * number) / end + 0.35 * Math.exp((number - end) / END_LINES)
-    if (hasPassed) weights[at]! *= PASSED_STEP
+    if (hasPassed) weights[at] = IN_A_PASSED_STEP
     hasPassed ||= end !== undefined && beginsAStep(text)
   }
   return weights
