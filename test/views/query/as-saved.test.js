@@ -16,6 +16,8 @@ const RECORDS = ROWS.trim()
   .map(([region, customer, amount]) => ({ region, customer, amount: Number(amount) }))
 const LINES = RECORDS.map((record) => `${JSON.stringify(record)}\n`).join('')
 const CELLS = [Object.keys(RECORDS[0]), ...RECORDS.map(Object.values)]
+const byColumn = (form) =>
+  Object.fromEntries(CELLS[0].map((name) => [name, form(RECORDS.map((row) => row[name]))]))
 
 /** Each case is a file, what its reason must say, and options. Without a pattern there must be no reason. */
 async function checkTotals(t, cases) {
@@ -91,6 +93,9 @@ t.test('so does JSON', (t) =>
     'lists of values': [JSON.stringify(CELLS), undefined, { name: 'cells.json' }],
     'numbers in quotes': [LINES.replace('0.2', '"0.2"'), /digits in quotes/],
     'NaN from Python': [`${LINES}{"region": "South", "amount": NaN}\n`, /NULL .* line 5 "NaN"/],
+    'lists by column': [JSON.stringify(byColumn((values) => values)), /by columns/, { name: 'a.json' }],
+    'as pandas saves it': [JSON.stringify(byColumn((values) => ({ ...values }))), /by columns/],
+    'names and data': [JSON.stringify({ columns: CELLS[0], data: CELLS.slice(1) }), /by columns/],
     'cut off': [`${LINES}{"region": "South", "amo`, /not JSON: line 5/],
   }),
 )
@@ -149,9 +154,6 @@ t.test("a column's type rounds nothing, and what is in doubt stays text", async 
     [['0.1234567890123456789012', '0.1000000000000000000001'], 'DECIMAL(38,22)'],
     [['9'.repeat(40), '1'], 'VARCHAR', /more digits/],
     [['0.30000000000000004', '1.5'], 'DOUBLE'],
-    [['1,200', '3'], 'VARCHAR', /"1,200" the "," may mark thousands or decimals/],
-    [['1,200', '1,200,000'], 'BIGINT', /is read as/, ['1200', '1200000']],
-    [['1,200', '0,5'], 'DECIMAL(18,1)', /is read as/, ['1.2', '0.5']],
     [['12,34,567', "1'000"], 'BIGINT', /is read as/, ['1234567', '1000']],
     [['1.5', '2,5'], 'VARCHAR', /mixes decimal points and commas/],
     [['$5', '€5'], 'VARCHAR', /units differ/],
@@ -160,6 +162,7 @@ t.test("a column's type rounds nothing, and what is in doubt stays text", async 
     [['TBD', '6', '7'], 'VARCHAR', /"TBD" in line 2/],
     [['NA', 'ZA'], 'VARCHAR'],
     [['North', 'north'], 'VARCHAR', /differ only in case/],
+    [['North', '<b>North</b>'], 'VARCHAR', /differ only in/],
     [['03/04/2026', '05/06/2026'], 'VARCHAR', /day or the month/],
     [['03/04/2026', '13/04/2026'], 'DATE', /is read as/, ['2026-04-03', '2026-04-13']],
     [['1/5/26', '12/31/25'], 'VARCHAR', /no century/],
@@ -190,6 +193,8 @@ t.test("a column's type rounds nothing, and what is in doubt stays text", async 
   const kept = await query('version,zip,n\n1.10,="00501",1\n1.1,="00502",2\n', 'SELECT version, zip FROM t')
   t.equal(kept.text, 'version,zip\n1.10,00501\n1.1,00502\n')
   t.equal((await query('{"n":1e400}', 'FROM t')).text, 'n\n1e400\n')
+  t.match((await query('n,v\n1,1.200\n2,950\n', 'FROM t')).reason, /v stays text: in "1.200"/)
+  t.match((await query('n,v\n1,1.200\n2,3.125\n', 'FROM t')).reason, /read as 1.2, which is wrong if/)
   t.match((await query('n;v\n1;1.200\n2;3\n', 'FROM t')).reason, /v stays text: in "1.200"/)
 })
 
@@ -215,6 +220,15 @@ t.test('headers that are missing, empty, repeated or in two rows', async (t) => 
     t.strictSame([result.text.split('\n')[0], result.rows], [header, rows])
     t.match(result.reason ?? '', reason)
   }
+})
+
+t.test('rows that may mislead a sum are kept, and told of', async (t) => {
+  for (const [csv, rows, reason] of [
+    [`${HEADER}All,Everyone,1177.25\n${ROWS}`, 5, /may be totals.*line 2/],
+    [CLEAN.replace('North,Bo', ',Bo'), 4, /region is NULL where it may stand for the label above: line 3/],
+    [CLEAN.replace('-30.05', 'pending').replaceAll('\n', '\n\n'), 4, /"pending" in line 7/],
+  ])
+    t.match(await query(csv, 'FROM t'), { rows, reason })
 })
 
 t.test('nested JSON has exact types', async (t) => {

@@ -99,6 +99,36 @@ function keyedRecords(object: JsonObject): JsonObject[] | undefined {
   return entries.map(([key, value]) => ({ key, ...(value as JsonObject) }))
 }
 
+/** The records of a table that is stored column by column, as lists or by row numbers, or as `columns` and `data`. */
+function recordsOfColumns(object: JsonObject): JsonObject[] | undefined {
+  const { columns: names, data } = object
+  const recordOf = (keys: unknown[], values: unknown[]): JsonObject =>
+    Object.fromEntries(keys.map((key, at) => [String(key), values[at] ?? null]))
+  if (Array.isArray(names) && Array.isArray(data)) {
+    const isRow = (row: unknown): row is unknown[] => Array.isArray(row) && row.length === names.length
+    const areNames = names.every((name) => typeof name === 'string') && new Set(names).size === names.length
+    if (areNames && data.every(isRow)) return data.map((row) => recordOf(names, row))
+  }
+  const columns = Object.values(object).map((column) => (typeof column === 'object' && column ? column : []))
+  const rows = Object.keys(columns[0] ?? [])
+  const isColumn = (column: object): boolean =>
+    Object.keys(column).join() === rows.join() && !Object.values(column).some(isObject)
+  if (
+    columns.length < 2 ||
+    rows.length < 2 ||
+    !rows.every((row, at) => row === String(at)) ||
+    !columns.every(isColumn)
+  )
+    return undefined
+  const keys = Object.keys(object)
+  return rows.map((row) =>
+    recordOf(
+      keys,
+      columns.map((column) => (column as JsonObject)[row]),
+    ),
+  )
+}
+
 function recordsOfDocument(json: string): Records[] {
   const document = documentOf(json)
   const table = (name: string, list: unknown[], ...notes: string[]): Records => ({
@@ -108,6 +138,8 @@ function recordsOfDocument(json: string): Records[] {
     notes: () => [...notes, ...(json.includes('\ufffd') ? [`${NOT_DECODED}. ${GIVE_ENCODING}`] : [])],
   })
   if (!isObject(document)) return [table('t', Array.isArray(document) ? document : [document])]
+  const ofColumns = recordsOfColumns(document)
+  if (ofColumns) return [table('t', ofColumns, 'The document is taken as a table stored by columns.')]
   const keyed = keyedRecords(document)
   if (keyed) return [table('t', keyed, "Each of the document's keys is a row.")]
   const lists = [...listsIn(document)].sort(([, a], [, b]) => b.length - a.length)

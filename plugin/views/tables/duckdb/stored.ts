@@ -32,11 +32,12 @@ export async function describe(connection: Connection, path: string): Promise<De
   }
 }
 
-/** What is left of a label that was typed in another case or width, or with other punctuation. */
+/** What is left of a label that was typed in another case or width, or with other punctuation or markup. */
 const plainForm = (label: string): string =>
   label
     .normalize('NFKC')
     .toLowerCase()
+    .replace(/\p{Cc}\[[\d;]*m|<\/?[a-z]+>|&nbsp;|\*\*/gu, '')
     .replace(/[‘’]/g, "'")
     .replace(/[‐-―]/g, '-')
     .replace(/\p{Cf}/gu, '')

@@ -31,6 +31,9 @@ export class Body {
   #sumsAtTotal?: Sums
   #rows = 0
   #lastPlace = 0
+  /** How many rows of data follow an empty one. */
+  #gaps = 0
+  #firstRow?: NumberedRow
   #lastRow?: NumberedRow
   #followsTotal = false
   /** The places of the rows that are no data, and where the table ends. */
@@ -66,6 +69,8 @@ export class Body {
       return false
     }
     this.#rows++
+    if (row.place > this.#lastPlace + 1) this.#gaps++
+    this.#firstRow ??= row
     this.#lastRow = row
     this.#lastPlace = row.place
     for (const index of this.#numberColumns) {
@@ -84,9 +89,9 @@ export class Body {
   /** Call it once, after the last row. */
   finish(): string[] {
     // A total may have a label that we don't know, or one in another language.
-    const last = this.#lastRow
-    if (last && this.#rows > 2 && this.#doubts.totals.count === 0 && this.#addsUp(last, 2))
-      this.#doubts.totals.add(last.place, rowText(last))
+    for (const row of [this.#lastRow!, this.#firstRow!])
+      if (this.#rows > 2 && this.#doubts.totals.count === 0 && this.#addsUp(row, 2))
+        this.#doubts.totals.add(row.place, rowText(row))
     return [
       ...this.#out.above.note('Left out above the table'),
       ...this.#out.labels.note('Left out as units or repeated headers'),
@@ -109,7 +114,8 @@ export class Body {
     const filled = filledIn(row)
     const { fits, misfits } = fitOf(row, kinds)
     if (fits > 0) return undefined
-    const isAfterGap = row.place > this.#lastPlace + 1
+    // Some files have an empty row after every row.
+    const isAfterGap = row.place > this.#lastPlace + 1 && this.#gaps * 2 <= this.#rows
     if (filled.every((cell) => RULE.test(textOf(cell)))) return this.#out.notes
     if (misfits > 0 && (filled.length > 1 || row.cells[0] === null) && this.#isUnits(row, misfits))
       return this.#out.labels

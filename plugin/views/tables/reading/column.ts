@@ -66,6 +66,8 @@ export class Column {
   readonly #dateTypes = new Set<WrittenDate['type']>()
   #dressed?: Filled
   #isLikeSerialDates = true
+  /** Whether it has numbers such as `950`, and such as `1.200`. Decimals are not written both short and padded. */
+  readonly #has = { whole: false, padded: false }
 
   constructor(private readonly unit: string) {
     this.#missing = new Tally(unit)
@@ -93,6 +95,10 @@ export class Column {
     if (number.point) this.#ranges.point.add(number.point)
     if (number.comma && !this.#marks.against.comma) this.#ranges.comma.add(number.comma)
     if (this.#units.size < 3 && !this.#units.has(number.unit)) this.#units.set(number.unit, textOf(cell))
+    if (typeof cell === 'string') {
+      this.#has.whole ||= !cell.includes('.')
+      this.#has.padded ||= /\.\d\d0(?!\d)/.test(cell)
+    }
     if (number.isDressed) this.#dressed ??= cell
     this.#isLikeSerialDates &&= /^[2-5]\d{4}(\.|$)/.test(number.point ?? '')
   }
@@ -145,7 +151,8 @@ export class Column {
     const isCurrency = units.length === 1 && /\p{Sc}|^[A-Z]{3}$/u.test(units[0]!)
     if (this.#units.size > 1 && !isCurrency)
       return `its units differ, as in ${[...this.#units.values()].map(excerpt).join(' and ')}`
-    const mark = settled ?? (doubt.includes('.') && !pointsMayGroup ? 'point' : undefined)
+    const mayGroup = pointsMayGroup || (this.#has.whole && this.#has.padded)
+    const mark = settled ?? (doubt.includes('.') && !mayGroup ? 'point' : undefined)
     if (!mark) {
       const sign = doubt.includes('.') ? '.' : ','
       return `in ${excerpt(doubt)} the "${sign}" may mark thousands or decimals. For thousands, use replace(${column}, '${sign}', '')::BIGINT`
@@ -159,8 +166,11 @@ export class Column {
       this.#units.get(units[0] ?? '') ?? this.#dressed,
     ]
     const example = examples.find((text) => text !== undefined)
+    const caution = settled ? '' : ', which is wrong if its point marks thousands'
     const notes =
-      example === undefined ? [] : [`In ${column}, ${excerpt(textOf(example))} is read as ${spell(example)}.`]
+      example === undefined
+        ? []
+        : [`In ${column}, ${excerpt(textOf(example))} is read as ${spell(example)}${caution}.`]
     if (this.#isLikeSerialDates && /date|datum|day/i.test(column))
       notes.push(
         `${column} may count days as spreadsheets do; then the date is DATE '1899-12-30' + floor(${column})::INT.`,

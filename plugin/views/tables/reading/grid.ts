@@ -65,7 +65,8 @@ export function readGrid(grid: Grid): GridTable | undefined {
   const layout = layoutOf(first)
   const body = new Body(layout, unit)
   const found: (Column | undefined)[] = layout.names.map((name) => (name ? new Column(unit) : undefined))
-  const [wider, shorter] = [new Tally(unit), new Tally(unit)]
+  const [wider, shorter, unlabelled] = [new Tally(unit), new Tally(unit), new Tally(unit)]
+  let count = 0
   const named = layout.names.findLastIndex(Boolean) + 1
   for (const row of filledRows(grid)) {
     if (!body.judge(row)) continue
@@ -73,6 +74,7 @@ export function readGrid(grid: Grid): GridTable | undefined {
     cells.forEach((cell, index) => cell !== null && (found[index] ??= new Column(unit)).add(cell, place))
     if (layout.header && cells.length > named && cells.slice(named).some((cell) => cell !== null))
       wider.add(place, rowText(row))
+    if (++count > 1 && cells[0] === null) unlabelled.add(place)
     if (unit === 'line' && cells.length < named) shorter.add(place)
   }
 
@@ -90,6 +92,13 @@ export function readGrid(grid: Grid): GridTable | undefined {
     ...body.finish(),
     ...wider.note('More values than the header has names, so they may stand in the wrong columns'),
     ...shorter.note('Fewer fields than the header, so the last columns are NULL'),
+    // A pivot table, and merged cells saved as CSV, give a label only once for all of its rows.
+    ...(columns[0]?.index === 0 &&
+    columns[0].type === 'VARCHAR' &&
+    !columns[0].isBlank &&
+    unlabelled.count * 4 >= count
+      ? unlabelled.note(`${nameInSql(names[0]!)} is NULL where it may stand for the label above`)
+      : []),
     ...renamedNote(renamed.map(({ name }) => name)),
     ...columns.flatMap(({ notes }) => notes),
   ]
