@@ -33,6 +33,9 @@ t.test('a conversion is private, serves other processes, and goes with its file'
 
   truncateSync(path, 2)
   t.equal((await session.read(id)).content[1].text, 'words', 'a damaged one is')
+  writeFileSync(path, 'torn!')
+  utimesSync(path.replace(/data$/, 'json'), 0, 0)
+  t.equal((await session.read(id)).content[1].text, 'words', 'and so is one from before the machine started')
   await session.remove(id)
   t.strictSame(filesIn(kept), [])
   await session.read((await add('b.gz', gzipSync('more'))).id)

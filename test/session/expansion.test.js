@@ -23,7 +23,9 @@ t.test('a member has the room that the files around it leave', async (t) => {
   const outer = await expand(fileOf(t), 'outer', 1021 * MIB)
   const zip = await zipOf({ fits: Buffer.alloc(2 * MIB), 'too large': Buffer.alloc(4 * MIB) })
   const members = await (await outer.inner('zip', 'zip', bufferBytes(zip)).open()).members()
-  await t.rejects(members.open(members.byPath.get('too large')), { message: /more than 1 GiB/ })
+  await t.rejects(members.open(members.byPath.get('too large')), {
+    message: 'It expands to more than 1 GiB, the limit.',
+  })
   t.equal((await members.open(members.byPath.get('fits'))).size, 2 * MIB)
 })
 

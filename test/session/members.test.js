@@ -136,3 +136,8 @@ t.test('a tar without its end says that it may be cut off', async (t) => {
   t.match(await search(cut, 'absent'), { matches: 0, reason: /may be cut off/ })
   t.notMatch((await read(await tarOf({ a: 'a' }))).reason, /cut off|after its end/)
 })
+
+t.test('a member that is too long for any path is refused', async (t) => {
+  const member = '*/'.repeat(20_000)
+  await t.rejects(read(await zipOf({ a: 'a' }), { member }), { code: 'bad_request', message: /too long/ })
+})
