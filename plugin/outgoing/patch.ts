@@ -133,9 +133,9 @@ async function compare(folder: Folder, base: Base): Promise<[before: Tree, after
 function preamble({ description, patchPrefix }: Base): Buffer {
   const depth = patchPrefix.split('/').length
   const where = patchPrefix
-    ? `Its paths are from the root of the repository. In a copy of ${JSON.stringify(patchPrefix)} alone: git apply -p${depth}\n`
-    : ''
-  return Buffer.from(`Changes since ${description}, for git apply.\n${where}\n`)
+    ? `Its paths are from the root of the repository. In a copy of ${JSON.stringify(patchPrefix)} alone: git apply -p${depth}`
+    : 'If its files lie in a subfolder of a repository, add --directory=SUBFOLDER, or git skips them in silence.'
+  return Buffer.from(`Changes since ${description}, for git apply.\n${where}\n\n`)
 }
 
 /** Copies into `dir` the old and new bytes of each file that the patch holds as binary. */

@@ -2,8 +2,8 @@
 import type { FileHandle } from 'node:fs/promises'
 
 const SECRET_NAME =
-  /(^|\/)((\.env|\.dev\.vars|[^/]*\.tfstate)(\.[^/]*)?|[^/]+\.env|\.netrc|\.pypirc|\.git-credentials|master\.key|\.?credentials\.json)$/i
-const EXAMPLE_NAME = /\.(example|sample|template)$|(^|[/._-])(example|sample|template)\.env$/i
+  /(^|\/)((\.env|\.dev\.vars|[^/]*\.tfstate)([.~_-][^/]*)?|[^/]+\.env|\.netrc|\.pypirc|\.git-credentials|master\.key|\.?credentials\.json)$/i
+const EXAMPLE_NAME = /[._-](example|sample|template)$|(^|[/._-])(example|sample|template)\.env$/i
 const SECRET_FOLDER = /(^|\/)\.(ssh|aws|gnupg)(\/|$)/i
 const PRIVATE_KEY = /^\s*-----BEGIN [A-Z0-9 ]*PRIVATE KEY( BLOCK)?-----/
 const PRIVATE_KEY_BYTES = 128

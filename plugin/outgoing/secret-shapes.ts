@@ -23,6 +23,9 @@ const SHAPES: [kind: string, starts: string, pattern: RegExp][] = [
   ['a password in a URL', '://', /:\/\/[\w.%+-]{0,64}:(?![$*]|(?:pass|password|PASSWORD|secret|x+)@)[\w.%+~!$&*=^-]{4,128}@\w/],
 ]
 
+/** What a leading `\b` stands for: a word's start, also after a JSON or URL escape, or a terminal's colour. */
+const WORD_START = /(?<=\W|\\[nrt]|\\u[\da-fA-F]{4}|%[\da-fA-F]{2}|\[[\d;]{0,20}[mK])/
+
 /** No pattern looks further ahead than this, or further back than LOOK_BACK. */
 const LONGEST_MATCH = 512
 const LOOK_BACK = 64
@@ -43,7 +46,7 @@ const ROW_BY_HASH = new Uint8Array(2 ** 16)
 const PATTERNS = SHAPES.map(([, starts, pattern], index) => {
   for (const start of starts.split(' '))
     ROW_BY_HASH[hashOf(Buffer.from(`${start} `).readInt32BE())] = index + 1
-  return new RegExp(pattern, 'y')
+  return new RegExp(pattern.source.replace(/(?<=^|\|)\\b/g, WORD_START.source), 'y')
 })
 
 /** Holds the text that is being scanned, as bytes, which are quicker to walk than a string. */

@@ -4,8 +4,11 @@ import { chmodSync, linkSync, readdirSync, renameSync, symlinkSync, utimesSync }
 import { dirname, join } from 'node:path'
 import { buffer } from 'node:stream/consumers'
 import t from 'tap'
+import yauzl from 'yauzl'
 import { openPath } from '../../dist/outgoing/file.js'
+import { Folder } from '../../dist/outgoing/folder.js'
 import { describeLeftOut } from '../../dist/outgoing/left-out.js'
+import { ZipWriter } from '../../dist/outgoing/zip.js'
 import { sandbox, until } from '../support/daemon.js'
 import { unzip, writeFiles } from '../support/projects.js'
 
@@ -91,6 +94,23 @@ t.test('a zip that is dropped halfway leaves no file open', async (t) => {
   let seen = 0
   for await (const chunk of (await openPath(path)).chunks()) if ((seen += chunk.length) > 1000) break
   t.ok(await until('the file to be closed', () => descriptors() <= before))
+})
+
+t.test('a zip holds 70,000 files, and one that may take over 4 GiB', async (t) => {
+  const many = new ZipWriter()
+  for (let n = 0; n < 70_000; n++) many.add(`${n}`, 0o100644)
+  t.equal((await yauzl.fromBufferPromise(many.end())).entryCount, 70_000)
+
+  const huge = new ZipWriter()
+  const start = await buffer(huge.addStream('shrunk', 0o100644, 2 ** 32, [Buffer.from('text')]))
+  huge.add('next', 0o100644, Buffer.from('more'))
+  t.strictSame(await unzip(Buffer.concat([start, huge.end()])), { shrunk: 'text', next: 'more' })
+})
+
+t.test('a folder has at most 100,000 entries', async (t) => {
+  const opened = await Folder.at(folder('counted', { a: 'a' }), {})
+  opened.checkCount(100_000)
+  t.throws(() => opened.checkCount(100_001), { code: 'payload_too_large' })
 })
 
 t.test('a file that is named outright goes, and is known for a secret', async (t) => {

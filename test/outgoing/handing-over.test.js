@@ -122,6 +122,8 @@ t.test('several recipients get one message each, or nobody gets any', async (t) 
     message: /nothing was sent.*"davo".*did you mean "dave"/,
   })
   await t.rejects(send(note, { cc: ['anyone@plain'] }), { code: 'unavailable', message: /lacks "files"/ })
+  const crowd = Array.from({ length: 32 }, (_, n) => `agent${n}`)
+  await t.rejects(send(note, { cc: crowd }), { message: /1 to 32 recipients/ })
   await t.rejects(alice.call('reply', { message_id: 'x', text: 'x', cc: ['bob'] }), {
     message: /unknown field cc/,
   })
@@ -243,6 +245,7 @@ t.test(
       { path: 'leaky/ci.log' },
       { path: 'leaky' },
       { name: 'prod.env', text: 'A=1' },
+      { path: 'app/build.sh', name: '.env' },
       { message_id: toCareful.message_id },
     ])
       await t.rejects(careful.call('send', { to: 'bob', text: 'x', attachments: [harmless, entry] }), {

@@ -13,6 +13,7 @@ import {
   rmSync,
   statSync,
   symlinkSync,
+  truncateSync,
   utimesSync,
   writeFileSync,
 } from 'node:fs'
@@ -20,6 +21,8 @@ import { join } from 'node:path'
 import { buffer } from 'node:stream/consumers'
 import t from 'tap'
 import { connect } from '../../dist/client/index.js'
+import { subfolderComment } from '../../dist/outgoing/repository.js'
+import { ZipWriter } from '../../dist/outgoing/zip.js'
 import { sandbox, until } from '../support/daemon.js'
 import { AWS_KEY, PRIVATE_KEY, projects, treeOf, unzip, writeFiles } from '../support/projects.js'
 import { tarOf } from '../support/reading.js'
@@ -94,6 +97,8 @@ t.test('a project is what git sees, as it is on disk', async (t) => {
     'src/a.tmp': '',
     'src/dist/b.js': 'b',
     '.env': 'A=1',
+    '.env-prod': 'A=1',
+    '.env-sample': 'A=',
   })
   symlinkSync('a.js', join(dir, 'link'))
   writeFiles(dir, { 'kept.tar': BACKUP })
@@ -102,6 +107,7 @@ t.test('a project is what git sees, as it is on disk', async (t) => {
   t.equal(ref.name, 'app.zip')
   t.strictSame(await unzip(bytes), {
     '.gitignore': '*.log\n/dist/\n',
+    '.env-sample': 'A=',
     'a.js': 'new',
     'forced.log': 'tracked',
     'src/.gitignore': '!keep.log\n*.tmp\n',
@@ -111,6 +117,7 @@ t.test('a project is what git sees, as it is on disk', async (t) => {
   })
   t.strictSame(leftOut, {
     '.env': 'looks like a secret',
+    '.env-prod': 'looks like a secret',
     'data.bin': 'protected',
     'kept.tar': 'protected',
     link: 'a symlink',
@@ -268,10 +275,35 @@ t.test('what unpacking left out is not taken for deleted', async (t) => {
     '.git/config': 'x',
   })
   const { id, dir } = await unpacked({ name: 'work.tar', data })
-  writeFiles(dir, { 'a.txt': 'b\n' })
-  t.strictSame((await stage({ project: dir, since: id })).text.match(/^diff.*/gm), [
-    'diff --git a/a.txt b/a.txt',
-  ])
+  writeFiles(dir, { 'a.txt': 'b\n', link: 'made again' })
+  const { text, leftOut } = await stage({ project: dir, since: id })
+  t.strictSame(text.match(/^diff.*/gm), ['diff --git a/a.txt b/a.txt'])
+  t.strictSame(leftOut, { link: 'not among the unpacked files' })
+  t.match(text, '--directory=SUBFOLDER')
+})
+
+t.test("a zip's comment can't lead a patch out of the repository", async (t) => {
+  for (const folder of ['../up/', 'a/.git/hooks/']) {
+    const zip = new ZipWriter()
+    zip.add('a', 0o100644, Buffer.from('a'))
+    const { id, dir } = await unpacked({ name: 'a.zip', data: zip.end(subfolderComment(folder)) })
+    t.match((await stage({ project: writeFiles(dir, { a: 'b' }), since: id })).text, 'diff --git a/a b/a')
+  }
+})
+
+t.test('a patch names what git cannot take, follows no symlink, and has a bound', async (t) => {
+  const dir = repository('unfit', { 'src/a.txt': 'a\n' })
+  rmSync(join(dir, 'src'), { recursive: true })
+  symlinkSync(writeFiles(join(box.dir, 'private'), { 'a.txt': 'hidden\n' }), join(dir, 'src'))
+  writeFileSync(Buffer.from(`${dir}/caf\xe9`, 'latin1'), 'x')
+  writeFiles(dir, { '.GIT/config': 'x' })
+  const { text, leftOut } = await stage({ project: dir, since: 'HEAD' })
+  t.strictSame(leftOut, { 'caf\ufffd': 'a name that is not UTF-8', '.GIT/config': "git's own data" })
+  t.match(text, 'diff --git a/src/a.txt b/src/a.txt\ndeleted')
+  t.notMatch(text, 'hidden')
+
+  truncateSync(join(writeFiles(dir, { 'disk.img': '' }), 'disk.img'), 2 ** 30 + 1)
+  await t.rejects(stage({ project: dir, since: 'HEAD' }), { code: 'payload_too_large', detail: /1 GiB/ })
 })
 
 t.test("line ends and modes count as the repository's settings say", async (t) => {
@@ -352,8 +384,8 @@ t.test('no program that the repository names is run, and nothing in it changes',
     readdirSync(dir, { recursive: true }).map((path) => `${path} ${statSync(join(dir, path)).mtimeMs}`)
   const before = stamps()
   // As in a hook.
-  process.env.GIT_INDEX_FILE = join(box.dir, 'no-index')
-  t.teardown(() => delete process.env.GIT_INDEX_FILE)
+  process.env.GIT_DIR = join(box.dir, 'another.git')
+  t.teardown(() => delete process.env.GIT_DIR)
 
   t.strictSame((await stage({ project: dir })).leftOut, {
     'a.psd': FILTERED,
@@ -368,6 +400,26 @@ t.test('no program that the repository names is run, and nothing in it changes',
   await t.rejects(stage({ project: dir, since: `--output=${mark}` }), { detail: /no name of a commit/ })
   t.notOk(existsSync(mark))
   t.strictSame(stamps(), before)
+})
+
+t.test("no filter of the user's own settings, or of a submodule's, is run", async (t) => {
+  const mark = join(box.dir, 'filter-ran')
+  const files = { '.gitattributes': '*.psd filter=mine\n', 'a.psd': 'a' }
+  const dir = repository('outer', files)
+  git(dir, ['submodule', 'add', '-q', repository('inner', files), 'inner'])
+  commit(dir)
+  for (const index of ['.git/index', '.git/modules/inner/index']) utimesSync(join(dir, index), 1, 1)
+  git(join(dir, 'inner'), ['config', 'filter.inner.clean', `touch ${mark}`])
+  git(dir, ['config', '--global', 'filter.mine.clean', `touch ${mark}`])
+  t.teardown(() => rmSync(join(box.dir, '.gitconfig')))
+  writeFiles(dir, {
+    'a.psd': 'b',
+    'inner/a.psd': 'b',
+    'inner/.gitattributes': '* filter=inner\n',
+    'new.txt': 'n',
+  })
+  t.equal((await stage({ project: dir, since: 'HEAD' })).leftOut['a.psd'], FILTERED)
+  t.notOk(existsSync(mark))
 })
 
 t.test('a filter that could not be turned off, and settings outside .git, are refused', async (t) => {
@@ -437,6 +489,19 @@ t.test('a cancel or Ctrl-C ends git, and leaves no temporary folder', async (t) 
     env: { PATH, TMPDIR },
   })
   await stopping(async () => t.equal((await command.stop('SIGINT')).code, 130))
+})
+
+t.test('a cancel ends an upload', async (t) => {
+  const cancel = new AbortController()
+  let chunks = 0
+  async function* data() {
+    for (; chunks < 100; chunks++) {
+      if (chunks === 1) cancel.abort(new Error('cancelled'))
+      yield Buffer.alloc(1000)
+    }
+  }
+  await t.rejects(stage({ name: 'a.bin', data: data() }, { signal: cancel.signal }), { message: 'cancelled' })
+  t.equal(chunks, 1)
 })
 
 t.test('a partial clone fetches nothing', async (t) => {

@@ -10,6 +10,7 @@ const SECRETS = {
   'a private key': [`${KEY}\r`, `{"private_key": "${KEY}\\nMIIE"}`, `${KEY} ${made(64)}`],
   'an AWS key': [
     `key=${AWS},`,
+    ...['\\n', '\\u003d', '%3D', '\x1b[1;31m'].map((escape) => `key${escape}${AWS}`),
     `ASIA${made(16, 'Q7Z2')}`,
     `aws_secret_access_key = ${made(40)}`,
     `AWS_SECRET_ACCESS_KEY="${made(40)}"`,
