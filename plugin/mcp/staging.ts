@@ -38,8 +38,8 @@ function expand(path: string, memoryDir: string): string {
 function unescaped(path: string): string {
   if (!/^file:\//i.test(path)) return path.replace(/\\([^\p{L}\p{N}])/gu, '$1')
   try {
-    // A model leaves ? and # as they stand in the name.
-    return fileURLToPath(path.replace(/[?#]/g, encodeURIComponent))
+    // A model leaves ?, # and % as they stand in the name.
+    return fileURLToPath(path.replace(/[?#]|%(?![\da-f]{2})/gi, encodeURIComponent))
   } catch (error) {
     throw new XmsgError('bad_request', `${path} names no file of this machine: ${messageOf(error)}`)
   }

@@ -25,14 +25,14 @@ export class RawRanges {
     checkOffset(offset, size)
     const utf8 = this.knownUtf8.get(id) ?? (await isUtf8(source))
     this.knownUtf8.set(id, utf8)
-    const page = cutPage(await source.slice(offset, bytesToRead(length)), { offset, length, utf8 })
+    const range = cutPage(await source.slice(offset, bytesToRead(length)), { offset, length, utf8 })
     const encoding = utf8 ? 'utf-8' : 'base64'
     return {
       status: 'ok',
       attachment: { name, size, media_type: mediaType, sha256: id },
-      ...placeOf(offset, page.length, size),
+      ...placeOf(offset, range.length, size),
       encoding,
-      data: page.toString(encoding),
+      data: range.toString(encoding),
     }
   }
 }

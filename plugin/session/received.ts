@@ -52,7 +52,7 @@ async function receivedSource(
     async slice(offset, length) {
       const end = Math.min(offset + length, size)
       const parts: Buffer[] = []
-      // One answer holds at most the daemon's max-body, which may be less than a page.
+      // One answer holds at most the daemon's max-body, which may be less than is wanted.
       for (let at = offset; at < end;) {
         const part = await bytesAt(at, end - at)
         if (part.length === 0) throw new XmsgError('integrity', `the daemon holds only part of "${name}"`)
@@ -117,10 +117,10 @@ export class ReceivedFiles {
   private async *listed(): AsyncGenerator<{ sha256: string; messageId: string }, void> {
     let cursor: string | undefined
     do {
-      const page = await this.client.listAttachments?.({ cursor, limit: cursor ? 1000 : 50 })
-      for (const { attachment, message_id } of page?.attachments ?? [])
+      const listing = await this.client.listAttachments?.({ cursor, limit: cursor ? 1000 : 50 })
+      for (const { attachment, message_id } of listing?.attachments ?? [])
         yield { sha256: attachment.sha256, messageId: message_id }
-      cursor = page?.cursor
+      cursor = listing?.cursor
     } while (cursor !== undefined)
   }
 

@@ -105,7 +105,7 @@ export interface Durable extends Facts {
 }
 
 export interface ReadResult {
-  /** MCP content blocks for the model: `durable` as JSON, then the image or the page. */
+  /** MCP content blocks for the model: `durable` as JSON, then the image or the text. */
   content: ContentBlock[]
   durable: Durable
 }

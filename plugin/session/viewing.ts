@@ -130,7 +130,7 @@ export class Viewing {
           attachment ? saveCall(attachment.id, member) : 'write_attachment, with message_id and index',
       }
       const view = await question.answer(subject, options, settings)
-      // A file that can't be shown is not paged through.
+      // A file that can't be shown is not read again.
       if (view.view !== 'summary') await files.rememberHashes()
       return resultOf(attachment ? { attachment } : { messageId }, view)
     })

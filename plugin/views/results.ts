@@ -1,7 +1,7 @@
 // What the results of all questions have in common.
 import type { PlaceRequest } from './options.js'
 import { findPlace, inForm, type Place } from './places.js'
-import type { Room } from './text/page.js'
+import type { Room } from './text/excerpt.js'
 import { type Node, Unreadable, type ViewedFile } from './tree.js'
 import type { Facts, View, ViewLimits } from './types.js'
 

@@ -57,6 +57,8 @@ export interface Format {
   /** `head` is the file's first 4,100 bytes. Every read asks this of many formats, so it must be quick. */
   recognises(head: Buffer, file: ViewedFile): boolean | Promise<boolean>
   open(file: ViewedFile): Node | Promise<Node>
+  /** True for an archive that is compressed as a whole. Unpacking such a file gives the archive's members. */
+  isBundle?: boolean
   /** For a format that only compresses: the file inside, unopened. */
   decompress?: (file: ViewedFile) => ReturnType<ViewedFile['expand']>
 }

@@ -1,10 +1,9 @@
 // What unpacking a file gives: the files that are safe to write, and why the others are not.
 import { basename, dirname, join } from 'node:path/posix'
 import { FORMATS } from './formats/index.js'
-import { tar } from './formats/tar.js'
 import { listedPath } from './member-paths.js'
 import { findPlace, type Place } from './places.js'
-import { HEAD_BYTES, type Member, type Members, Unreadable, type ViewedFile } from './tree.js'
+import { type Format, HEAD_BYTES, type Member, type Members, Unreadable, type ViewedFile } from './tree.js'
 
 const MAX_NAME_BYTES = 255
 const MAX_PATH_BYTES = 2048
@@ -119,18 +118,18 @@ function repositoryNotes({ files, folders }: ArchiveContents): string[] {
   return [`${where} is a bare git repository. Do not run git in it: its settings may run the sender's code.`]
 }
 
-/** The file inside a compressed one, unless that is a tar. It is not opened, so it may be anything. */
-async function decompressed({ file, isGroup }: Place): Promise<Unpacked | undefined> {
-  const isTar = async (bytes: ViewedFile): Promise<boolean> =>
-    tar.recognises(await bytes.slice(0, HEAD_BYTES), bytes)
-  if (isGroup || (await isTar(file))) return undefined
+/** Only these formats are asked, since the others may fail on a file that is merely to be written out. */
+async function packingOf(file: ViewedFile): Promise<Format | undefined> {
   const head = await file.slice(0, HEAD_BYTES)
-  for (const format of FORMATS) {
-    if (!format.decompress || !(await format.recognises(head, file))) continue
-    const inner = await format.decompress(file)
-    return (await isTar(inner.file)) ? undefined : inner
-  }
+  for (const format of FORMATS)
+    if ((format.isBundle || format.decompress) && (await format.recognises(head, file))) return format
   return undefined
+}
+
+/** The file inside a compressed one, unless that is a bundle. It is not opened, so it may be anything. */
+async function decompressed({ file, isGroup }: Place): Promise<Unpacked | undefined> {
+  const inner = isGroup ? undefined : await (await packingOf(file))?.decompress?.(file)
+  return inner && !(await packingOf(inner.file))?.isBundle ? inner : undefined
 }
 
 /** `member` names a folder, a glob, or an archive inside this one. Throws `Unreadable`. */

@@ -50,11 +50,13 @@ t.test("a path may have a shell's escapes or be a URL, unless a file has that ve
   write('my notes (#2) é.txt', 'meant')
   write('a\\ b.txt', 'literal')
   write('a b.txt', 'not meant')
+  write('100%.txt', 'all')
   for (const [path, text] of [
     ['my\\ notes\\ \\(\\#2\\)\\ é.txt', 'meant'],
     ['"~/my\\ notes\\ (#2)\\ é.txt"', 'meant'],
     [`file://${box.dir}/my%20notes%20(%232)%20%C3%A9.txt`, 'meant'],
     [`file://localhost${box.dir}/my notes (#2) é.txt`, 'meant'],
+    [`file://${box.dir}/100%.txt`, 'all'],
     ['a\\ b.txt', 'literal'],
   ]) {
     const { message_id } = await send({ path })

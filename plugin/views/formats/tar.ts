@@ -11,6 +11,7 @@ function isTarHeader(head: Buffer): boolean {
 
 export const tar: Format = {
   name: 'tar',
+  isBundle: true,
   recognises: isTarHeader,
   open: (file) =>
     archiveNode('tar', file, async () => (await import('./archives/list-tar.js')).listTar(file)),

@@ -1,6 +1,6 @@
 // Fills a room with the lines of a log that weigh most, and that do not repeat each other.
 import { cutToBytes } from '../../utilities/utf8.js'
-import type { Room } from '../text/page.js'
+import type { Room } from '../text/excerpt.js'
 import type { LogLine, Shape } from './digest.js'
 import { troubleAt } from './trouble.js'
 import type { Weights } from './weights.js'

@@ -6,7 +6,7 @@ import { roomIn } from '../results.js'
 import type { Section } from '../tree.js'
 import type { ViewLimits } from '../types.js'
 import { joinLines, ResultLines } from './lines.js'
-import type { Room } from './page.js'
+import type { Room } from './excerpt.js'
 
 const BRIEF_BYTES = 7000
 /** For the line that says how many entries were left out. */

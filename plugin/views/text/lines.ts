@@ -2,7 +2,7 @@
 import { XmsgError } from '../../wire/errors.js'
 import type { Text } from '../tree.js'
 import type { LineMarks } from './line-marks.js'
-import type { Room } from './page.js'
+import type { Room } from './excerpt.js'
 import { type Run, runsOf } from './runs.js'
 
 const MAX_WIDTH = 2000

@@ -1,7 +1,7 @@
 // A file's own bytes as text: whether they are text at all, and how its lines end.
 import { HEAD_BYTES, type Node, type Text, type TextRequest, Unreadable } from '../tree.js'
 import type { LineMarks } from './line-marks.js'
-import { faultAt } from './page.js'
+import { faultAt } from './excerpt.js'
 
 async function hasLineFeed({ bytes, encoding }: Text): Promise<boolean> {
   if (encoding.firstLineEnd(await bytes.slice(0, HEAD_BYTES)) > 0) return true

@@ -2,7 +2,7 @@
 import type { Format, Node } from '../../tree.js'
 import { Helper } from '../../helper/index.js'
 import { UTF_8 } from '../../text/encoding.js'
-import { faultAt } from '../../text/page.js'
+import { faultAt } from '../../text/excerpt.js'
 
 /**
  * How each format begins. Only these reach the decoder, which would also render SVG. The file-type package can't be

@@ -1,5 +1,5 @@
 // JSON and JSON Lines are read as plain text.
-import { readPage } from '../../text/page.js'
+import { readExcerpt } from '../../text/excerpt.js'
 import type { Format, Survey, Text, ViewedFile } from '../../tree.js'
 import { tablesOfText, textOfHead } from '../plain-text.js'
 import { surveyedNode, surveyInHelper } from '../surveyed.js'
@@ -15,7 +15,7 @@ const LOG_KEY =
 
 /** JSON Lines have no survey: they are a table, or a log. */
 async function survey(file: ViewedFile, text: Text): Promise<Survey> {
-  const { text: start } = await readPage(text, 0, { bytes: 64_000, lines: 5 })
+  const { text: start } = await readExcerpt(text, 0, { bytes: 64_000, lines: 5 })
   const isLines = /\.(jsonl|ndjson)$/i.test(file.name) || /^\s*\{.*\}\s*\n\s*\{/.test(start)
   const isNamedLog = /\.log$/i.test(file.name)
   if (!isLines) return { isLog: isNamedLog, ...(await surveyInHelper(SURVEY, file, text)) }

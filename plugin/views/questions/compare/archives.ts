@@ -4,7 +4,14 @@ import { reasonOf } from '../../advice.js'
 import { listedPath } from '../../member-paths.js'
 import { topFolder } from '../../top-folder.js'
 import { type Member, type Members, type Node, Unreadable } from '../../tree.js'
-import { type Comparison, haveSameBytes, inOlder, pageOf, type Request, type Version } from './comparison.js'
+import {
+  type Comparison,
+  haveSameBytes,
+  inOlder,
+  excerptOf,
+  type Request,
+  type Version,
+} from './comparison.js'
 
 /** With fewer members than this, two archives are listed even if they share none. */
 const FEW_MEMBERS = 20
@@ -109,9 +116,9 @@ export async function compareArchives(newer: Version, older: Version, request: R
   const counts = Object.entries(lists).flatMap(([verb, { length }]) =>
     length > 0 ? [`${length} ${verb}`] : [],
   )
-  const { text, reason, ...page } = await pageOf(lines.slice(request.offset), lines.length, request)
+  const { text, reason, ...range } = await excerptOf(lines.slice(request.offset), lines.length, request)
   return {
-    ...page,
+    ...range,
     changes: lines.length,
     ...reasonOf(
       `Members: ${counts.join(', ')}. Call again with member: PATH for its diff.`,

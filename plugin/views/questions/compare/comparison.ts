@@ -6,7 +6,7 @@ import type { ViewSettings } from '../../results.js'
 import type { Encoding } from '../../text/encoding.js'
 import { fitted } from '../../text/layout.js'
 import { ResultLines } from '../../text/lines.js'
-import type { Room } from '../../text/page.js'
+import type { Room } from '../../text/excerpt.js'
 import { textByLines } from '../../text/plain.js'
 import { type Bytes, type Node, type Text, Unreadable } from '../../tree.js'
 import type { View } from '../../types.js'
@@ -60,8 +60,8 @@ export async function haveSameBytes(one: Bytes, other: Bytes): Promise<boolean> 
   return true
 }
 
-/** A page of an answer that has `total` lines. `lines` begins at the request's offset. */
-export async function pageOf(
+/** An excerpt of an answer that has `total` lines. `lines` begins at the request's offset. */
+export async function excerptOf(
   lines: AsyncIterable<string> | string[],
   total: number,
   { offset, room }: Request,

@@ -8,7 +8,7 @@ import {
   type Comparison,
   haveSameBytes,
   inOlder,
-  pageOf,
+  excerptOf,
   type Request,
   textsOf,
   type Version,
@@ -65,7 +65,7 @@ function keepsNothing({ starts, hashes }: Lines, hunks: Hunk[]): boolean {
   return true
 }
 
-/** Whether most of the lines that a page of the diff removes come back with only other times and ids, or have a time at all. */
+/** Whether most of the lines that an excerpt of the diff removes come back with only other times and ids, or have a time at all. */
 function isMostlyNoise(diff: string): boolean {
   const marked = (mark: string): string[] =>
     diff.split('\n').flatMap((line) => (line.startsWith(mark) ? [line.slice(1)] : []))
@@ -120,9 +120,9 @@ export async function compareTexts(newer: Version, older: Version, request: Requ
     await placesIn(newer.node, newLines),
     request.room.bytes,
   )
-  const { text, reason, ...page } = await pageOf(diff.lines(hunks, request.offset), total, request)
+  const { text, reason, ...range } = await excerptOf(diff.lines(hunks, request.offset), total, request)
   return {
-    ...page,
+    ...range,
     changes: hunks.length,
     ...reasonOf(
       reason,

@@ -5,7 +5,7 @@ import { parsePlace, type PlaceRequest } from '../../options.js'
 import type { NumberedFile, Subject } from '../../question.js'
 import { type Opened, viewAt, type ViewSettings } from '../../results.js'
 import { briefRoom, clipped, type Draft, fits, fitted, roomAfter, shareOf } from '../../text/layout.js'
-import { readPage, type Room } from '../../text/page.js'
+import { readExcerpt, type Room } from '../../text/excerpt.js'
 import { checkIsText, textByLines } from '../../text/plain.js'
 import { type Node, Unreadable, type ViewedFile } from '../../tree.js'
 import type { View } from '../../types.js'
@@ -30,7 +30,7 @@ async function wholeText(
   if (text.bytes.size === text.start)
     throw new Unreadable(node.kind === 'text' ? 'The file is empty.' : 'It has no text.')
   if (text.bytes.size - text.start > room.bytes * text.encoding.unitBytes) return undefined
-  const page = await readPage(text, 0, room)
+  const page = await readExcerpt(text, 0, room)
   if (page.next !== undefined) return undefined
   return {
     lines: [page.text],

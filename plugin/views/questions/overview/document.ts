@@ -2,7 +2,7 @@
 import { scannedPages } from '../../advice.js'
 import type { ViewSettings } from '../../results.js'
 import { clipped, counted, type Draft, fits, layOut, roomAfter, shareOf } from '../../text/layout.js'
-import { readPage, type Room } from '../../text/page.js'
+import { readExcerpt, type Room } from '../../text/excerpt.js'
 import { runsOf } from '../../text/runs.js'
 import type { Heading, Node, Text } from '../../tree.js'
 
@@ -45,7 +45,9 @@ async function pageStarts(pages: Node[]): Promise<Heading[]> {
   const starts: string[][] = []
   for (const page of pages) {
     const text = await page.text!()
-    const start = text.isPlaceholder ? '' : (await readPage({ ...text, headed: false }, 0, PAGE_START)).text
+    const start = text.isPlaceholder
+      ? ''
+      : (await readExcerpt({ ...text, headed: false }, 0, PAGE_START)).text
     starts.push(start.split('\n').filter((line) => /\p{L}/u.test(line)))
   }
   const withoutNumbers = (line: string): string => line.replace(/\d+/g, '')

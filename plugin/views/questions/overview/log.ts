@@ -5,7 +5,7 @@ import { Selection, shortened } from '../../logs/selection.js'
 import { endsARun } from '../../logs/trouble.js'
 import { rarityWeights, troubleWeights } from '../../logs/weights.js'
 import { counted, type Draft, roomAfter } from '../../text/layout.js'
-import type { Room } from '../../text/page.js'
+import type { Room } from '../../text/excerpt.js'
 import type { Text } from '../../tree.js'
 
 const [FIRST_LINES, LAST_LINES, COMMON_SHAPES] = [1, 3, 4]

@@ -2,7 +2,7 @@
 import type { Opened } from '../../results.js'
 import { databaseOf, notesOn, tableLines } from '../../tables/index.js'
 import { clipped, type Draft, layOut } from '../../text/layout.js'
-import type { Room } from '../../text/page.js'
+import type { Room } from '../../text/excerpt.js'
 import { type Node, type Section, type Table, type TextRequest, Unreadable } from '../../tree.js'
 
 const MAX_COLUMNS_BYTES = 2500

@@ -1,4 +1,4 @@
-// A page of a statement's result, or a description of a file's tables.
+// Some rows of a statement's result, or a description of a file's tables.
 import { checkCount, checkText } from '../../../argument-checks.js'
 import { cutToBytes } from '../../../utilities/utf8.js'
 import { XmsgError } from '../../../wire/errors.js'
@@ -10,7 +10,7 @@ import { databaseOf, notesOn, tableLine, tableLines } from '../../tables/index.j
 import { resultLines } from '../../tables/result-file.js'
 import { counted } from '../../text/layout.js'
 import { countOf } from '../../text/encoding.js'
-import type { Room } from '../../text/page.js'
+import type { Room } from '../../text/excerpt.js'
 import { type Database, type Node, type Table, Unreadable } from '../../tree.js'
 import type { View } from '../../types.js'
 import type { QueryFacts, QueryOptions } from './index.js'
@@ -67,20 +67,20 @@ async function fill(
   entries: AsyncIterable<string> | Iterable<string>,
   room: Room,
 ): Promise<{ text: string; count: number; isCut: boolean }> {
-  const page = { text: '', count: 0, isCut: false }
+  const shown = { text: '', count: 0, isCut: false }
   let [bytes, lines] = [0, 0]
   for await (const entry of entries) {
     bytes += Buffer.byteLength(entry) + 1
     lines += countOf('\n', entry) + 1
     if (bytes > room.bytes || lines > room.lines) {
-      if (page.count > 0) break
+      if (shown.count > 0) break
       const start = cutToBytes(entry, Math.max(0, room.bytes - 4)).split('\n', Math.max(1, room.lines))
       return { text: `${start.join('\n')}…\n`, count: 1, isCut: true }
     }
-    page.text += `${entry}\n`
-    page.count++
+    shown.text += `${entry}\n`
+    shown.count++
   }
-  return page
+  return shown
 }
 
 function checkNotPastEnd(offset: number, count: number, noun: string): void {
@@ -125,25 +125,25 @@ async function run(database: Database, sql: string, offset: number, room: Room):
   checkNotPastEnd(offset, rows, 'row')
   const lines = resultLines(path, offset)
   const header = await fill([(await lines.next()).value!], { ...room, bytes: room.bytes / 2 })
-  const page = await fill(lines, {
+  const shown = await fill(lines, {
     bytes: room.bytes - Buffer.byteLength(header.text + notes),
     lines: room.lines - countOf('\n', header.text),
   })
-  const end = offset + page.count
+  const end = offset + shown.count
   return {
     view: 'text',
     rows,
     offset,
     ...(end < keptRows && { next: end }),
     ...reasonOf(
-      (header.isCut || page.isCut) &&
+      (header.isCut || shown.isCut) &&
         'A line is cut at …: select fewer columns, or parts of a value with substr.',
       end < keptRows && `More rows follow: call again with the same sql and offset ${end}.`,
       keptRows < rows &&
         `Only the first ${keptRows} rows are kept for paging; for later ones, put OFFSET in the sql.`,
       notes,
     ),
-    block: { type: 'text', text: header.text + page.text },
+    block: { type: 'text', text: header.text + shown.text },
   }
 }
 

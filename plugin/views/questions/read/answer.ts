@@ -19,7 +19,7 @@ import { type Opened, roomIn, viewAt, type ViewSettings } from '../../results.js
 import { UTF_8 } from '../../text/encoding.js'
 import { LineMarks } from '../../text/line-marks.js'
 import { readLines, readTail } from '../../text/lines.js'
-import { readPage, type Room } from '../../text/page.js'
+import { readExcerpt, type Room } from '../../text/excerpt.js'
 import { checkIsText, withLineEnds } from '../../text/plain.js'
 import { type Node, type Text, type TextRequest, Unreadable } from '../../tree.js'
 import type { View } from '../../types.js'
@@ -93,7 +93,7 @@ async function offsetView(
   settings: ViewSettings,
 ): Promise<View> {
   const { offset = 0 } = request
-  const { text: shown, faults, ...range } = await readPage(text, offset, room)
+  const { text: shown, faults, ...range } = await readExcerpt(text, offset, room)
   // A full result without a fault needs no second look.
   if (faults > 0 || request.length) await checkIsText(text, Math.max(offset, text.start))
   const isLong = range.next !== undefined

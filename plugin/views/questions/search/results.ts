@@ -1,6 +1,6 @@
 // Lays out matching lines as `grep -n` does, under headings that name their place.
 import { Cautions, joinLines, ResultLines, showWithin } from '../../text/lines.js'
-import type { Room } from '../../text/page.js'
+import type { Room } from '../../text/excerpt.js'
 import type { Run } from '../../text/runs.js'
 import { lastState, type Line, showLine, windowIn } from '../../text/shown-line.js'
 import type { Cursor, Position } from './resume.js'

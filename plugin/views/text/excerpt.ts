@@ -1,11 +1,11 @@
-// A page of a text, by its byte offset.
+// An excerpt of a text, by its byte offset.
 import { isContinuation, MAX_CHARACTER_BYTES } from '../../utilities/utf8.js'
 import { bytesToRead, checkOffset, cutPage, insideCharacter, placeOf } from '../../wire/paging.js'
 import type { Text } from '../tree.js'
 
 /** Bytes count as text while fewer than this share of their characters are invalid or NUL. */
 const MAX_FAULT_SHARE = 0.01
-/** A shorter page is judged by this much, so that `length` does not decide whether a file is text. */
+/** A shorter excerpt is judged by this much, so that `length` does not decide whether a file is text. */
 const JUDGED_BYTES = 32_000
 
 /** How much text a result has room for. */
@@ -14,7 +14,7 @@ export interface Room {
   lines: number
 }
 
-export interface Page {
+export interface Excerpt {
   text: string
   offset: number
   length: number
@@ -42,7 +42,7 @@ export async function faultAt(text: Text, offset: number): Promise<'nul' | 'inva
   return decoded.includes('\0') ? 'nul' : 'invalid'
 }
 
-/** A stray byte of another encoding looks like the inside of a character, but may start a page. */
+/** A stray byte of another encoding looks like the inside of a character, but may start an excerpt. */
 async function isInsideCharacter({ bytes, encoding }: Text, offset: number, read: Buffer): Promise<boolean> {
   if (offset % encoding.unitBytes !== 0) return true
   const suspect =
@@ -65,7 +65,7 @@ function firstLines(text: string, count: number): string {
   return text.slice(0, end)
 }
 
-export async function readPage(text: Text, offset: number, room: Room): Promise<Page> {
+export async function readExcerpt(text: Text, offset: number, room: Room): Promise<Excerpt> {
   const { bytes, encoding } = text
   checkOffset(offset, bytes.size)
   const start = text.headed ? offset : Math.max(offset, text.start)
