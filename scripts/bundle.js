@@ -16,7 +16,7 @@ const AS_COMMON_JS = {
 /** The packages that most runs need. Each becomes one file too, with its licence. Others are loaded as usual. */
 const PACKED = ['commander', 'mime']
 /** main.ts does not use the bundle for a command that may need these. */
-const LEFT_OUT = ['../session/session.js', './patch.js', './forwarding.js']
+const LEFT_OUT = ['../../session/session.js', './patch.js', './forwarding.js']
 const packedImports = new Set()
 
 const packageOf = (specifier) => specifier.split('/')[0]

@@ -2,7 +2,7 @@
 import { constants } from 'node:os'
 import { type Command, Option } from 'commander'
 import { hasCode } from '../client/errors.js'
-import { sessionFromEnvironment } from '../client/session-variables.js'
+import { sessionFromEnvironment } from '../client/identity/session-variables.js'
 import type { Client, ConnectOptions } from '../client/types.js'
 import { defaultStateDir } from '../platform/locations.js'
 import { XmsgError } from '../wire/errors.js'
@@ -101,7 +101,7 @@ export function formatTime(seconds: number | undefined): string {
 }
 
 async function connectOptions({ as, session, stateDir }: CallerOptions): Promise<ConnectOptions> {
-  const { chooseIdentity } = await import('../client/own-address.js')
+  const { chooseIdentity } = await import('../client/identity/own-address.js')
   const options = await chooseIdentity({
     as: as || undefined,
     session: session ?? sessionFromEnvironment(),
@@ -117,7 +117,7 @@ async function connectOptions({ as, session, stateDir }: CallerOptions): Promise
 }
 
 async function forgetLabel(client: Client, label: string, stateDir: string | undefined): Promise<void> {
-  const { releaseIdle } = await import('../client/saved-addresses.js')
+  const { releaseIdle } = await import('../client/identity/saved-addresses.js')
   await client.close()
   await releaseIdle(label, stateDir).catch(ignore)
 }
@@ -132,7 +132,7 @@ export async function withClient(
     import('../client/client.js'),
     connectOptions(options),
   ])
-  const { hasIdentityFile } = await import('../client/identity-file.js')
+  const { hasIdentityFile } = await import('../client/identity/identity-file.js')
   const { as, identityKey, stateDir = defaultStateDir() } = identity
   const isNewLabel = as !== undefined && as === identityKey && !(await hasIdentityFile(stateDir, as))
   const client = await openClient({

@@ -1,7 +1,7 @@
 // A mistyped --as registers a new address, which is a party to nothing.
 import { distance } from 'fastest-levenshtein'
-import { identityKeys } from '../client/identity-file.js'
-import { SessionLabels, sessionOfKey } from '../client/session-labels.js'
+import { identityKeys } from '../client/identity/identity-file.js'
+import { SessionLabels, sessionOfKey } from '../client/identity/session-labels.js'
 import { defaultStateDir } from '../platform/locations.js'
 
 const MAX_NAMED = 3

@@ -2,7 +2,7 @@
 import { readFile } from 'node:fs/promises'
 import { existsSync, realpathSync } from 'node:fs'
 import { hasCode } from '../client/errors.js'
-import { FrameConnection } from '../client/frame-connection.js'
+import { FrameConnection } from '../client/transports/frame-connection.js'
 import { findSockets } from '../platform/find-daemon.js'
 import { ownerSecretPath } from '../platform/locations.js'
 import { messageOf } from '../utilities/thrown.js'

@@ -1,5 +1,5 @@
 // `session prune`: removes idle sessions, with the addresses that MCP servers made for them.
-import { forgetOwnAddress, listOwnAddresses } from '../client/own-address.js'
+import { forgetOwnAddress, listOwnAddresses } from '../client/identity/own-address.js'
 import { storedSessions } from '../session/all-sessions.js'
 import { createSession } from '../session/session.js'
 import { toXmsgError, XmsgError } from '../wire/errors.js'

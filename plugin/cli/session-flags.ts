@@ -1,6 +1,6 @@
 // The flags that `mcp` and `session` share.
 import { type Command, InvalidArgumentError, Option } from 'commander'
-import { sessionFromEnvironment } from '../client/session-variables.js'
+import { sessionFromEnvironment } from '../client/identity/session-variables.js'
 import { checkSessionId } from '../session/arguments.js'
 import { DEFAULT_KUBO_API, parseGrant } from '../session/ipfs.js'
 import type { SessionOptions } from '../session/types.js'

@@ -1,16 +1,16 @@
 import { randomUUID } from 'node:crypto'
 import { findSockets } from '../platform/find-daemon.js'
 import type * as wire from '../wire/types.js'
-import { Arrivals } from './arrivals.js'
-import { Channel } from './channel.js'
-import type { ClientFiles } from './files.js'
-import { Inbox } from './messages.js'
-import { identify, resume } from './presence.js'
-import { SocketTransport } from './socket-transport.js'
-import { tokenAccess } from './token-access.js'
-import { type ActionFrame, type Transport, withoutStatus } from './transport.js'
+import { Arrivals } from './files/arrivals.js'
+import { Channel } from './channel/channel.js'
+import type { ClientFiles } from './files/files.js'
+import { Inbox } from './messages/messages.js'
+import { identify, resume } from './identity/presence.js'
+import { SocketTransport } from './transports/socket-transport.js'
+import { tokenAccess } from './transports/token-access.js'
+import { type ActionFrame, type Transport, withoutStatus } from './transports/transport.js'
 import type { Client, ConnectOptions, Content, Feature, Identity } from './types.js'
-import { MAX_WAIT_SECONDS } from './waiting.js'
+import { MAX_WAIT_SECONDS } from './channel/waiting.js'
 
 /** A node's first pairing renames it under its clients, and other nodes know it only by the new name. */
 function followRenaming(identity: Identity, { nodes: [own] }: Pick<wire.ListAnswer, 'nodes'>): void {
@@ -41,7 +41,7 @@ export function clientOver(channel: Channel, options: ConnectOptions = {}): Clie
   }
 
   async function files(): Promise<ClientFiles> {
-    return new (await import('./files.js')).ClientFiles(client, channel, options)
+    return new (await import('./files/files.js')).ClientFiles(client, channel, options)
   }
 
   async function sendOne(to: string, content: Content): Promise<wire.SendResult> {
@@ -101,7 +101,7 @@ export function clientOver(channel: Channel, options: ConnectOptions = {}): Clie
     extract: async (...given) => (await files()).extract(...given),
     async send({ to, cc, ...content }) {
       if (!Array.isArray(to) && !cc?.length) return sendOne(to, content)
-      const { recipientsOf, sendToAll } = await import('./recipients.js')
+      const { recipientsOf, sendToAll } = await import('./messages/recipients.js')
       return sendToAll(channel, recipientsOf(to, cc), content, sendOne)
     },
     async reply({ messageId, ...content }) {
@@ -137,8 +137,8 @@ export function clientOver(channel: Channel, options: ConnectOptions = {}): Clie
     },
 
     readAttachment: async (file) =>
-      (await import('./download.js')).readPage({ channel, arrivals }, file, file),
-    download: async (file) => (await import('./download.js')).download({ channel, arrivals }, file),
+      (await import('./files/download.js')).readPage({ channel, arrivals }, file, file),
+    download: async (file) => (await import('./files/download.js')).download({ channel, arrivals }, file),
     async listAttachments({ messageId, limit, cursor, details, outcomes } = {}) {
       const frame = { action: 'list_attachments', message_id: messageId, limit, cursor }
       return callAddition<wire.ListAttachmentsAnswer>('listing', {
@@ -164,7 +164,7 @@ export function clientOver(channel: Channel, options: ConnectOptions = {}): Clie
 async function openChannel(options: ConnectOptions): Promise<Channel> {
   const access = tokenAccess(options)
   if (access) {
-    const { TokenTransport } = await import('./token-transport.js')
+    const { TokenTransport } = await import('./transports/token-transport.js')
     const open = (): Promise<Transport> => TokenTransport.open(access, options.sockets)
     return new Channel(await open(), options.reconnect ? open : undefined)
   }

@@ -1,6 +1,6 @@
 import pLimit, { type LimitFunction } from 'p-limit'
 import { DaemonLink } from '../client/link.js'
-import { chooseIdentity } from '../client/own-address.js'
+import { chooseIdentity } from '../client/identity/own-address.js'
 import type { ConnectOptions } from '../client/types.js'
 import type { PathPolicy } from '../outgoing/guard.js'
 import type { StageOptions } from '../outgoing/stage.js'

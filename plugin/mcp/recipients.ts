@@ -1,6 +1,6 @@
 // What the tools tell a model about whom it can write to.
 import { distance } from 'fastest-levenshtein'
-import { PARKED_WITHIN_SECONDS } from '../client/held.js'
+import { PARKED_WITHIN_SECONDS } from '../client/messages/held.js'
 import type { Client } from '../client/types.js'
 import type { Recipient } from '../wire/types.js'
 

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto'
 import { readdirSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
-import { chooseIdentity, forgetOwnAddress, listOwnAddresses } from '../../dist/client/own-address.js'
+import { chooseIdentity, forgetOwnAddress, listOwnAddresses } from '../../dist/client/identity/own-address.js'
 import { site } from '../client/transports.js'
 import { jsonLines } from '../support/commands.js'
 

@@ -1,6 +1,6 @@
 import { readdirSync } from 'node:fs'
 import t from 'tap'
-import { refsInEnvelope } from '../../dist/client/messages.js'
+import { refsInEnvelope } from '../../dist/client/messages/messages.js'
 import { until } from '../support/daemon.js'
 import { overEachTransport, take } from './transports.js'
 

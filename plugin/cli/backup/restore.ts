@@ -12,7 +12,7 @@ import {
 import { mkdir, open, symlink } from 'node:fs/promises'
 import { basename, dirname, join } from 'node:path'
 import Sqlite from 'better-sqlite3'
-import { FrameConnection } from '../../client/frame-connection.js'
+import { FrameConnection } from '../../client/transports/frame-connection.js'
 import { takeLock } from '../../host/database/open.js'
 import { readVersions } from '../../host/database/versions.js'
 import { findSockets } from '../../platform/find-daemon.js'

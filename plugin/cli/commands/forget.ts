@@ -10,8 +10,8 @@ export function define(program: Command): void {
   stateOptions(command).action(async (label: string, options: CallerOptions) => {
     refuseToken('release an address')
     const [{ keyOfLabel }, { release }] = await Promise.all([
-      import('../../client/own-address.js'),
-      import('../../client/saved-addresses.js'),
+      import('../../client/identity/own-address.js'),
+      import('../../client/identity/saved-addresses.js'),
     ])
     const address = await release(await keyOfLabel(label, options.stateDir), options.stateDir)
     if (address === undefined) {

@@ -1,5 +1,5 @@
 import type { Command } from 'commander'
-import { isUndelivered } from '../../client/held.js'
+import { isUndelivered } from '../../client/messages/held.js'
 import type { Client } from '../../client/types.js'
 import type { ListedAttachment } from '../../wire/types.js'
 import { callerOptions, type CallerOptions, formatTime, report, table, withClient } from '../caller.js'

@@ -1,5 +1,5 @@
 import type { Command } from 'commander'
-import { ifHeld } from '../../client/held.js'
+import { ifHeld } from '../../client/messages/held.js'
 import { outgoingOptions, withContent } from '../outgoing.js'
 
 export function define(program: Command): void {

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import type { Command } from 'commander'
 import { hasCode } from '../../client/errors.js'
-import { withHeld } from '../../client/held.js'
+import { withHeld } from '../../client/messages/held.js'
 import type { Client, Content } from '../../client/types.js'
 import { XmsgError } from '../../wire/errors.js'
 import { warn } from '../caller.js'

@@ -24,7 +24,7 @@ async function withSession(
   const [{ createSession }, { DaemonLink }, { chooseIdentity }] = await Promise.all([
     import('../../session/session.js'),
     import('../../client/link.js'),
-    import('../../client/own-address.js'),
+    import('../../client/identity/own-address.js'),
   ])
   const { as, stateDir } = flags
   const link = new DaemonLink(async () => ({

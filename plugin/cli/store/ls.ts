@@ -1,6 +1,6 @@
 import type { Database } from 'better-sqlite3'
 import { type ListedItemFile, type ListedStaging, storedFiles } from '../../attachments/store/listing.js'
-import { isUndelivered } from '../../client/held.js'
+import { isUndelivered } from '../../client/messages/held.js'
 import type { Party } from '../../host/parties.js'
 import type { Ref } from '../../wire/types.js'
 import { oneLine, printable, printPieces } from '../terminal.js'

@@ -1,5 +1,5 @@
 import { hasCode } from '../../client/errors.js'
-import { ifHeld, withHeld } from '../../client/held.js'
+import { ifHeld, withHeld } from '../../client/messages/held.js'
 import type { Client } from '../../client/types.js'
 import type { StagedFile } from '../../outgoing/stage.js'
 import { XmsgError } from '../../wire/errors.js'

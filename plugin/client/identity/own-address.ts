@@ -1,10 +1,10 @@
 // Decides who a command or an MCP server is, so that one agent has one address in its tools and in its shell.
-import { defaultStateDir } from '../platform/locations.js'
-import { XmsgError } from '../wire/errors.js'
+import { defaultStateDir } from '../../platform/locations.js'
+import { XmsgError } from '../../wire/errors.js'
 import { hasIdentityFile } from './identity-file.js'
 import { identityKeyOf, labelFor, SessionLabels } from './session-labels.js'
-import { tokenAccess } from './token-access.js'
-import type { ConnectOptions } from './types.js'
+import { tokenAccess } from '../transports/token-access.js'
+import type { ConnectOptions } from '../types.js'
 
 export interface CallerFacts {
   as?: string

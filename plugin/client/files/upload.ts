@@ -1,13 +1,13 @@
 import { createHash } from 'node:crypto'
-import type { Upload } from '../outgoing/stage.js'
-import { XmsgError } from '../wire/errors.js'
-import { inferMediaType } from '../wire/infer-media-type.js'
-import { normaliseMediaType } from '../wire/media-types.js'
-import type { AttachAnswer, Ref } from '../wire/types.js'
-import type { Channel } from './channel.js'
-import { hasCode } from './errors.js'
-import { jsonOf } from './http-json.js'
-import type { Transport } from './transport.js'
+import type { Upload } from '../../outgoing/stage.js'
+import { XmsgError } from '../../wire/errors.js'
+import { inferMediaType } from '../../wire/infer-media-type.js'
+import { normaliseMediaType } from '../../wire/media-types.js'
+import type { AttachAnswer, Ref } from '../../wire/types.js'
+import type { Channel } from '../channel/channel.js'
+import { hasCode } from '../errors.js'
+import { jsonOf } from '../transports/http-json.js'
+import type { Transport } from '../transports/transport.js'
 
 const MAX_FRAME_FILE_BYTES = 256 * 1024
 /** An upload may have to wait for its turn at the daemon, or for a slow link to drain. */

@@ -1,13 +1,13 @@
 import { createHash } from 'node:crypto'
 import { Readable } from 'node:stream'
-import { MAX_CHARACTER_BYTES } from '../utilities/utf8.js'
-import { XmsgError } from '../wire/errors.js'
-import { readFromAnyByte } from '../wire/paging.js'
-import type { Range, Ref } from '../wire/types.js'
+import { MAX_CHARACTER_BYTES } from '../../utilities/utf8.js'
+import { XmsgError } from '../../wire/errors.js'
+import { readFromAnyByte } from '../../wire/paging.js'
+import type { Range, Ref } from '../../wire/types.js'
 import type { Arrivals, FileFields } from './arrivals.js'
-import type { Channel } from './channel.js'
-import { filePath } from './routes.js'
-import type { Download, FileAddress } from './types.js'
+import type { Channel } from '../channel/channel.js'
+import { filePath } from '../transports/routes.js'
+import type { Download, FileAddress } from '../types.js'
 
 /** Up to here, a few pages are quicker than a request of their own on http.sock. */
 const MAX_PAGED_BYTES = 1024 * 1024

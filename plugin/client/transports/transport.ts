@@ -1,6 +1,6 @@
 import type { IncomingMessage } from 'node:http'
-import type { SessionDelivery } from '../wire/types.js'
-import type { Identity } from './types.js'
+import type { SessionDelivery } from '../../wire/types.js'
+import type { Identity } from '../types.js'
 
 /** A request, as agent.sock takes it. */
 export type ActionFrame = { action: string; wait?: number } & Record<string, unknown>

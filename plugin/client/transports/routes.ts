@@ -1,5 +1,5 @@
 // The HTTP route that does the job of each action of agent.sock.
-import { XmsgError } from '../wire/errors.js'
+import { XmsgError } from '../../wire/errors.js'
 import type { ActionFrame, HttpRequest } from './transport.js'
 
 type Fields = Record<string, unknown>

@@ -1,15 +1,15 @@
 import type { IncomingMessage } from 'node:http'
 import { setImmediate as nextTurn } from 'node:timers/promises'
-import type { SocketPaths } from '../platform/locations.js'
-import { XmsgError } from '../wire/errors.js'
-import type { PollTimeout, SessionDelivery } from '../wire/types.js'
-import { hasCode } from './errors.js'
+import type { SocketPaths } from '../../platform/locations.js'
+import { XmsgError } from '../../wire/errors.js'
+import type { PollTimeout, SessionDelivery } from '../../wire/types.js'
+import { hasCode } from '../errors.js'
 import { connectOwnSocket, FrameConnection } from './frame-connection.js'
 import type { HttpEndpoint } from './http-endpoint.js'
-import type { Presence } from './presence.js'
+import type { Presence } from '../identity/presence.js'
 import type { ActionFrame, HttpRequest, Transport } from './transport.js'
-import type { Identity } from './types.js'
-import { MAX_WAIT_SECONDS } from './waiting.js'
+import type { Identity } from '../types.js'
+import { MAX_WAIT_SECONDS } from '../channel/waiting.js'
 
 const MAX_IDLE_CONNECTIONS = 4
 /** A poll can't be taken back, and acknowledgements and other polls wait behind it. So it is short. */

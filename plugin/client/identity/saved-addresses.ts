@@ -1,14 +1,14 @@
 // Acting as an address whose secret is saved here. Nothing in this file registers a new address or changes a label.
-import { findSockets } from '../platform/find-daemon.js'
-import { defaultStateDir } from '../platform/locations.js'
-import { Channel } from './channel.js'
-import { clientOver } from './client.js'
-import { hasCode } from './errors.js'
+import { findSockets } from '../../platform/find-daemon.js'
+import { defaultStateDir } from '../../platform/locations.js'
+import { Channel } from '../channel/channel.js'
+import { clientOver } from '../client.js'
+import { hasCode } from '../errors.js'
 import { reclaimAny } from './hello.js'
 import { hasIdentityFile, removeIdentityFile, withIdentityFile } from './identity-file.js'
 import { keep } from './presence.js'
-import { SocketTransport } from './socket-transport.js'
-import type { Client } from './types.js'
+import { SocketTransport } from '../transports/socket-transport.js'
+import type { Client } from '../types.js'
 
 /** A client for the key's address, or undefined when the daemon knows none of those saved. */
 export async function connectSaved(key: string, stateDir = defaultStateDir()): Promise<Client | undefined> {

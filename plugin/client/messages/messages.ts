@@ -1,8 +1,8 @@
-import { XmsgError } from '../wire/errors.js'
-import type { Ref, SessionDelivery } from '../wire/types.js'
-import type { Channel } from './channel.js'
-import { hasCode } from './errors.js'
-import type { Client, Message } from './types.js'
+import { XmsgError } from '../../wire/errors.js'
+import type { Ref, SessionDelivery } from '../../wire/types.js'
+import type { Channel } from '../channel/channel.js'
+import { hasCode } from '../errors.js'
+import type { Client, Message } from '../types.js'
 
 const FILE_LINE = /^\[xmsg\] attachment \d+: name="([^"]*)" size=(\d+) type=(\S+) sha256=([0-9a-f]{64});/
 const REPLY_HEAD = /^\[xmsg\] reply to message_id=(\S+) /

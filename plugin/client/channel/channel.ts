@@ -1,9 +1,9 @@
-import { toXmsgError, XmsgError } from '../wire/errors.js'
+import { toXmsgError, XmsgError } from '../../wire/errors.js'
 import { Capabilities } from './capabilities.js'
-import { clientClosed, DaemonDown } from './errors.js'
+import { clientClosed, DaemonDown } from '../errors.js'
 import { Slots } from './slots.js'
-import type { ActionFrame, Transport } from './transport.js'
-import type { Identity } from './types.js'
+import type { ActionFrame, Transport } from '../transports/transport.js'
+import type { Identity } from '../types.js'
 import { countdown, pause, RESTART_SECONDS, RETRY_SECONDS, wholeSeconds } from './waiting.js'
 
 /**

@@ -1,8 +1,8 @@
-import { XmsgError } from '../wire/errors.js'
-import type { AttachmentLimits, AttachmentLimitsAnswer, DaemonInfo } from '../wire/types.js'
-import { hasCode } from './errors.js'
-import { type ActionFrame, withoutStatus } from './transport.js'
-import type { Feature } from './types.js'
+import { XmsgError } from '../../wire/errors.js'
+import type { AttachmentLimits, AttachmentLimitsAnswer, DaemonInfo } from '../../wire/types.js'
+import { hasCode } from '../errors.js'
+import { type ActionFrame, withoutStatus } from '../transports/transport.js'
+import type { Feature } from '../types.js'
 
 /** An answer is kept only this long: a client by token does not notice that the daemon was restarted. */
 const KEPT_MS = 5000

@@ -1,13 +1,13 @@
 // The client's calls that open, pack or unpack files. It is loaded at the first of them.
 import { resolve } from 'node:path'
-import type { Entry } from '../outgoing/entries.js'
-import { remarksOn } from '../outgoing/remarks.js'
-import { type Daemon, stage, type StagedFile } from '../outgoing/stage.js'
-import type { OpenSession } from '../session/session.js'
-import { XmsgError } from '../wire/errors.js'
-import type { Ref } from '../wire/types.js'
-import type { Channel } from './channel.js'
-import type { AttachInput, Client, ConnectOptions, StagingOptions } from './types.js'
+import type { Entry } from '../../outgoing/entries.js'
+import { remarksOn } from '../../outgoing/remarks.js'
+import { type Daemon, stage, type StagedFile } from '../../outgoing/stage.js'
+import type { OpenSession } from '../../session/session.js'
+import { XmsgError } from '../../wire/errors.js'
+import type { Ref } from '../../wire/types.js'
+import type { Channel } from '../channel/channel.js'
+import type { AttachInput, Client, ConnectOptions, StagingOptions } from '../types.js'
 import { upload } from './upload.js'
 
 export class ClientFiles {
@@ -24,7 +24,7 @@ export class ClientFiles {
       limits: () => channel.capabilities.limits(),
       nodeLimits: async () =>
         given.replyTo || given.to?.some((to) => to.includes('@'))
-          ? (await import('./recipients.js')).nodeLimits(channel, given)
+          ? (await import('../messages/recipients.js')).nodeLimits(channel, given)
           : [],
       protectedPaths: () => channel.protectedPaths(),
       upload: (file) => upload(channel, file),
@@ -78,7 +78,7 @@ export class ClientFiles {
   private async withSession<T>(use: (session: () => Promise<OpenSession>) => Promise<T>): Promise<T> {
     let opened: Promise<OpenSession> | undefined
     const open = async (): Promise<OpenSession> =>
-      (await import('../session/session.js')).createSession({
+      (await import('../../session/session.js')).createSession({
         sessionId: crypto.randomUUID(),
         stateDir: this.options.stateDir,
         client: this.client,

@@ -1,10 +1,10 @@
 // Registering on register.sock, with as many of our additions to the hello as the daemon takes.
 import { setTimeout as sleep } from 'node:timers/promises'
-import { XmsgError } from '../wire/errors.js'
-import type { Reclaim, SessionHello, SessionWelcome } from '../wire/types.js'
-import { hasCode } from './errors.js'
-import { FrameConnection } from './frame-connection.js'
-import { countdown } from './waiting.js'
+import { XmsgError } from '../../wire/errors.js'
+import type { Reclaim, SessionHello, SessionWelcome } from '../../wire/types.js'
+import { hasCode } from '../errors.js'
+import { FrameConnection } from '../transports/frame-connection.js'
+import { countdown } from '../channel/waiting.js'
 
 /** How long to wait for a label that a daemon without `shared` has given to another process. */
 const TURN_WAIT_SECONDS = 3

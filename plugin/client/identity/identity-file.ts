@@ -1,12 +1,12 @@
 import { createHash } from 'node:crypto'
 import { access, mkdir, readdir, readFile, rm } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
-import { ifMissing, messageOf, systemCode } from '../utilities/thrown.js'
-import { toXmsgError, XmsgError } from '../wire/errors.js'
-import { IDENTITIES_FOLDER } from '../platform/locations.js'
-import { withLock } from '../platform/lock.js'
-import type { Reclaim } from '../wire/types.js'
-import { SANDBOX_ADVICE } from './errors.js'
+import { ifMissing, messageOf, systemCode } from '../../utilities/thrown.js'
+import { toXmsgError, XmsgError } from '../../wire/errors.js'
+import { IDENTITIES_FOLDER } from '../../platform/locations.js'
+import { withLock } from '../../platform/lock.js'
+import type { Reclaim } from '../../wire/types.js'
+import { SANDBOX_ADVICE } from '../errors.js'
 
 const FORMAT_VERSION = 1
 const MAX_RECLAIMS = 32
@@ -97,7 +97,7 @@ export async function withIdentityFile<T>(
   const path = pathOf(stateDir, key)
   const save = async (reclaims: Reclaim[]): Promise<void> => {
     const text = `${JSON.stringify({ version: FORMAT_VERSION, key, reclaims }, null, 2)}\n`
-    const { writeWholeFile } = await import('../platform/whole-file.js')
+    const { writeWholeFile } = await import('../../platform/whole-file.js')
     if (reclaims.length > 0) await writeWholeFile(path, text, { replace: true, mode: 0o600 })
     else await rm(path, { force: true })
   }

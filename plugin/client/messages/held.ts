@@ -1,6 +1,6 @@
 // What commands and tools say about mail that waits: for a peer, or for a recipient who is parked.
-import type { ReplyRecord, SendResult } from '../wire/types.js'
-import type { Client, Sent } from './types.js'
+import type { ReplyRecord, SendResult } from '../../wire/types.js'
+import type { Client, Sent } from '../types.js'
 
 /** Longer than any daemon is likely to remember an agent. */
 export const PARKED_WITHIN_SECONDS = 365 * 86_400

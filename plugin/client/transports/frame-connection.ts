@@ -1,14 +1,14 @@
 import { once } from 'node:events'
 import { createConnection, type Socket } from 'node:net'
 import { dirname } from 'node:path'
-import { platform } from '../platform/index.js'
-import { isPrivateFolder } from '../platform/private-folder.js'
-import { systemCode } from '../utilities/thrown.js'
-import { XmsgError } from '../wire/errors.js'
-import { readLines } from '../wire/lines.js'
-import type { SocketError } from '../wire/types.js'
-import { clientClosed, DaemonDown, lostDaemon, SANDBOX_ADVICE } from './errors.js'
-import { awaitAnswer, countdown, pause } from './waiting.js'
+import { platform } from '../../platform/index.js'
+import { isPrivateFolder } from '../../platform/private-folder.js'
+import { systemCode } from '../../utilities/thrown.js'
+import { XmsgError } from '../../wire/errors.js'
+import { readLines } from '../../wire/lines.js'
+import type { SocketError } from '../../wire/types.js'
+import { clientClosed, DaemonDown, lostDaemon, SANDBOX_ADVICE } from '../errors.js'
+import { awaitAnswer, countdown, pause } from '../channel/waiting.js'
 
 /** How long to try again while the daemon's backlog of new connections is full. */
 const BUSY_SECONDS = 10

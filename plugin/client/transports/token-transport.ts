@@ -1,15 +1,15 @@
 import type { IncomingMessage } from 'node:http'
-import { findSockets } from '../platform/find-daemon.js'
-import { XmsgError } from '../wire/errors.js'
-import type { DaemonInfo, SelfAnswer, SessionDelivery } from '../wire/types.js'
-import { hasCode } from './errors.js'
+import { findSockets } from '../../platform/find-daemon.js'
+import { XmsgError } from '../../wire/errors.js'
+import type { DaemonInfo, SelfAnswer, SessionDelivery } from '../../wire/types.js'
+import { hasCode } from '../errors.js'
 import { connectOwnSocket, connectSocket } from './frame-connection.js'
 import { HttpEndpoint, type HttpTarget } from './http-endpoint.js'
 import { jsonOf } from './http-json.js'
 import { inboxPath, routeFor } from './routes.js'
 import type { TokenAccess } from './token-access.js'
 import type { ActionFrame, HttpRequest, Transport } from './transport.js'
-import type { ConnectOptions, Identity } from './types.js'
+import type { ConnectOptions, Identity } from '../types.js'
 
 const NO_CONTENT = 204
 

@@ -1,12 +1,12 @@
 // Sends one message to each of several recipients, and finds out beforehand what would stop a message.
 import { hash } from 'node:crypto'
-import type { NodeLimits } from '../outgoing/stage.js'
-import { toXmsgError, XmsgError } from '../wire/errors.js'
-import type { ListAnswer, SendCheck, SendResult } from '../wire/types.js'
-import type { Channel } from './channel.js'
-import { hasCode } from './errors.js'
+import type { NodeLimits } from '../../outgoing/stage.js'
+import { toXmsgError, XmsgError } from '../../wire/errors.js'
+import type { ListAnswer, SendCheck, SendResult } from '../../wire/types.js'
+import type { Channel } from '../channel/channel.js'
+import { hasCode } from '../errors.js'
 import { PARKED_WITHIN_SECONDS } from './held.js'
-import type { Content, Copy, Sent } from './types.js'
+import type { Content, Copy, Sent } from '../types.js'
 
 const MAX_RECIPIENTS = 32
 

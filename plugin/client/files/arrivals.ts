@@ -1,10 +1,10 @@
 // Waiting for a file that is still on its way from another node.
-import { XmsgError } from '../wire/errors.js'
-import type { AttachmentProgress, Ref } from '../wire/types.js'
-import type { Channel } from './channel.js'
-import { DaemonDown, hasCode } from './errors.js'
-import type { ConnectOptions } from './types.js'
-import { countdown, pause } from './waiting.js'
+import { XmsgError } from '../../wire/errors.js'
+import type { AttachmentProgress, Ref } from '../../wire/types.js'
+import type { Channel } from '../channel/channel.js'
+import { DaemonDown, hasCode } from '../errors.js'
+import type { ConnectOptions } from '../types.js'
+import { countdown, pause } from '../channel/waiting.js'
 
 const STALL_SECONDS = 60
 const PROGRESS_MS = 1000

@@ -1,6 +1,6 @@
 // Reads a URL and a token from the options or the environment. No error here quotes either: both may be secret.
-import { XmsgError } from '../wire/errors.js'
-import type { ConnectOptions } from './types.js'
+import { XmsgError } from '../../wire/errors.js'
+import type { ConnectOptions } from '../types.js'
 
 export interface TokenAccess {
   /** Without one, the token goes through http.sock. */

@@ -2,10 +2,10 @@
 import { createHash } from 'node:crypto'
 import { mkdir, readdir, readFile, rm, stat, utimes } from 'node:fs/promises'
 import { basename, join } from 'node:path'
-import { defaultStateDir, IDENTITIES_FOLDER } from '../platform/locations.js'
-import { ifMissing } from '../utilities/thrown.js'
-import { cutToBytes } from '../utilities/utf8.js'
-import { stripUnsafe } from '../wire/names.js'
+import { defaultStateDir, IDENTITIES_FOLDER } from '../../platform/locations.js'
+import { ifMissing } from '../../utilities/thrown.js'
+import { cutToBytes } from '../../utilities/utf8.js'
+import { stripUnsafe } from '../../wire/names.js'
 
 /** Short enough that the label, with its suffix, fits the daemon's limit of 64. */
 const MAX_FOLDER_BYTES = 59
@@ -56,7 +56,7 @@ export class SessionLabels {
   async write(sessionId: string, note: Note, text: string): Promise<void> {
     const path = this.pathOf(sessionId, note)
     if ((await this.read(sessionId, note)) === text) return utimes(path, new Date(), new Date())
-    const { writeWholeFile } = await import('../platform/whole-file.js')
+    const { writeWholeFile } = await import('../../platform/whole-file.js')
     await mkdir(this.folder, { recursive: true, mode: 0o700 })
     await writeWholeFile(path, text, { replace: true, mode: 0o600 })
   }

@@ -1,13 +1,13 @@
 // Settles who a client on the sockets is: the session that it runs inside, or an address of its own.
 import { userInfo } from 'node:os'
-import { defaultStateDir, type SocketPaths } from '../platform/locations.js'
-import { XmsgError } from '../wire/errors.js'
-import type { McpStartAnswer } from '../wire/types.js'
-import { DaemonDown, hasCode } from './errors.js'
-import type { FrameConnection } from './frame-connection.js'
+import { defaultStateDir, type SocketPaths } from '../../platform/locations.js'
+import { XmsgError } from '../../wire/errors.js'
+import type { McpStartAnswer } from '../../wire/types.js'
+import { DaemonDown, hasCode } from '../errors.js'
+import type { FrameConnection } from '../transports/frame-connection.js'
 import { type AcceptedHello, isOwnSession, onNewConnection, reclaimAny, rejoin, sayHello } from './hello.js'
 import { type IdentityFile, lastReclaim, withIdentityFile } from './identity-file.js'
-import type { ConnectOptions, Identity } from './types.js'
+import type { ConnectOptions, Identity } from '../types.js'
 
 export interface Presence {
   identity: Identity
