@@ -229,3 +229,54 @@ for (const maker of ['chromium', 'libreoffice']) {
     if (maker === 'chromium') t.match(whole, '| Item | In stock | On order |', 'upright headings')
   })
 }
+
+/** Each table is its rows, parted by semicolons, with commas between its cells. */
+async function hasTables(t, name, tables) {
+  const { text: whole } = await read(sample(`pdf/${name}.pdf`))
+  const found = whole.split(/\n\n|\n\[page/).map((block) => cellsIn(block).join(';'))
+  for (const wanted of tables)
+    t.ok(
+      found.some((rows) => wanted.test?.(rows) ?? rows === wanted),
+      String(wanted),
+    )
+  return whole
+}
+
+const MIDDLE_ALIGNED =
+  /^Measure,Description,Cost;M1,Support [\w ]+ area,120;M2,Training,45;M3,[\w ]+,300;M4,Advice,$/
+
+t.test('awkward tables keep each value in its row and column', async (t) => {
+  const whole = await hasTables(t, 'awkward-tables-by-chromium', [
+    MIDDLE_ALIGNED,
+    /^Item,2023,2022;Cash [\w ]+,120,\(95\);/,
+    'Part,Detail;Pump,(the table below);Valve,None;Seal,',
+    /;2,12<br>14,Bob$/,
+    /^Date,Details,Paid out,Paid in,Balance;01\.03\.2024,Opening balance,,,/,
+    'Year,Rate;2024,;2023,;2022,4;2021,;2020,',
+    'Site,In,Out;Lyon,,14;Graz,3,;Cork,5,6',
+    'Zed,,77',
+    /^Description,Qty,Unit price,Discount,Total;Annual licence,1,450\.00,,450\.00/,
+    /^Clause,Old wording,New wording;4\.1,.*;4\.2,,Either party/,
+    'Team,Won;A,3;B,1;C,0',
+    'Day,Early,Late;mon,ann,;tue,,bob;wed,cy,dee',
+    'Test,Result,Flag,Range;Sodium,139,,135-145;Potassium,,H,3.5-5;Urea,4,,',
+  ])
+  t.match(whole, 'before the end\nof the next financial year', 'what follows two columns is in neither')
+})
+
+t.test('cells that are set as close as words are parted', (t) =>
+  hasTables(t, 'tight-tables-by-libreoffice', [
+    /;Umsatzerlöse,1 234 567,8,100,0,1 100 200,1,100,0;Materialaufwand,– 456 789,0,– 37,0,,;/,
+    MIDDLE_ALIGNED,
+    'Item,Received,Shipped;Hinges,,275',
+    /^Feature,Basic,Pro,Enterprise;SSO,,,✓;/,
+  ]),
+)
+
+t.test('the rest of a ruled table from the page before keeps its empty column', async (t) => {
+  const rows = [
+    ['Hinges', '', '275'],
+    ['Seals', '', '12'],
+  ]
+  t.strictSame(cellsIn(await textOf(table(rows))), rows)
+})

@@ -18,6 +18,8 @@ function isScale(cells: Row): boolean {
       ),
     )
   const steps = numbers.slice(1).map((number, at) => numbers[at]! - number)
+  const areYears = steps.includes(1) && numbers.every((number) => number > 1800 && number < 2200)
+  if (areYears) return false
   const isEven = (step: number, at: number): boolean =>
     step > 0 && Math.abs(step - steps[Math.max(at - 1, 0)]!) < step / 100
   return numbers.length >= MIN_TICKS && numbers.length >= 0.5 * cells.length && share(steps, isEven) >= 0.75

@@ -1,6 +1,7 @@
 // The grids that a page's rules form.
 import { linesOf } from './lines.js'
 import {
+  areaOf,
   type Box,
   type Extent,
   heightOf,
@@ -121,6 +122,14 @@ export class Grid {
     return band === 0 || isRuled(this.rules.across, this.#tops[band]!, middleOf(this.columns[column]!))
   }
 
+  isBoxed(band: number, column: number): boolean {
+    const middle = (this.ys[band]! + this.ys[band + 1]!) / 2
+    return (
+      [column, column + 1].every((side) => isRuled(this.rules.down, this.#sides[side]!, middle)) &&
+      isRuled(this.rules.across, this.#tops[band + 1]!, middleOf(this.columns[column]!))
+    )
+  }
+
   hasLeft(band: number, column: number): boolean {
     return (
       column === 0 ||
@@ -129,14 +138,12 @@ export class Grid {
   }
 }
 
-const areaOf = ({ box }: Grid): number => (box.right - box.left) * (box.bottom - box.top)
-
-/** Those with several rows and columns, the smallest first. */
+/** Those with several columns and three cells or more, the smallest first. */
 export function gridsOf(rules: Rules, phrases: Phrase[]): Grid[] {
   const levelWith = ({ down }: Rules): Phrase[] =>
     phrases.filter((phrase) => down.some((rule) => reaches(rule, heightOf(phrase))))
   return networksOf(rules)
     .map((network) => new Grid(network, levelWith(network)))
-    .filter(({ xs, ys }) => xs.length > 2 && ys.length > 2)
-    .sort((a, b) => areaOf(a) - areaOf(b))
+    .filter(({ xs, ys }) => xs.length > 2 && ys.length > 1 && xs.length + ys.length > 5)
+    .sort((a, b) => areaOf(a.box) - areaOf(b.box))
 }

@@ -9,6 +9,7 @@ import { inReadingOrder } from './reading-order.js'
 import { ruledTables } from './ruled-tables.js'
 import { type Line, type Phrase, type Rules, runsOf, type Word } from './shapes.js'
 import type { Row } from './table-rows.js'
+import { isFigure } from './wording.js'
 
 export interface Layout {
   lines: string[]
@@ -28,6 +29,29 @@ export function asOwnText(line: string): string {
 
 const wholeLine = ({ phrases }: Line): Phrase => (phrases.length > 1 ? joined(phrases) : phrases[0]!)
 
+/** A wrapped cell is one line, except where two figures would pass for one, as `12` above `140` would. */
+const cellText = (lines: string[]): string =>
+  lines.reduce(
+    (text, line, at) =>
+      text +
+      (at === 0 ? '' : isFigure(line) && /\d$/.test(text) && isFigure(lines[at - 1]!) ? '\n' : ' ') +
+      line,
+    '',
+  )
+
+/** Gives each ruled table a line of its own, after the lines that stand beside it. */
+function withTablesApart(lines: Line[]): Line[] {
+  const placed = lines.flatMap((line): [number, Line][] => {
+    if (!line.phrases.some(({ table }) => table)) return [[line.baseline, line]]
+    const beside = line.phrases.filter(({ table }) => !table)
+    const tables = line.phrases.filter(({ table }) => table)
+    const bottom = Math.min(...tables.map(({ table }) => table!.bottom))
+    const own = tables.map((table): [number, Line] => [bottom, { ...line, phrases: [table] }])
+    return beside.length > 0 ? [[line.baseline, { ...line, phrases: beside }], ...own] : own
+  })
+  return placed.sort(([a], [b]) => a - b).map(([, line]) => line)
+}
+
 /** Changes `words`. Lengths are in points. */
 export function layOut(words: Word[], drawn: Rules): Layout {
   const rules = { across: mergedRules(drawn.across), down: mergedRules(drawn.down) }
@@ -38,22 +62,25 @@ export function layOut(words: Word[], drawn: Rules): Layout {
     hyphens.join(lines.map((line) => markedPhrase(wholeLine(line))))
   const cellsOf = (rows: Row[]): string[][] =>
     rows.map((row) =>
-      (isRightToLeft ? row.toReversed() : row).map((cell) => textsOf(linesOf(cell)).join(' ')),
+      (isRightToLeft ? row.toReversed() : row).map((cell) => cellText(textsOf(linesOf(cell)))),
     )
 
   const { tables, rest } = ruledTables(phrases, rules)
-  const standIns = tables.map(({ box: { left, right, top }, rows }): Phrase => {
+  const standIns = tables.map(({ box: { left, right, top, bottom }, rows }): Phrase => {
     const { size } = rows.flat(2)[0]!
-    return { left, right, baseline: top + size, size, words: [], text: '', table: cellsOf(rows) }
+    return {
+      left,
+      right,
+      baseline: top + size,
+      size,
+      words: [],
+      text: '',
+      table: { cells: cellsOf(rows), bottom },
+    }
   })
   const blocks = inReadingOrder(linesOf([...rest, ...standIns]), isRightToLeft)
-    .flatMap((lines) => withOpenTables(lines, rules.across))
-    .flatMap((block): (Line | string[][])[] => {
-      if (Array.isArray(block)) return [cellsOf(block)]
-      const beside = block.phrases.filter(({ table }) => !table)
-      const own = block.phrases.flatMap(({ table }) => (table ? [table] : []))
-      return beside.length > 0 ? [{ ...block, phrases: beside }, ...own] : own
-    })
+    .flatMap((lines) => withOpenTables(tables.length > 0 ? withTablesApart(lines) : lines, rules.across))
+    .map((block) => (Array.isArray(block) ? cellsOf(block) : (block.phrases[0]!.table?.cells ?? block)))
 
   const isLine = (block: Line | string[][]): block is Line => !Array.isArray(block)
   // An empty line parts a table from what surrounds it.

@@ -13,7 +13,7 @@ import {
   widthOf,
   type Word,
 } from './shapes.js'
-import { isBullet, isFigure } from './wording.js'
+import { isBullet, isFigure, isListMark } from './wording.js'
 
 // These are shares of the type's size.
 const SAME_BASELINE = 0.06
@@ -153,8 +153,10 @@ export function markedPhrase({ words, text }: Phrase): string {
 function standTogether(a: Word, b: Word): boolean {
   const size = Math.max(a.size, b.size)
   const gap = (b.left - a.right) / size
-  if (gap < FIGURE_GAP) return true
+  const isParted = b.beginsCell && !a.raised && !b.raised && !a.lowered && !b.lowered
+  if (gap < (isParted ? WORD_GAP : FIGURE_GAP)) return true
   if ((isBullet(a.text) || a.field === 'box') && /^[^[]?\p{L}/u.test(b.text)) return gap < 3
+  if (isParted && !a.field && !isListMark(a.text)) return false
   // In typewriter type, a space is as wide as any letter.
   const space = widthOf(a) / a.text.length / size
   if (isFigure(a.text) && isFigure(b.text)) return followsSpace(a, b) && gap < 1.05 * space

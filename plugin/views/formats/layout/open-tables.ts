@@ -8,6 +8,7 @@ import {
   heightOf,
   type Line,
   median,
+  middleOf,
   overlap,
   type Phrase,
   type Rule,
@@ -21,6 +22,8 @@ import { beginsSmall, isFigure, isListMark, wordCount } from './wording.js'
 
 /** Of lines with one phrase, between two rows with more. */
 const MAX_LONE_LINES = 8
+/** In sizes of their type, between rows whose cells are in line. */
+const MAX_ROW_DISTANCE = 5
 const FORMULA = /^[=\ufffd]( |$)| =$/
 const CODE = /^(\/\/|\/\*|# |:?=[ >])|[;{]$/
 
@@ -57,10 +60,31 @@ function sharedGaps({ phrases }: Line, other: Line): number {
   })
 }
 
-/** Whether two lines with several phrases, and the lone ones between them, are of one table. */
-function areOneTable(lines: Line[], across: Rule[]): boolean {
+/** Whether `phrase` is set flush left, flush right or centred with one of the line's. */
+const isInColumnWith = ({ phrases }: Line, phrase: Phrase): boolean =>
+  phrases.some((other) =>
+    [other.left - phrase.left, other.right - phrase.right, middleOf(other) - middleOf(phrase)].some(
+      (shift) => Math.abs(shift) < 0.1 * phrase.size,
+    ),
+  )
+
+/** A line of bold words below plain ones is the header of another table, if its columns are others. */
+function beginsTable(above: Line, below: Line): boolean {
+  const isHeavy = ({ words }: Phrase): unknown => words[0]?.heavy
+  return (
+    below.phrases.every(isHeavy) &&
+    !above.phrases.some(isHeavy) &&
+    distance(above, below) > 1.5 &&
+    !below.phrases.some(({ text }) => isFigure(text) && !/^(19|20)\d\d$/.test(text)) &&
+    !above.phrases.slice(1).some((phrase) => isInColumnWith(below, phrase))
+  )
+}
+
+/** Whether two lines with several phrases, and the lone ones between them, are of one table, which begins with `head`. */
+function areOneTable(lines: Line[], head: Line, across: Rule[]): boolean {
   const [above, below, between] = [lines[0]!, lines.at(-1)!, lines.slice(1, -1)]
   if (between.length > MAX_LONE_LINES || phrasesIn(between).some(({ table }) => table)) return false
+  if (beginsTable(above, below)) return false
   const extent = extentOf(phrasesIn([above, below]))
   const fuller = above.phrases.length > below.phrases.length ? above : below
   const isProse = (phrase: Phrase): boolean =>
@@ -76,6 +100,12 @@ function areOneTable(lines: Line[], across: Rule[]): boolean {
   )
   const widest = Math.max(...lines.slice(1).map((line, at) => distance(lines[at]!, line)))
   if (widest <= 2.1) return sharedGaps(above, below) > 0 && sharedGaps(below, above) > 0
+  const isInColumns =
+    between.length === 0 &&
+    Math.min(above.phrases.length, below.phrases.length) + fuller.phrases.length > 4 &&
+    agreement === 1 &&
+    count(below.phrases, (phrase) => isInColumnWith(head, phrase)) > 1
+  if (isInColumns && widest <= MAX_ROW_DISTANCE) return true
   const isAlike = agreement === 1 && above.phrases.length === below.phrases.length
   const isRuled = areRuledApart(above, below, extent, across)
   return widest <= (isAlike || (isRuled && agreement > 0.7) ? 3.6 : isRuled || agreement > 0.7 ? 2.9 : 0)
@@ -168,7 +198,7 @@ export function withOpenTables(given: Line[], drawn: Rule[]): (Line | Row[])[] {
   const lines = given.map(tidied)
   const groups = runsOf(
     [...lines.keys()].filter((at) => isSplit(lines[at]!)),
-    (at, last) => areOneTable(lines.slice(last, at + 1), across),
+    (at, last, [head]) => areOneTable(lines.slice(last, at + 1), lines[head!]!, across),
   )
   const blocks: (Line | Row[])[][] = []
   let done = 0

@@ -1,4 +1,5 @@
 // Parts columns of prose from each other, and from what stands beside them.
+import { isDrawnBefore, isDrawnByCells } from './drawing-order.js'
 import { linesOf, phrasesIn } from './lines.js'
 import { count, extentOf, type Line, median, overlap, type Phrase, runsOf, share, widthOf } from './shapes.js'
 import { beginsCapital, beginsSmall, isBullet, isFigure, isFull, wordCount } from './wording.js'
@@ -31,8 +32,11 @@ function proseAmong(nearest: Phrase[]): Phrase[] | undefined {
   return isRunning ? nearest : undefined
 }
 
+const linesOn = (lines: Line[], x: number, isLeft: boolean): Line[] =>
+  linesOf(phrasesIn(lines).filter(({ left }) => left < x === isLeft))
+
 function sideOf(lines: Line[], x: number, isLeft: boolean): Side {
-  const own = linesOf(phrasesIn(lines).filter(({ left }) => left < x === isLeft))
+  const own = linesOn(lines, x, isLeft)
   const all = own.map(({ phrases }) => phrases.at(isLeft ? -1 : 0)!)
   const closest = all.filter(isLong).sort((a, b) => (isLeft ? b.right - a.right : a.left - b.left))[0]
   // Where the next column has no line at some height, one of a further column is the nearest.
@@ -58,13 +62,12 @@ const levelWith =
   (phrase: Phrase): boolean =>
     others.some(({ baseline }) => Math.abs(baseline - phrase.baseline) < 0.25 * phrase.size)
 
-function isDrawnBefore(earlier: Line[], later: Line[]): boolean {
-  const placesIn = (lines: Line[]): number[] =>
-    phrasesIn(lines)
-      .map(({ words }) => words[0]?.from ?? NaN)
-      .filter(Number.isFinite)
-  const last = placesIn(earlier).reduce((most, place) => Math.max(most, place), -1)
-  return placesIn(later).every((place) => place > last)
+/** Whether much of a side stands level with the ruled tables of the other. */
+function isBesideTables({ lines }: Side, { nearest }: Side): boolean {
+  const tables = nearest.filter(({ table }) => table)
+  const isBeside = ({ baseline }: Line): boolean =>
+    tables.some((each) => baseline > each.baseline - each.size && baseline < each.table!.bottom)
+  return share(lines, isBeside) > 0.3
 }
 
 /** Whether `other` is a table or a note beside some prose, and not its labels. `together` of their paragraphs begin level. */
@@ -90,13 +93,13 @@ function standsApart(other: Side, prose: Side, together: number): boolean {
 /** Two sides are the cells of a table if their paragraphs begin together, and columns if each goes its own way. */
 function areColumns(left: Side, right: Side): boolean {
   if (left.lines.length === 0 || right.lines.length === 0) return false
-  if ([left, right].some(({ nearest }) => nearest.some(({ table }) => table))) return true
+  if (isBesideTables(left, right) || isBesideTables(right, left)) return true
   const isRunning = ({ lines }: Side): boolean =>
     lines.length > 2 &&
     share(lines, ({ phrases: [first] }) => beginsSmall(first!.text)) >= 0.5 &&
     lines.some(({ phrases }) => phrases.some(({ text }) => /\p{L}[.,]( |$)/u.test(text)))
   if (isRunning(left) && isRunning(right) && isDrawnBefore(left.lines, right.lines)) return true
-  if (!left.prose && !right.prose) return false
+  if ((!left.prose && !right.prose) || isDrawnByCells(left.lines, right.lines)) return false
   const [a, b] = [startsOf(left), startsOf(right)]
   const together = count(a, levelWith(b))
   if (left.prose && right.prose) {
@@ -106,17 +109,17 @@ function areColumns(left: Side, right: Side): boolean {
   return left.prose ? standsApart(right, left, together) : standsApart(left, right, together)
 }
 
-/** Columns end above a heading that was drawn after both of them, even if it is too short to cross their gap. */
-function cutAtHeadings(lines: Line[], x: number): Line[][] {
+/** Columns end above a heading or a paragraph that was drawn after both, even if it is too short to cross their gap. */
+function cutAtEnds(lines: Line[], x: number): Line[][] {
   const size = median(lines.map((line) => line.size))
   return runsOf(lines, (line, last, above) => {
-    const [first] = line.phrases
-    const isHeading =
-      line.phrases.length === 1 &&
-      line.baseline - last.baseline > 1.5 * size &&
-      (line.size > 1.1 * size || first!.words[0]?.heavy)
-    const hasBothSides = (): boolean => new Set(phrasesIn(above).map(({ left }) => left < x)).size > 1
-    return !(isHeading && hasBothSides() && isDrawnBefore(above, lines.slice(lines.indexOf(line))))
+    if (line.phrases.length > 1 || line.baseline - last.baseline <= 1.5 * size) return true
+    if (!isDrawnBefore(above, [line])) return true
+    const [left, right] = [linesOn(above, x, true), linesOn(above, x, false)]
+    const isHeading = line.size > 1.1 * size || line.phrases[0]!.words[0]?.heavy
+    const mayEnd =
+      Math.min(left.length, right.length) > (isHeading ? 0 : 2) && (isHeading || isDrawnBefore(left, right))
+    return !(mayEnd && isDrawnBefore(above, lines.slice(lines.indexOf(line))))
   })
 }
 
@@ -175,7 +178,7 @@ export function inReadingOrder(lines: Line[], isRightToLeft: boolean, depth = 0)
           run.some(({ phrases }) => phrases[0]!.left < x) &&
           run.some(({ phrases }) => phrases.at(-1)!.left > x),
       )
-      .flatMap((run) => cutAtHeadings(run, x))
+      .flatMap((run) => cutAtEnds(run, x))
       .map((run) => ({ x, band: trimmed(run, x) }))
   })
   for (const { x, band } of bands.sort((a, b) => b.band.length - a.band.length).slice(0, MAX_TRIES)) {

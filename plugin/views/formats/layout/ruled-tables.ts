@@ -1,8 +1,9 @@
 // Finds the tables whose rules form a grid.
 import { isChart } from './charts.js'
 import { type Grid, gridsOf, NEAR, slotOf } from './grids.js'
-import { linesOf, phrasesIn } from './lines.js'
+import { linesOf, phraseOf, phrasesIn } from './lines.js'
 import {
+  areaOf,
   type Box,
   count,
   holds,
@@ -19,6 +20,11 @@ import { bodyRows, type Row, tableRows } from './table-rows.js'
 import { beginsSmall, isFigure, isFull, isListMark } from './wording.js'
 
 const MAX_CELL_LINES = 40
+/** In a cell of a table that holds another. With more, its rules lay out the page. */
+const MAX_OUTER_LINES = 4
+/** In sizes of the type. A narrower column without text only sets others apart. */
+const MIN_EMPTY_WIDTH = 2.5
+const INNER_TABLE = '(the table below)'
 
 export interface RuledTable {
   box: Box
@@ -130,8 +136,8 @@ function hasUnruledColumns(grid: Grid, lines: Line[]): boolean {
   })
 }
 
-function withoutEmpty(rows: Row[]): Row[] {
-  const isUsed = rows[0]!.map((_, column) => rows.some((row) => row[column]!.length > 0))
+function withoutEmpty(rows: Row[], isKept: (column: number) => boolean = () => false): Row[] {
+  const isUsed = rows[0]!.map((_, column) => rows.some((row) => row[column]!.length > 0) || isKept(column))
   return rows
     .filter((row) => row.some(({ length }) => length > 0))
     .map((row) => row.filter((_, column) => isUsed[column]))
@@ -169,16 +175,19 @@ function tableIn(grid: Grid, phrases: Phrase[]): RuledTable | undefined {
   if (first < 0) return undefined
   const bands = all.map((lines, band) => (band < first || band > last ? [] : lines))
   const lines = bands.flat()
-  const rows = withoutEmpty(
-    hasUnruledColumns(grid, lines)
-      ? tableRows(lines, columnsOf(lines), grid.rules.across)
-      : gridRows(grid, bands),
-  )
+  // The rest of a table from the page before has no header, so a whole column of it may be empty.
+  const isBoxed = (column: number): boolean =>
+    widthOf(grid.columns[column]!) > MIN_EMPTY_WIDTH * lines[0]!.size &&
+    bands.every((own, band) => own.length === 0 || grid.isBoxed(band, column))
+  const rows = hasUnruledColumns(grid, lines)
+    ? withoutEmpty(tableRows(lines, columnsOf(lines), grid.rules.across))
+    : withoutEmpty(gridRows(grid, bands), isBoxed)
   const cells = rows.flat()
   const filled = count(cells, ({ length }) => length)
   const fullRows = count(rows, (row) => count(row, ({ length }) => length) > 1)
+  const isLoneRow = rows.length === 1 && filled > 1 && cells.length > filled
   const isTable =
-    (fullRows > 1 || (fullRows === 1 && rows.length > 1 && filled > 3)) &&
+    (all.length === 1 ? isLoneRow : fullRows > 1 || (fullRows === 1 && rows.length > 1 && filled > 3)) &&
     !isCrowded(rows, lines) &&
     !isChart(rows) &&
     filled > 0.15 * cells.length &&
@@ -193,18 +202,36 @@ function tableIn(grid: Grid, phrases: Phrase[]): RuledTable | undefined {
     : undefined
 }
 
+function isSmallCell({ left, right, top, bottom }: Box, { xs, ys, box }: Grid): boolean {
+  const crosses = (edges: number[], from: number, to: number): boolean =>
+    edges.some((edge) => edge > from + NEAR && edge < to - NEAR)
+  return (
+    !crosses(xs, left, right) &&
+    !crosses(ys, top, bottom) &&
+    (right - left) * (bottom - top) < 0.5 * areaOf(box)
+  )
+}
+
+/** What stands for a table in the cell of another. */
+function pointerTo({ box: { left, right, top }, rows }: RuledTable): Phrase {
+  const { size } = rows.flat(2)[0]!
+  return phraseOf([{ text: INNER_TABLE, left, right, baseline: top + size, size, from: NaN, to: NaN }])
+}
+
 /** The tables, and the phrases that are in none. */
 export function ruledTables(phrases: Phrase[], rules: Rules): { tables: RuledTable[]; rest: Phrase[] } {
   const tables: RuledTable[] = []
   let rest = phrases
   for (const grid of gridsOf(rules, phrases)) {
-    // A frame around a table is part of the page's design.
-    if (tables.some(({ rows }) => holds(grid.box, rows.flat(2)[0]!))) continue
-    const table = tableIn(
-      grid,
-      rest.filter((phrase) => holds(grid.box, phrase)),
-    )
-    if (!table) continue
+    const inner = tables.filter(({ rows }) => holds(grid.box, rows.flat(2)[0]!))
+    // A frame around a table is part of the page's design, unless that table is only one of its cells.
+    if (!inner.every(({ box }) => isSmallCell(box, grid))) continue
+    const table = tableIn(grid, [
+      ...rest.filter((phrase) => holds(grid.box, phrase)),
+      ...inner.map(pointerTo),
+    ])
+    if (!table || (inner.length > 0 && table.rows.flat().some(({ length }) => length > MAX_OUTER_LINES)))
+      continue
     const taken = new Set(table.rows.flat(2).flatMap(({ words }) => words))
     tables.push(table)
     rest = rest.filter(({ words }) => !taken.has(words[0]!))

@@ -24,6 +24,8 @@ export interface Word extends Span, Placed {
   to: number
   /** Words that were drawn in one go have the same. */
   run?: number
+  /** Whether the way in which it was drawn parts it from the word before, however near that is. */
+  beginsCell?: boolean
   /** Whether its type is bold. */
   heavy?: boolean
   /** A form's field, which belongs with the label beside it. */
@@ -37,7 +39,7 @@ export interface Phrase extends Placed {
   /** Without marks. */
   text: string
   /** For a finished table, which takes its place among the lines like a phrase. */
-  table?: string[][]
+  table?: { cells: string[][]; bottom: number }
 }
 
 /** The phrases on one baseline, from left to right. */
@@ -61,6 +63,7 @@ export interface Rules {
 }
 
 export const widthOf = ({ left, right }: Extent): number => right - left
+export const areaOf = (box: Box): number => widthOf(box) * (box.bottom - box.top)
 export const middleOf = ({ left, right }: Extent): number => (left + right) / 2
 /** Half way up its small letters. */
 export const heightOf = ({ baseline, size }: Placed | Line): number => baseline - 0.3 * size

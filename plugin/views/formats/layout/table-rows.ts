@@ -1,4 +1,5 @@
 // The rows of a table whose cells are not all ruled: which lines are its header, and which go on with the row above.
+import { rowsAsDrawn } from './drawing-order.js'
 import { joined, phrasesIn } from './lines.js'
 import {
   count,
@@ -121,7 +122,12 @@ function continuesRow(row: Row, cells: (Phrase | undefined)[], columns: Extent[]
 }
 
 /** Groups the lines of a table's body. Rules decide where they part most of its rows. */
-export function bodyRows(lines: Line[], columns: Extent[], across: Rule[]): Row[] {
+export function bodyRows(
+  lines: Line[],
+  columns: Extent[],
+  across: Rule[],
+  asDrawn = rowsAsDrawn(lines, columns),
+): Row[] {
   if (lines.length === 0) return []
   const cells = lines.map((line) => cellsOf(line, columns))
   const table = extentOf(columns)
@@ -136,7 +142,7 @@ export function bodyRows(lines: Line[], columns: Extent[], across: Rule[]): Row[
   lines.forEach((line, at) => {
     const distance = line.baseline - (lines[at - 1]?.baseline ?? -Infinity)
     const isTight = rulesDecide || distance < Math.max(tight, 0.85 * line.size)
-    if (at === 0 || isRuled[at] || !continuesRow(rows.at(-1)!, cells[at]!, columns, isTight))
+    if (at === 0 || isRuled[at] || !(asDrawn[at] ?? continuesRow(rows.at(-1)!, cells[at]!, columns, isTight)))
       rows.push(columns.map(() => []))
     cells[at]!.forEach((cell, column) => cell && rows.at(-1)![column]!.push(cell))
   })
@@ -266,9 +272,11 @@ export function tableRows(given: Line[], columns: Extent[], allAcross: Rule[]): 
   const across = rulesBetween(lines[0]!, lines.at(-1)!, allAcross).filter(
     (rule) => overlap(extentOfRule(rule), table) > 0,
   )
-  const length = headerLength(lines, columns, across)
+  const asDrawn = rowsAsDrawn(lines, columns)
+  let length = headerLength(lines, columns, across)
+  while (asDrawn[length]) length--
   return [
     ...headerRows(lines.slice(0, length), columns, across),
-    ...bodyRows(lines.slice(length), columns, across),
+    ...bodyRows(lines.slice(length), columns, across, asDrawn.slice(length)),
   ]
 }

@@ -5,7 +5,8 @@ const BULLET = /^[•‣∙·♦§\u25a0-\u25ff\u2700-\u27bf\u2b00-\u2bff\u{1f78
 const LIST_MARK = /^([-–—*†‡¶o]|\(?(\d{1,3}|\p{L}|[ivx]{1,5})[.)]|\[\d{1,3}\]|\d{1,2}(\.\d{1,2})+\.)$/u
 const FIGURE = /^[^\p{L}]*\d[^\p{L}]*\p{L}{0,2}$/u
 const NO_VALUE = /^([-–—−.…:*†‡#]+|n\.?\/?a\.?|\(\p{Lu}{1,2}\))$/iu
-const UNFINISHED = /\p{L}[-,/]$| (&|and|or|of|the|for|in|to|with|by|und|der|für|von|et|de|des|du|di|y)$/u
+const UNFINISHED =
+  /\p{L}[-,/]$| (&|and|or|of|the|for|in|to|with|by|from|und|oder|der|für|von|mit|zur|zum|et|de|des|du|la|les|pour|di|del|y|van)$/u
 const UNSPACED_SCRIPT = /[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]/g
 
 export const isBullet = (text: string): boolean => BULLET.test(text)

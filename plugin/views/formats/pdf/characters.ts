@@ -1,6 +1,6 @@
 // The words of a PDF's page, with their places.
 import { RIGHT_TO_LEFT } from '../layout/direction.js'
-import { extentOf, runsOf, type Word } from '../layout/shapes.js'
+import { count, extentOf, runsOf, type Word } from '../layout/shapes.js'
 import { signOf } from '../office/symbols.js'
 import { direct, doubleAt, floatAt, SCRATCH, stringFrom } from './pdfium.js'
 
@@ -10,6 +10,9 @@ const INVISIBLE = 3
 const BOLD_WEIGHT = 600
 /** A scan's lines may slope by this many degrees, and still count as level. */
 const MAX_SLOPE = 8
+
+/** As a share of the type's size. A space is narrower. */
+const LEAST_CELL_GAP = 0.3
 
 /** How many glyphs from its letter a vowel sign may be drawn. */
 const MARK_REACH = 20
@@ -59,6 +62,24 @@ interface Style {
   invisible: boolean
 }
 
+const fontNameAt = (textPage: number, index: number): string =>
+  stringFrom((...buffer) => direct.FPDFText_GetFontInfo(textPage, index, ...buffer, 0), 'utf8')
+
+/** Of the page that is being read, by the font's handle. */
+const heavyFonts = new Map<number, boolean>()
+
+/** Many programs give every font the same weight, so that only its name tells. */
+function isHeavyAt(textPage: number, index: number, object: number): boolean {
+  const font = direct.FPDFTextObj_GetFont(object)
+  if (!heavyFonts.has(font))
+    heavyFonts.set(
+      font,
+      direct.FPDFText_GetFontWeight(textPage, index) >= BOLD_WEIGHT ||
+        /bold/i.test(fontNameAt(textPage, index)),
+    )
+  return heavyFonts.get(font)!
+}
+
 function styleAt(textPage: number, index: number, object: number, last?: Style): Style {
   direct.FPDFText_GetMatrix(textPage, index, SCRATCH)
   const [a, b, c, d] = [floatAt(0), floatAt(1), floatAt(2), floatAt(3)]
@@ -70,7 +91,7 @@ function styleAt(textPage: number, index: number, object: number, last?: Style):
     frame: last?.frame.angle === angle ? last.frame : new Frame(angle),
     size: Math.abs((fontSize * (a * d - b * c)) / Math.hypot(a, b)) || 1,
     run: object,
-    heavy: direct.FPDFText_GetFontWeight(textPage, index) >= BOLD_WEIGHT,
+    heavy: isHeavyAt(textPage, index, object),
     invisible: direct.FPDFTextObj_GetTextRenderMode(object) === INVISIBLE,
   }
 }
@@ -86,7 +107,20 @@ function wordAt(textPage: number, from: number, to: number, text: string, style:
   const letter = (right - left) / (to - from)
   const size = letter > 3 * style.size ? 2 * letter : style.size
 
-  return { text, left, right, baseline, size, from, to, run, heavy, invisible, angle: frame.angle }
+  return {
+    text,
+    left,
+    right,
+    baseline,
+    size,
+    from,
+    to,
+    run,
+    heavy,
+    invisible,
+    beginsCell: false,
+    angle: frame.angle,
+  }
 }
 
 const isSpace = (code: number): boolean =>
@@ -152,7 +186,7 @@ function withColumnsTurned(letters: TurnedWord[]): TurnedWord[] {
 
 /** Office gives the signs of fonts such as Symbol private codes, which mean nothing without the font. */
 function symbolAt(textPage: number, index: number, character: string): string {
-  const name = stringFrom((...buffer) => direct.FPDFText_GetFontInfo(textPage, index, ...buffer, 0), 'utf8')
+  const name = fontNameAt(textPage, index)
   const [, family, number] = /(?<![a-z])(symbol|wingdings|webdings)[ -]?([23])?/i.exec(name) ?? []
   return (family && signOf(character, number ? `${family} ${number}` : family)) ?? character
 }
@@ -165,10 +199,24 @@ function textOfCode(textPage: number, index: number, code: number): string {
   return LIGATURE.test(character) ? character.normalize('NFKC') : character
 }
 
+/**
+ * Most programs draw the spaces between words, and none between cells. That parts cells which are set closer than
+ * words may be. `leaps` are the indexes of the words before which PDFium inferred a space.
+ */
+function markCells(words: TurnedWord[], leaps: number[]): void {
+  const gapBefore = (at: number): number => (words[at]!.left - words[at - 1]!.right) / words[at]!.size
+  const spaces = count(leaps, (at) => gapBefore(at) > 0 && gapBefore(at) < LEAST_CELL_GAP)
+  if (spaces > 0.05 * words.length) return
+  for (const at of leaps) {
+    if (gapBefore(at) >= LEAST_CELL_GAP && words[at]!.run !== words[at - 1]!.run) words[at]!.beginsCell = true
+  }
+}
+
 function wordsOfText(textPage: number, codes: number[], byLetter: boolean): TurnedWord[] {
   const words: TurnedWord[] = []
   let [from, text, object] = [0, '', 0]
   let style: Style | undefined
+  const leaps: number[] = []
   const endWord = (to: number): void => {
     if (text) words.push(wordAt(textPage, from, to, text, style!))
     text = ''
@@ -176,7 +224,9 @@ function wordsOfText(textPage: number, codes: number[], byLetter: boolean): Turn
   for (let index = 0; index < codes.length; index++) {
     const code = codes[index]!
     if (isSpace(code)) {
+      const endsWord = text !== '' && code === 32
       endWord(index)
+      if (endsWord && direct.FPDFText_IsGenerated(textPage, index) === 1) leaps.push(words.length)
       continue
     }
     const own = direct.FPDFText_GetTextObject(textPage, index)
@@ -189,15 +239,20 @@ function wordsOfText(textPage: number, codes: number[], byLetter: boolean): Turn
     if (code === LINE_END_HYPHEN) endWord(index + 1)
   }
   endWord(codes.length)
+  markCells(
+    words,
+    leaps.filter((at) => at < words.length),
+  )
   return words
 }
 
 export function wordsOf(page: number): TurnedWord[] {
   const textPage = direct.FPDFText_LoadPage(page)
+  heavyFonts.clear()
   try {
     const codes: number[] = []
     let others = ''
-    for (let index = 0, count = direct.FPDFText_CountChars(textPage); index < count; index++) {
+    for (let index = 0, length = direct.FPDFText_CountChars(textPage); index < length; index++) {
       const code = direct.FPDFText_GetUnicode(textPage, index)
       codes.push(code)
       if (code >= 0x590) others += String.fromCharCode(code)

@@ -1,7 +1,7 @@
 // The text of a PDF's pages.
 import { listedPath } from '../../member-paths.js'
 import { type Layout, layOut } from '../layout/index.js'
-import { phrasesOf } from '../layout/lines.js'
+import { linesOf, phrasesOf } from '../layout/lines.js'
 import {
   type Box,
   count,
@@ -25,6 +25,8 @@ const PICTURE_AREA = 0.04
 const MARGIN = 0.1
 const MAX_STAMP_CHARACTERS = 80
 const MAX_HEADING_CHARACTERS = 120
+/** More words than these, at another angle than the page's, may be a table. */
+const MAX_LABEL_WORDS = 5
 const NO_RULES: Rules = { across: [], down: [] }
 
 /** What is known of a page besides its text. */
@@ -76,10 +78,13 @@ function byDirection(words: TurnedWord[]): TurnedWord[][] {
 function uprightHeadings(words: TurnedWord[], main: Frame, { down }: Rules): Word[] | undefined {
   const own = new Frame(words[0]!.angle)
   if (Math.abs(own.angle - main.angle) % 180 !== 90) return undefined
-  const headings = phrasesOf(
+  const phrases = phrasesOf(
     words.map((word) => ({ ...word })),
     [],
-  ).map((phrase: Phrase): Word & Box => {
+  )
+  // Such words are a table of their own, which lies on its side.
+  if (count(linesOf(phrases), (line) => line.phrases.length > 1) > 2) return undefined
+  const headings = phrases.map((phrase: Phrase): Word & Box => {
     const { left, right, baseline, size, text } = phrase
     const box = boxAround(
       [own.point(left, baseline), own.point(right, baseline - 0.7 * size)].map((point) =>
@@ -159,7 +164,10 @@ async function readExcerpt(pdf: Pdf, number: number): Promise<PageText> {
       if (headings) level = level.concat(headings)
       else
         turned.push(
-          layOut(words, words.length > 20 ? drawingsOf(page, new Frame(words[0]!.angle)).rules : NO_RULES),
+          layOut(
+            words,
+            words.length > MAX_LABEL_WORDS ? drawingsOf(page, new Frame(words[0]!.angle)).rules : NO_RULES,
+          ),
         )
     }
     const [words, across] = withMarks(level, rules.across, annotations)
