@@ -4,8 +4,7 @@ import type { CommandModule } from './program.js'
 import type * as Quick from './quick-commands.js'
 
 /** An agent runs one of these for each step of its work. They come from one file, which scripts/bundle.js makes. */
-const QUICK_COMMANDS = ['get', 'inbox', 'ls', 'reply', 'revoke', 'send', 'status', 'who'] as const
-export type QuickCommand = (typeof QUICK_COMMANDS)[number]
+const QUICK_COMMANDS: Quick.Name[] = ['get', 'inbox', 'ls', 'reply', 'revoke', 'send', 'status', 'who']
 
 /** The command that was asked for; all of them only for the help, or to name a near match. */
 async function loadCommands(): Promise<CommandModule[]> {

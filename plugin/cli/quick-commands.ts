@@ -1,9 +1,8 @@
 // The entry of the bundle that scripts/bundle.js makes. Inside it, `import.meta.url` is always that of this folder,
 // so none of these commands may reach a module elsewhere that finds a file by its own URL.
-import type { QuickCommand } from './main.js'
-import { type CommandModule, runProgram } from './program.js'
+import { runProgram } from './program.js'
 
-const COMMANDS: Record<QuickCommand, () => Promise<CommandModule>> = {
+const COMMANDS = {
   get: () => import('./commands/get.js'),
   inbox: () => import('./commands/inbox.js'),
   ls: () => import('./commands/ls.js'),
@@ -14,6 +13,8 @@ const COMMANDS: Record<QuickCommand, () => Promise<CommandModule>> = {
   who: () => import('./commands/who.js'),
 }
 
-export function run(name: QuickCommand): Promise<void> {
+export type Name = keyof typeof COMMANDS
+
+export function run(name: Name): Promise<void> {
   return runProgram(async () => [await COMMANDS[name]()])
 }

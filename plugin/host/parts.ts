@@ -1,18 +1,16 @@
-import type { PluginHealth, Registration, Route } from '../contract.js'
+import type { PluginHealth, Route } from '../contract.js'
+import type { Call } from './call.js'
 import type { Core } from './core.js'
-import { Directory } from './directory.js'
-import { Credentials } from './identity/credentials.js'
-import { ProcessRegistry } from './identity/processes.js'
-import { Tokens } from './identity/tokens.js'
-import { ItemFields } from './messaging/item-fields.js'
-import { Mailbox, type Offers } from './messaging/mailbox.js'
-import { Messenger } from './messaging/messenger.js'
-import { MessageStore } from './messaging/message-store.js'
-import { Waiters } from './messaging/waiters.js'
-import type { Operation } from './operations/operation.js'
-import { operationsOf } from './operations/table.js'
-import { PeerNetwork } from './peers/network.js'
-import type { PeerTable } from './peers/table.js'
+import type { Directory } from './directory.js'
+import type { Credentials } from './identity/credentials.js'
+import type { ProcessRegistry } from './identity/processes.js'
+import type { Tokens } from './identity/tokens.js'
+import type { ItemFields } from './messaging/item-fields.js'
+import type { Mailbox } from './messaging/mailbox.js'
+import type { Messenger } from './messaging/messenger.js'
+import type { MessageStore } from './messaging/message-store.js'
+import type { Waiters } from './messaging/waiters.js'
+import type { PeerNetwork } from './peers/network.js'
 
 /** The host's parts, as its transports use them. */
 export interface HostParts {
@@ -34,52 +32,25 @@ export interface HostParts {
   openMailbox(options: { repeats: boolean }): Mailbox
 }
 
-export function assemble(
-  core: Core,
-  registrations: readonly Registration[],
-  peers: PeerTable,
-  services: Record<string, string>,
-): HostParts {
-  const waiters = new Waiters()
-  const offers: Offers = new Set()
-  const directory = new Directory(core)
-  const fields = new ItemFields(registrations.flatMap(({ field }) => field ?? []))
-  const messages = new MessageStore(core, directory, fields, waiters)
-  const network = new PeerNetwork({
-    core,
-    table: peers,
-    directory,
-    fields,
-    messages,
-    pluginRoutes: registrations.flatMap(({ peerRoutes = [] }) => peerRoutes),
-    heldCallAnswered: (itemId, call) =>
-      registrations.forEach((plugin) => plugin.heldCallAnswered?.(itemId, call)),
-  })
-  const operations = operationsOf(registrations)
-  const openMailbox: HostParts['openMailbox'] = ({ repeats }) => new Mailbox(core, waiters, offers, repeats)
-  return {
-    core,
-    processes: new ProcessRegistry(),
-    credentials: new Credentials(directory),
-    tokens: new Tokens(core, directory, () => openMailbox({ repeats: true })),
-    directory,
-    waiters,
-    fields,
-    messages,
-    network,
-    messenger: new Messenger(core, fields, messages, network.courier),
-    services: new Map(Object.entries(services)),
-    operations,
-    actions: new Map(
-      operations.flatMap((operation) => (operation.action ? [[operation.action, operation]] : [])),
-    ),
-    plugins: {
-      routes: registrations.flatMap(({ routes = [] }) => routes),
-      health: registrations.flatMap((registration) => registration.health?.bind(registration) ?? []),
-      helloFields: Object.fromEntries(
-        registrations.flatMap(({ helloFields = {} }) => Object.entries(helloFields)),
-      ),
-    },
-    openMailbox,
-  }
+/** How an operation is reached over HTTP. */
+export interface OperationRoute {
+  method: 'GET' | 'POST'
+  /** Each `:name` becomes a field. The other fields come from the query, or with `hasBody` from a JSON body. */
+  path: string
+  hasBody?: boolean
+  /** Whether an anonymous caller may use the route, naming itself with `from` in the body. */
+  takesFrom?: boolean
+  /** 200 by default. */
+  status?: number
+  /** The route gives only this member of the operation's answer. */
+  bare?: string
+}
+
+/** One thing that a caller can ask of the daemon. */
+export interface Operation {
+  /** Its name in a frame. Absent for an operation that is only a route. */
+  action?: string
+  route?: OperationRoute
+  /** Gives the answer without `status`, or throws an XmsgError. Over HTTP, no answer is a 204. */
+  run(parts: HostParts, call: Call): object | Promise<object | undefined>
 }

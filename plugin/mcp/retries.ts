@@ -3,10 +3,12 @@
 // meanwhile, and the daemon takes a key again only with the same files.
 import { hash, randomUUID } from 'node:crypto'
 import { hasCode } from '../client/errors.js'
-import type { Call } from './tool.js'
 
 /** Much later, the same words are more likely a new message than a retry. */
 const RETRY_WINDOW_MS = 3_600_000
+
+/** Runs `work` once a call's result has been written (true) or it is certain that it won't be (false). */
+export type AfterResult = (work: (written: boolean) => Promise<void> | void) => void
 
 interface Attempt<Files> {
   key: string
@@ -36,7 +38,7 @@ export class Retries {
   /** Stages and submits a message, or submits again that of an equal call whose result the model never got. */
   async atMostOnce<Files, Result>(
     args: object,
-    { afterResult }: Call,
+    { afterResult }: { afterResult: AfterResult },
     { stage, submit, isPartial }: Steps<Files, Result>,
   ): Promise<{ files: Files; result: Result; isRepeat: boolean }> {
     const id = hash('sha256', JSON.stringify(args))

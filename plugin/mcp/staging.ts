@@ -13,7 +13,7 @@ import { inferMediaType } from '../wire/infer-media-type.js'
 import { DEFAULT_MEDIA_TYPE } from '../wire/media-types.js'
 import type { Agent } from './agent.js'
 import { cleanPath } from './slips.js'
-import { locatorOf } from './tools/naming-files.js'
+import { locatorOf } from './naming-files.js'
 
 export interface ToolEntry {
   path?: string

@@ -3,14 +3,14 @@ import type { ContentBlock } from '../session/index.js'
 import { XmsgError } from '../wire/errors.js'
 import type { Agent } from './agent.js'
 import type { Limits } from './limits.js'
+import type { AfterResult } from './retries.js'
 import { mendFields } from './slips.js'
 
 export interface Call {
   /** Aborts when the client cancels the call, or goes away. */
   signal: AbortSignal
   limits: Limits
-  /** Runs `work` once the result has been written (true) or it is certain that it won't be (false). */
-  afterResult: (work: (written: boolean) => Promise<void> | void) => void
+  afterResult: AfterResult
 }
 
 export interface Tool {

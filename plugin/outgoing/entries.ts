@@ -1,7 +1,8 @@
 // The ways to say what a message is to carry.
+import { stat } from 'node:fs/promises'
 import { checkText } from '../argument-checks.js'
 import { XmsgError } from '../wire/errors.js'
-import { openBytes, openPath, type OutgoingFile } from './file.js'
+import { openBytes, openFile, type OutgoingFile } from './file.js'
 import type { Forwarded } from './forwarding.js'
 import type { OpenOptions } from './guard.js'
 import type { ReadableFiles } from './readable-files.js'
@@ -59,4 +60,10 @@ export async function openEntry(
     file.secrets.isWholeFile ||= looksSecret(file.name)
   }
   return files
+}
+
+/** A file as it is, or a folder as a zip. */
+export async function openPath(path: string, options: OpenOptions = {}): Promise<OutgoingFile> {
+  const isFolder = !options.filesOnly && (await stat(path).catch(() => undefined))?.isDirectory()
+  return isFolder ? (await import('./packing.js')).openFolder(path, options) : openFile(path, options)
 }

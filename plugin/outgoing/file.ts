@@ -1,9 +1,9 @@
 // What is to be sent or added to a session, once it has been opened.
-import { type FileHandle, realpath, stat } from 'node:fs/promises'
+import { type FileHandle, realpath } from 'node:fs/promises'
 import { basename, resolve } from 'node:path'
 import { openLocalFile } from '../platform/local-file.js'
 import { XmsgError } from '../wire/errors.js'
-import { guardForFile, type OpenOptions, type PathPolicy } from './guard.js'
+import { guardForFile, type PathPolicy } from './guard.js'
 import type { LeftOut } from './left-out.js'
 import { HEAD_BYTES, headOf, looksSecret } from './secret-files.js'
 import { SecretScanner } from './secret-shapes.js'
@@ -91,7 +91,7 @@ async function* bytesOf(handle: FileHandle, size = Infinity): AsyncGenerator<Buf
   }
 }
 
-async function openFile(path: string, policy: PathPolicy): Promise<OutgoingFile> {
+export async function openFile(path: string, policy: PathPolicy): Promise<OutgoingFile> {
   const opened = await openLocalFile(path, { guard: await guardForFile(path, policy) })
   const { handle } = opened
   // A log that still grows goes as it was when opened.
@@ -104,10 +104,4 @@ async function openFile(path: string, policy: PathPolicy): Promise<OutgoingFile>
   ])
   file.secrets.isWholeFile = looksSecret(resolve(path), head) || looksSecret(real, head)
   return { ...file, close: () => handle.close() }
-}
-
-/** A file as it is, or a folder as a zip. */
-export async function openPath(path: string, options: OpenOptions = {}): Promise<OutgoingFile> {
-  const isFolder = !options.filesOnly && (await stat(path).catch(() => undefined))?.isDirectory()
-  return isFolder ? (await import('./packing.js')).openFolder(path, options) : openFile(path, options)
 }

@@ -43,7 +43,7 @@ export async function openLocalFile(
 }
 
 /** As `openLocalFile`, for many files under one guard. */
-export async function openCheckedFile(
+async function openCheckedFile(
   path: string,
   check: PathCheck | undefined,
   { followSymlink }: { followSymlink: boolean },

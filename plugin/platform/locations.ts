@@ -57,7 +57,7 @@ export function daemonLogPath(): string {
   return join(defaultStateDir(), 'daemon.log')
 }
 
-export function defaultSocketDir(): string {
+function defaultSocketDir(): string {
   const runtime = process.env.XDG_RUNTIME_DIR
   return runtime ? join(runtime, 'xmsg') : join(tmpdir(), `xmsg-${process.getuid?.() ?? userInfo().uid}`)
 }

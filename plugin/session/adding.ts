@@ -1,7 +1,8 @@
 // The ways in which a file comes into a session whole: as bytes, from a path, or out of a message.
 import { Readable } from 'node:stream'
 import { checkText } from '../argument-checks.js'
-import { openBytes, openPath, type OutgoingFile, refusingSecrets } from '../outgoing/file.js'
+import { openPath } from '../outgoing/entries.js'
+import { openBytes, type OutgoingFile, refusingSecrets } from '../outgoing/file.js'
 import type { PathPolicy } from '../outgoing/guard.js'
 import { describeLeftOut } from '../outgoing/left-out.js'
 import { refusesSecrets, type SecretsRule } from '../outgoing/secrets.js'
@@ -9,7 +10,7 @@ import { XmsgError } from '../wire/errors.js'
 import { checkSize } from './arguments.js'
 import type { SessionFolder } from './folder.js'
 import { type Naming, parseNaming } from './naming.js'
-import type { Source } from './sources.js'
+import type { Source } from './source.js'
 import type { AddedFile, AddInput, FileRecord, SessionLimits } from './types.js'
 import type { SessionUploads } from './uploads.js'
 

@@ -12,7 +12,7 @@ import { Unreadable } from '../views/tree.js'
 import { type ArchiveContents, NotAnArchive, unpack, type Unpacked } from '../views/unpacking.js'
 import { toXmsgError, XmsgError } from '../wire/errors.js'
 import { normaliseName } from '../wire/names.js'
-import type { Source } from './sources.js'
+import type { Source } from './source.js'
 import type { Extracted } from './types.js'
 import type { Viewing } from './viewing.js'
 

@@ -1,7 +1,7 @@
 import { systemCode } from '../utilities/thrown.js'
 import { bytesToRead, checkOffset, cutPage, placeOf } from '../wire/paging.js'
 import type { Range } from '../wire/types.js'
-import type { Source } from './sources.js'
+import type { Source } from './source.js'
 
 async function isUtf8(source: Source): Promise<boolean> {
   const decoder = new TextDecoder('utf-8', { fatal: true })

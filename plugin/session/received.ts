@@ -4,7 +4,7 @@ import { XmsgError } from '../wire/errors.js'
 import { bytesToRead, readFromAnyByte } from '../wire/paging.js'
 import { parseId } from './arguments.js'
 import { parseNaming } from './naming.js'
-import type { Source } from './sources.js'
+import type { Source } from './source.js'
 import type { FileAddress, SessionClient as Client } from './types.js'
 
 /** The look-up of a message's file brings this much of it, which is enough to tell its format. */

@@ -6,26 +6,12 @@ import { hashOf } from '../utilities/hash.js'
 import { ifMissing } from '../utilities/thrown.js'
 import { fileBytes } from '../views/bytes.js'
 import type { Conversions } from '../views/cache/conversions.js'
-import type { Bytes } from '../views/tree.js'
 import { toXmsgError, XmsgError } from '../wire/errors.js'
 import { parseIdPrefix, SHA256 } from './arguments.js'
 import type { SessionFolder } from './folder.js'
 import { hasEnded, type MessageFile, ReceivedFiles } from './received.js'
+import type { Source } from './source.js'
 import type { FileAddress, FileRecord, SearchLocator, SessionClient } from './types.js'
-
-export interface Source extends Bytes {
-  record: FileRecord
-  /** True for a message's file, which the daemon holds. */
-  received: boolean
-  /** How a message's file was found. */
-  address?: FileAddress
-  /** Where a session's file lies. */
-  path?: string
-  /** Without `start`, it fails with `integrity`, instead of ending, when the bytes do not match the id. */
-  chunks(start?: number): AsyncIterable<Uint8Array>
-  /** Checks a session's file against its id. The daemon checks a message's file as it serves it. */
-  checkOwnCopy(): Promise<void>
-}
 
 function storedSource(path: string, record: FileRecord): Source {
   const { id, name, size } = record

@@ -1,9 +1,9 @@
 import type { Readable } from 'node:stream'
+import type { ReadOptions } from '../views/questions/read/request.js'
+import type { SearchOptions } from '../views/questions/search/request.js'
 import type { DeliveryStatus, Range, Ref } from '../wire/types.js'
 import type { Question } from '../views/question.js'
 import type { QUESTIONS } from '../views/questions/index.js'
-import type { ReadOptions } from '../views/questions/read/index.js'
-import type { SearchOptions } from '../views/questions/search/index.js'
 import type { ContentBlock, Facts } from '../views/types.js'
 
 export type { ContentBlock, ReadOptions, SearchOptions }

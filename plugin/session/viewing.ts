@@ -11,7 +11,8 @@ import type { ViewSettings } from '../views/results.js'
 import { Unreadable, type ViewedFile } from '../views/tree.js'
 import type { View, ViewLimits } from '../views/types.js'
 import { toXmsgError, XmsgError } from '../wire/errors.js'
-import { placeOf, type Source, type Sources } from './sources.js'
+import type { Source } from './source.js'
+import { placeOf, type Sources } from './sources.js'
 import type * as api from './types.js'
 
 /** What one call may set apart from the session's options. */

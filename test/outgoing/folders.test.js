@@ -5,7 +5,7 @@ import { dirname, join } from 'node:path'
 import { buffer } from 'node:stream/consumers'
 import t from 'tap'
 import yauzl from 'yauzl'
-import { openPath } from '../../dist/outgoing/file.js'
+import { openPath } from '../../dist/outgoing/entries.js'
 import { Folder } from '../../dist/outgoing/folder.js'
 import { describeLeftOut } from '../../dist/outgoing/left-out.js'
 import { ZipWriter } from '../../dist/outgoing/zip.js'
@@ -67,7 +67,7 @@ t.test('the same content gives the same bytes, whatever its times, order, umask 
   const second = folder('second', { 'b/c.txt': 'c', 'a.txt': 'a' })
   utimesSync(join(second, 'a.txt'), 1e9, 1e9)
   chmodSync(join(second, 'a.txt'), 0o600)
-  const module = new URL('../../dist/outgoing/file.js', import.meta.url)
+  const module = new URL('../../dist/outgoing/entries.js', import.meta.url)
   const script = `for await (const chunk of (await (await import('${module}')).openPath('second')).chunks())
     process.stdout.write(chunk)`
   const options = { env: { TZ: 'Pacific/Auckland' } }

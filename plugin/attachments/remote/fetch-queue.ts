@@ -1,6 +1,6 @@
 import { toXmsgError, XmsgError } from '../../wire/errors.js'
 import type { ErrorCode } from '../../wire/types.js'
-import type { Storage } from '../context.js'
+import type { Storage } from '../storage.js'
 import type { ArrivingFile } from '../store/arriving.js'
 import { Origin } from './origin.js'
 import { PartialFile } from './partial-file.js'

@@ -1,4 +1,4 @@
-import type { Storage } from '../context.js'
+import type { Storage } from '../storage.js'
 import type { ArrivingFile } from '../store/arriving.js'
 import { FetchQueue } from './fetch-queue.js'
 

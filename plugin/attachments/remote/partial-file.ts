@@ -1,5 +1,5 @@
 import { XmsgError } from '../../wire/errors.js'
-import type { Storage } from '../context.js'
+import type { Storage } from '../storage.js'
 import type { ArrivingFile } from '../store/arriving.js'
 import { BlobWriter } from '../writing/blob-writer.js'
 import { checkStoreRoom } from '../writing/quotas.js'

@@ -1,7 +1,6 @@
 import type { Principal } from '../../contract.js'
 import type { Statements } from '../../sql/statements.js'
-import type { FileFacts } from '../writing/digest.js'
-import { CONTENT_COLUMNS, type StoredFile } from './stored-file.js'
+import { CONTENT_COLUMNS, type FileFacts, type StoredFile } from './stored-file.js'
 
 /** The account of the whole store. */
 export const WHOLE_STORE = '*'

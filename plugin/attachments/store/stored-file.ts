@@ -1,5 +1,12 @@
 import type { Ref } from '../../wire/types.js'
 
+export interface FileFacts {
+  sha256: string
+  size: number
+  /** Whether the whole file is valid UTF-8. */
+  utf8: boolean
+}
+
 /** A Ref, with where its bytes are. */
 export interface StoredFile extends Ref {
   content: number

@@ -1,7 +1,8 @@
 // The one way by which bytes enter the store: from a request's body, from chunks, or from another node.
 import { setImmediate as nextTurn } from 'node:timers/promises'
-import type { Storage } from '../context.js'
-import { Digest, type FileFacts } from './digest.js'
+import type { Storage } from '../storage.js'
+import type { FileFacts } from '../store/stored-file.js'
+import { Digest } from './digest.js'
 
 export const BYTES_A_TRANSACTION = 2 ** 20
 const MAX_LOOSE_PIECES = 256

@@ -1,13 +1,7 @@
 import { isUtf8 } from 'node:buffer'
 import { createHash } from 'node:crypto'
 import { boundaryBefore, MAX_CHARACTER_BYTES } from '../../utilities/utf8.js'
-
-export interface FileFacts {
-  sha256: string
-  size: number
-  /** Whether the whole file is valid UTF-8. */
-  utf8: boolean
-}
+import type { FileFacts } from '../store/stored-file.js'
 
 /** Learns all that the store needs to know of a file as its bytes pass, so that there is no second pass. */
 export class Digest {

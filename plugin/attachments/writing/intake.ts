@@ -7,10 +7,9 @@ import type { Ref } from '../../wire/types.js'
 import { heldFile } from '../reading/access.js'
 import type { Context } from '../context.js'
 import { BlobWriter, BYTES_A_TRANSACTION, type SealedFile } from './blob-writer.js'
-import type { FileFacts } from './digest.js'
 import { checkRoom, checkSize, checkStagedFiles, lackOfRoom, StoreFull } from './quotas.js'
 import { accountOf } from '../store/staging.js'
-import { refOf } from '../store/stored-file.js'
+import { type FileFacts, refOf } from '../store/stored-file.js'
 
 export type NameAndType = Pick<Ref, 'name' | 'media_type'>
 

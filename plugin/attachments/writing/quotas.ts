@@ -1,9 +1,9 @@
 import type { Principal } from '../../contract.js'
 import { XmsgError } from '../../wire/errors.js'
-import type { Context, Storage } from '../context.js'
+import type { Storage } from '../storage.js'
 import { accountOf, WHOLE_STORE } from '../store/staging.js'
 
-export function checkSize({ settings }: Context, size: number): void {
+export function checkSize({ settings }: Storage, size: number): void {
   if (size > settings.maxAttachmentBytes) {
     throw new XmsgError(
       'payload_too_large',
@@ -28,12 +28,12 @@ export class StoreFull extends XmsgError {
  * `allowance` gives the bytes by which a quota may be exceeded for now. It is called only when one is exceeded.
  */
 export function lackOfRoom(
-  context: Context,
+  storage: Storage,
   caller: Principal,
   more = 0,
   allowance = (): number => 0,
 ): XmsgError | undefined {
-  const { settings, store } = context
+  const { settings, store } = storage
   const passes = (account: string, quota: number): boolean => {
     const excess = store.staging.usage(account) + more - quota
     return excess > 0 && excess > allowance()
@@ -44,7 +44,7 @@ export function lackOfRoom(
       `files that were staged and not sent would pass --max-staged-bytes (${settings.maxStagedBytes} bytes); send them, or wait for them to expire`,
     )
   }
-  return passes(WHOLE_STORE, settings.maxStoreBytes) ? new StoreFull(context, more) : undefined
+  return passes(WHOLE_STORE, settings.maxStoreBytes) ? new StoreFull(storage, more) : undefined
 }
 
 export function checkRoom(...given: Parameters<typeof lackOfRoom>): void {

@@ -12,7 +12,7 @@ import { XmsgError } from '../../wire/errors.js'
 import { mismatch } from '../../wire/validate.js'
 import type { BackupHeader } from '../../wire/types.js'
 import { knownSchemas } from '../store/database.js'
-import { PARTS } from './places.js'
+import { PARTS } from '../backup-places.js'
 
 export const FORMAT = 1
 const CHECKSUM_BYTES = 65

@@ -14,7 +14,7 @@ import { daemonFiles, servesDatabase } from '../owner.js'
 import { backup } from '../store/backup.js'
 import { knownSchemas } from '../store/database.js'
 import { type Entry, FORMAT, READ_BYTES, writeArchive } from './archive.js'
-import { isPassing, realPlace, settingsDir, stateDir } from './places.js'
+import { isPassing, realPlace, settingsDir, stateDir } from '../backup-places.js'
 
 export interface Backup {
   path: string

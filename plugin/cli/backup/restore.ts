@@ -32,7 +32,7 @@ import { XmsgError } from '../../wire/errors.js'
 import type { DaemonInfo } from '../../wire/types.js'
 import { knownSchemas } from '../store/database.js'
 import type { Archive, Entry } from './archive.js'
-import { isPassing, ownFolders, realPlace, settingsDir, stateDir } from './places.js'
+import { isPassing, ownFolders, realPlace, settingsDir, stateDir } from '../backup-places.js'
 
 /** In the state folder: the copies of files that lay in none of our folders. */
 const OUTSIDE_FOLDER = 'restored-flag-files'

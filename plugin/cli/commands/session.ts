@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import type { Command } from 'commander'
-import { openPath, type OutgoingFile } from '../../outgoing/file.js'
+import { openPath } from '../../outgoing/entries.js'
+import type { OutgoingFile } from '../../outgoing/file.js'
 import { storedSessions } from '../../session/all-sessions.js'
 import { checkSize, parseLimits } from '../../session/arguments.js'
 import type { OpenSession } from '../../session/session.js'

@@ -13,7 +13,7 @@ import type {
 } from '../../wire/types.js'
 import { describeFile, report } from '../caller.js'
 import { callAsOwner, servesDatabase } from '../owner.js'
-import { replacedFolders } from '../backup/places.js'
+import { replacedFolders } from '../backup-places.js'
 import { oneLine } from '../terminal.js'
 
 /** Overwriting a file of 2 GiB, or giving back as many free pages, takes its time. */

@@ -1,5 +1,5 @@
 import { check } from '../../wire/validate.js'
-import type { Operation } from './operation.js'
+import type { Operation } from '../parts.js'
 
 /** An action that only the owner may call. It has no route, so it is out of reach of tokens, peers and TCP. */
 export function forOwner(action: string, run: Operation['run']): Operation {

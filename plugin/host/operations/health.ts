@@ -8,7 +8,7 @@ import { chargeOf } from '../messaging/text-quota.js'
 import type { HostParts } from '../parts.js'
 import { formatAddress } from '../peers/addresses.js'
 import { version } from './info.js'
-import type { Call } from './operation.js'
+import type { Call } from '../call.js'
 
 /** Mail that has waited this long is stuck, and a refusal that is older is forgotten. */
 const HOUR = 3600

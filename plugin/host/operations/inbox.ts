@@ -4,7 +4,7 @@ import { deliveryOf } from '../messaging/delivery.js'
 import type { Mailbox } from '../messaging/mailbox.js'
 import { addressOf } from '../parties.js'
 import type { HostParts } from '../parts.js'
-import type { Call } from './operation.js'
+import type { Call } from '../call.js'
 
 function idsIn(skip: QueueRequest['skip'] = []): string[] {
   return typeof skip === 'string' ? skip.split(',') : skip

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs'
 import { platform } from '../../platform/index.js'
 import type { DaemonInfo } from '../../wire/types.js'
 import type { HostParts } from '../parts.js'
-import type { Call } from './operation.js'
+import type { Call } from '../call.js'
 
 export const { version } = JSON.parse(
   readFileSync(new URL('../../../package.json', import.meta.url), 'utf8'),

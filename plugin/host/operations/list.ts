@@ -4,7 +4,7 @@ import type { NodeStatus, PeerSession, Recipient, RecipientList } from '../../wi
 import type { HostParts } from '../parts.js'
 import { cleanLabel } from '../parties.js'
 import { type Peer, PeerTimeout } from '../peers/peer.js'
-import type { Call } from './operation.js'
+import type { Call } from '../call.js'
 
 interface NodeListing {
   status: NodeStatus

@@ -4,7 +4,7 @@ import type { MessageStatus, ReplyRecord, SendCheck, SendResult } from '../../wi
 import { outcomeOf, replyRecordOf } from '../messaging/wire-forms.js'
 import { addressOf, fromNameOf } from '../parties.js'
 import type { HostParts } from '../parts.js'
-import type { Call } from './operation.js'
+import type { Call } from '../call.js'
 
 export function send({ fields, messenger }: HostParts, call: Call): Promise<SendResult> {
   const { request, given } = fields.parse('SendRequest', call.fields, ['to', 'text', 'idempotency_key'])

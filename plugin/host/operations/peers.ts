@@ -1,7 +1,7 @@
 // The owner's actions on peers.
 import type { Invitation, JoinedPeer, PeerList, RemovedPeer } from '../../wire/types.js'
 import type { HostParts } from '../parts.js'
-import type { Call } from './operation.js'
+import type { Call } from '../call.js'
 
 export function invitePeer({ network }: HostParts, call: Call): Promise<Invitation> {
   return network.pairing.invite(call.check('InvitePeerRequest'))

@@ -4,7 +4,7 @@ import { XmsgError } from '../../wire/errors.js'
 import type { PurgedText } from '../../wire/types.js'
 import { crossingOf } from '../messaging/wire-forms.js'
 import type { HostParts } from '../parts.js'
-import type { Call } from './operation.js'
+import type { Call } from '../call.js'
 
 const PURGED_TEXT = '[purged]'
 

@@ -4,7 +4,7 @@ import type { LabelledToken, TokenRecord } from '../../wire/types.js'
 import { addressOf } from '../parties.js'
 import type { HostParts } from '../parts.js'
 import type { TokenRow } from '../store/tokens.js'
-import type { Call } from './operation.js'
+import type { Call } from '../call.js'
 
 export async function createToken({ core, tokens }: HostParts, call: Call): Promise<object> {
   const { ttl } = call.check('CreateTokenRequest')

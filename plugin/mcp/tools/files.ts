@@ -3,7 +3,7 @@ import { MEMBER, schemaOf } from '../../views/question.js'
 import { toXmsgError } from '../../wire/errors.js'
 import { fitting } from '../limits.js'
 import { defineTool, json, READS_ONLY, type Tool } from '../tool.js'
-import { ID, locatorOf, oneFile, type Place, PLACE } from './naming-files.js'
+import { ID, locatorOf, oneFile, type Place, PLACE } from '../naming-files.js'
 
 /** A listing goes into the model's context, so it has an end. */
 const MAX_LISTED = 100

@@ -5,7 +5,7 @@ import { QUESTIONS } from '../../views/questions/index.js'
 import { XmsgError } from '../../wire/errors.js'
 import type { Agent } from '../agent.js'
 import { type Call, defineTool, json, READS_ONLY, type Tool } from '../tool.js'
-import { ID, locatorOf, oneFile, type Place, PLACE } from './naming-files.js'
+import { ID, locatorOf, oneFile, type Place, PLACE } from '../naming-files.js'
 
 type Args = Place & { id?: string; raw?: boolean; offset?: number; length?: number }
 

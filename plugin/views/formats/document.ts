@@ -10,7 +10,7 @@ export function wholeText({ path, size, details: { parts = [], notes } }: Kept<O
 }
 
 /** A page's text begins with its heading, below which its lines count. A sheet's has none. */
-export function partText({ path, details }: Kept<Outline>, kind: PartKind, part: Part): Text {
+function partText({ path, details }: Kept<Outline>, kind: PartKind, part: Part): Text {
   const from = kind === 'page' ? part.heading : part.start
   return {
     bytes: fileBytes(path, part.end - from, from),

@@ -1,27 +1,10 @@
 // The parent's side of a database: its tables and results are made in a helper process, and kept with their file.
-import { XmsgError } from '../../wire/errors.js'
 import { Helper } from '../helper/index.js'
 import type { Database, Table, ViewedFile } from '../tree.js'
 import type * as statements from './duckdb/statement.js'
 
 /** A helper of their own, so that a slow statement holds up no document. */
 export const tableHelper = new Helper()
-
-export const DUCKDB = '@duckdb/node-api'
-
-export const TOO_MUCH_MEMORY = 'It takes more memory than the limit allows.'
-
-export function refused(cause: string): XmsgError {
-  return new XmsgError(
-    'bad_request',
-    `sql was refused: ${cause}. Only one SELECT over this file's tables is run`,
-  )
-}
-
-/** `message` is the database's own. */
-export function failed(message: string): XmsgError {
-  return new XmsgError('bad_request', `sql failed: ${message.replace(/\s+/g, ' ').slice(0, 500)}`)
-}
 
 /** A table that lies in a Parquet file. */
 export interface StoredTable extends Table {

@@ -1,6 +1,7 @@
 // A table for each sheet that holds one.
 import { type Database, type Node, Unreadable, type ViewedFile } from '../tree.js'
-import { distinctNames, DUCKDB, duckDatabase, type StoredTable, tableHelper } from './database.js'
+import { distinctNames, duckDatabase, type StoredTable, tableHelper } from './database.js'
+import { DUCKDB } from './failures.js'
 import type * as reading from './reading/sheet.js'
 import { nameInSql } from './wording.js'
 

@@ -52,7 +52,7 @@ function faultOf(entry: Entry): string | undefined {
 }
 
 /** Where a zip ends. unzip takes one that has up to 64 KiB of other bytes after that, and yauzl does not. */
-export async function zipEnd(bytes: Bytes): Promise<number> {
+async function zipEnd(bytes: Bytes): Promise<number> {
   const from = Math.max(0, bytes.size - END_RECORD_BYTES - MAX_COMMENT_BYTES)
   const tail = await bytes.slice(from, bytes.size - from)
   const ends: number[] = []

@@ -3,11 +3,11 @@ import { readFile } from 'node:fs/promises'
 import sharp, { type Sharp } from 'sharp'
 import type { Region } from '../../tree.js'
 import type { Box } from '../layout/shapes.js'
-import { legiblePng } from '../ocr/legible.js'
+import { legiblePng } from './legible.js'
 import { pagesOf } from './geometry.js'
 import { hasTransparency, onContrastingGround } from './ground.js'
-import type { ImageFormat } from './index.js'
 import { type OpenImage, openImage } from './open.js'
+import type { ImageFormat } from './signatures.js'
 
 /** Tesseract misreads type as small as a screen's, so an image is doubled, as far as this side allows. */
 const MAX_SIDE = 4400

@@ -5,7 +5,7 @@ import { systemCode } from '../../../utilities/thrown.js'
 import { Unreadable } from '../../tree.js'
 import type { Pixels } from './encode.js'
 import { pixelsOf, type Size } from './geometry.js'
-import type { ImageFormat } from './index.js'
+import type { ImageFormat } from './signatures.js'
 
 /** sharp's own default. */
 const MAX_PIXELS = 16_383 ** 2

@@ -2,8 +2,8 @@
 import { readFile, writeFile } from 'node:fs/promises'
 import { type PixelFacts, Unreadable } from '../../tree.js'
 import { pixelsOf } from './geometry.js'
-import type { ImageFormat } from './index.js'
 import { openImage } from './open.js'
+import type { ImageFormat } from './signatures.js'
 
 /** Two such images must fit in a helper's memory. */
 const MAX_PIXELS = 64_000_000

@@ -5,7 +5,7 @@ import type { Helper } from '../../helper/index.js'
 import { UTF_8 } from '../../text/encoding.js'
 import { type Node, type ViewedFile } from '../../tree.js'
 import { type Draw, Recognition } from '../ocr/recognition.js'
-import type { ImageFormat } from './index.js'
+import type { ImageFormat } from './signatures.js'
 
 const FOR_OCR = new URL('./for-ocr.js', import.meta.url)
 type ForOcr = typeof import('./for-ocr.js')

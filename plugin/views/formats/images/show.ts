@@ -5,8 +5,8 @@ import type { Picture, PictureRequest, Region } from '../../tree.js'
 import { encode, MAX_BYTES, type Pixels } from './encode.js'
 import { clip, MAX_SIDE, pagesOf, pixelsOf, type Size } from './geometry.js'
 import { hasTransparency, onContrastingGround } from './ground.js'
-import type { ImageFormat } from './index.js'
 import { type OpenImage, openImage } from './open.js'
+import type { ImageFormat } from './signatures.js'
 
 /** The part that was asked for, or undefined for the whole. */
 function chosenPart(image: Size, pages: Region[], { page, region }: PictureRequest): Region | undefined {

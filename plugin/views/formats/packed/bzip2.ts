@@ -1,7 +1,7 @@
 // One stream of bzip2, which always has checksums.
 import { createRequire } from 'node:module'
 import { CHUNK_BYTES } from '../../bytes.js'
-import type { Decoder } from './unpack.js'
+import type { Decoder } from './decoder.js'
 
 /** The package has no types. */
 const bzip = createRequire(import.meta.url)('seek-bzip') as {

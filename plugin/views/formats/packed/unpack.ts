@@ -3,22 +3,8 @@ import { closeSync, fstatSync, openSync, readSync, writeFileSync } from 'node:fs
 import { CHUNK_BYTES } from '../../bytes.js'
 import { expandsTooFar } from '../../tree.js'
 import { asDamage } from '../archives/inflate.js'
+import type { Decoder, Packed } from './decoder.js'
 import { type Method, SIGNATURE_BYTES, signed } from './signatures.js'
-
-export interface Packed {
-  size: number
-  /** Exactly these bytes. Throws if the file ends before them. */
-  read(offset: number, length: number): Buffer
-  /** The next few bytes, and at least one. */
-  chunkAt(offset: number): Buffer
-}
-
-/** Unpacks the stream at `start`. `unchecked` says that it holds data, but no checksum that was verified. */
-export type Decoder = (
-  packed: Packed,
-  start: number,
-  write: (bytes: Uint8Array) => void,
-) => Promise<{ end: number; unchecked?: boolean }> | { end: number; unchecked?: boolean }
 
 const DECODERS: Record<Method, () => Promise<{ decode: Decoder }>> = {
   zstd: () => import('./zstd.js'),

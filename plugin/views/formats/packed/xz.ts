@@ -6,7 +6,7 @@ import xz from 'xz-decompress'
 import { messageOf } from '../../../utilities/thrown.js'
 import { CHUNK_BYTES } from '../../bytes.js'
 import { Unreadable } from '../../tree.js'
-import type { Decoder, Packed } from './unpack.js'
+import type { Decoder, Packed } from './decoder.js'
 
 /** Of a stream's header, and of its footer. */
 const EDGE_BYTES = 12

@@ -2,7 +2,7 @@
 import { Decompress, decompress } from 'fzstd'
 import xxhash from 'xxhash-wasm'
 import { Unreadable } from '../../tree.js'
-import type { Decoder, Packed } from './unpack.js'
+import type { Decoder, Packed } from './decoder.js'
 
 const MAGIC = 0xfd2fb528
 const BLOCK_HEADER_BYTES = 3

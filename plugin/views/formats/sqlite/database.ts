@@ -2,7 +2,7 @@
 import Sqlite from 'better-sqlite3'
 import { messageOf } from '../../../utilities/thrown.js'
 import { XmsgError } from '../../../wire/errors.js'
-import { failed, refused, TOO_MUCH_MEMORY } from '../../tables/database.js'
+import { failed, refused, TOO_MUCH_MEMORY } from '../../tables/failures.js'
 import { type Batch, csvLine, type Result, type Row, writeResult } from '../../tables/result-file.js'
 import { identifier, nameInSql } from '../../tables/wording.js'
 import { counted } from '../../text/layout.js'

@@ -10,8 +10,14 @@ import { summaryOf, type ViewSettings } from '../../results.js'
 import { briefRoom } from '../../text/layout.js'
 import { type Node, Unreadable, type ViewedFile } from '../../tree.js'
 import { compareArchives, counterparts } from './archives.js'
-import { type Comparison, haveSameBytes, inOlder, type Request, type Version } from './comparison.js'
-import type { CompareOptions } from './index.js'
+import {
+  type CompareOptions,
+  type Comparison,
+  haveSameBytes,
+  inOlder,
+  type Request,
+  type Version,
+} from './comparison.js'
 import { compareLoosely } from './loose.js'
 import { comparePictures } from './pictures.js'
 import { compareTexts } from './texts.js'

@@ -8,9 +8,26 @@ import { fitted } from '../../text/layout.js'
 import { ResultLines } from '../../text/lines.js'
 import type { Room } from '../../text/excerpt.js'
 import { textByLines } from '../../text/plain.js'
-import { type Bytes, type Node, type Text, Unreadable } from '../../tree.js'
-import type { View } from '../../types.js'
-import type { Changes } from './index.js'
+import { type Bytes, type Node, type Region, type Text, Unreadable } from '../../tree.js'
+import type { PlaceOptions, View } from '../../types.js'
+
+export interface CompareOptions extends Pick<PlaceOptions, 'member' | 'encoding'> {
+  /** The older file: its id, or its index in the same message. */
+  against: string | number
+  /** For two runs' logs: times, durations, ids and order do not count. */
+  loose?: boolean
+  /** How many lines of the answer to skip: the last result's `next`. */
+  offset?: number
+  /** The most bytes of text. By default 7,000, and never more than `maxResultBytes`. */
+  length?: number
+}
+
+export interface Changes {
+  /** Hunks of a diff, members of an archive, regions of a picture or, if loose, lines. It is 0 when nothing differs. */
+  changes: number
+  /** Where two pictures differ, the largest first. */
+  regions: Region[]
+}
 
 const STEP_BYTES = 1024 ** 2
 const MAX_TEXT_BYTES = 256 * 1024 ** 2

@@ -1,24 +1,5 @@
 import { ENCODING, MEMBER, type Question } from '../../question.js'
-import type { Region } from '../../tree.js'
-import type { PlaceOptions } from '../../types.js'
-
-export interface CompareOptions extends Pick<PlaceOptions, 'member' | 'encoding'> {
-  /** The older file: its id, or its index in the same message. */
-  against: string | number
-  /** For two runs' logs: times, durations, ids and order do not count. */
-  loose?: boolean
-  /** How many lines of the answer to skip: the last result's `next`. */
-  offset?: number
-  /** The most bytes of text. By default 7,000, and never more than `maxResultBytes`. */
-  length?: number
-}
-
-export interface Changes {
-  /** Hunks of a diff, members of an archive, regions of a picture or, if loose, lines. It is 0 when nothing differs. */
-  changes: number
-  /** Where two pictures differ, the largest first. */
-  regions: Region[]
-}
+import type { Changes, CompareOptions } from './comparison.js'
 
 export const compare: Question<CompareOptions, Changes> = {
   tool: {

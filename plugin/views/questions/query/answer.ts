@@ -12,8 +12,19 @@ import { counted } from '../../text/layout.js'
 import { countOf } from '../../text/encoding.js'
 import type { Room } from '../../text/excerpt.js'
 import { type Database, type Node, type Table, Unreadable } from '../../tree.js'
-import type { View } from '../../types.js'
-import type { QueryFacts, QueryOptions } from './index.js'
+import type { PlaceOptions, View } from '../../types.js'
+
+export interface QueryOptions extends Pick<PlaceOptions, 'member' | 'encoding'> {
+  /** One SELECT. Without it, the tables are described. */
+  sql?: string
+  /** How many rows to skip: the last result's `next`. Without `sql`, it counts tables. */
+  offset?: number
+}
+
+export interface QueryFacts {
+  /** How many rows the result has, shown or not. */
+  rows: number
+}
 
 const MAX_SQL_CHARACTERS = 100_000
 /** The share of a result's room that notes may take. */

@@ -1,17 +1,5 @@
 import { ENCODING, MEMBER, type Question } from '../../question.js'
-import type { PlaceOptions } from '../../types.js'
-
-export interface QueryOptions extends Pick<PlaceOptions, 'member' | 'encoding'> {
-  /** One SELECT. Without it, the tables are described. */
-  sql?: string
-  /** How many rows to skip: the last result's `next`. Without `sql`, it counts tables. */
-  offset?: number
-}
-
-export interface QueryFacts {
-  /** How many rows the result has, shown or not. */
-  rows: number
-}
+import type { QueryFacts, QueryOptions } from './answer.js'
 
 export const query: Question<QueryOptions, QueryFacts> = {
   tool: {

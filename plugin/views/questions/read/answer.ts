@@ -23,8 +23,7 @@ import { readExcerpt, type Room } from '../../text/excerpt.js'
 import { checkIsText, withLineEnds } from '../../text/plain.js'
 import { type Node, type Text, type TextRequest, Unreadable } from '../../tree.js'
 import type { View } from '../../types.js'
-import type { ReadOptions } from './index.js'
-import { parseRead, type ReadRequest } from './request.js'
+import { parseRead, type ReadOptions, type ReadRequest } from './request.js'
 
 async function pictureView(
   { node, file }: Opened,

@@ -1,20 +1,5 @@
 import { ENCODING, MEMBER, OCR, type Question, RENDERED } from '../../question.js'
-import type { Region } from '../../tree.js'
-import type { PlaceOptions } from '../../types.js'
-
-export interface ReadOptions extends PlaceOptions {
-  /** Where to start, in bytes of the text: the last result's `next`. */
-  offset?: number
-  /** The most bytes of UTF-8 in the text that is shown; never more than `maxResultBytes`. */
-  length?: number
-  /** `"120-160"`, `"120-"` or `"120"`, from 1. */
-  lines?: string | number
-  /** How many of the last lines to show. */
-  tail?: number
-  region?: Region
-  /** Shows a PDF's page as an image. */
-  picture?: boolean
-}
+import type { ReadOptions } from './request.js'
 
 export const read: Question<ReadOptions> = {
   tool: {

@@ -4,7 +4,21 @@ import { XmsgError } from '../../../wire/errors.js'
 import { ifGiven, parsePlace, parseSpan, parseSwitch, type PlaceRequest } from '../../options.js'
 import type { Span } from '../../text/lines.js'
 import type { Region } from '../../tree.js'
-import type { ReadOptions } from './index.js'
+import type { PlaceOptions } from '../../types.js'
+
+export interface ReadOptions extends PlaceOptions {
+  /** Where to start, in bytes of the text: the last result's `next`. */
+  offset?: number
+  /** The most bytes of UTF-8 in the text that is shown; never more than `maxResultBytes`. */
+  length?: number
+  /** `"120-160"`, `"120-"` or `"120"`, from 1. */
+  lines?: string | number
+  /** How many of the last lines to show. */
+  tail?: number
+  region?: Region
+  /** Shows a PDF's page as an image. */
+  picture?: boolean
+}
 
 export interface ReadRequest extends PlaceRequest {
   offset?: number

@@ -6,11 +6,16 @@ import { viewAt, type ViewSettings } from '../../results.js'
 import { joinLines } from '../../text/lines.js'
 import { Unreadable } from '../../tree.js'
 import type { View } from '../../types.js'
-import type { SearchFacts, SearchOptions } from './index.js'
 import { Matcher } from './matcher.js'
 import { type Pattern, readPattern } from './pattern.js'
 import { within } from './remarks.js'
-import { fixedOptions, parseSearch, type SearchRequest } from './request.js'
+import {
+  fixedOptions,
+  parseSearch,
+  type SearchFacts,
+  type SearchOptions,
+  type SearchRequest,
+} from './request.js'
 import { spellCursor } from './resume.js'
 import { Stop, Walk } from './walk.js'
 

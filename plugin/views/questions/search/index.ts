@@ -1,26 +1,5 @@
 import { ENCODING, MEMBER, OCR, type Question, RENDERED } from '../../question.js'
-import type { PlaceOptions } from '../../types.js'
-
-export interface SearchOptions extends PlaceOptions {
-  /** A regular expression in RE2's syntax. It ignores case unless it has a capital. */
-  pattern: string
-  /** How many lines to show before and after each match. By default 2. */
-  context?: number
-  /** How many matching lines to skip: the last result's `next`. */
-  offset?: number
-  /** The last result's `resume`. The pattern and the place must be the same. */
-  resume?: string
-}
-
-/** A search is complete when it has `matches`, and neither `resume` nor `unsearched`. */
-export interface SearchFacts {
-  /** How many matches there are, where `matches` counts lines. */
-  occurrences: number
-  /** Where to go on, if the search ran out of time, or a line's matches out of room. */
-  resume: string
-  /** How many files, pages and lines could not be looked into. */
-  unsearched: number
-}
+import type { SearchFacts, SearchOptions } from './request.js'
 
 export const search: Question<SearchOptions, SearchFacts> = {
   tool: {

@@ -2,8 +2,29 @@
 import { checkCount, checkText } from '../../../argument-checks.js'
 import { XmsgError } from '../../../wire/errors.js'
 import { ifGiven, parsePlace, type PlaceRequest } from '../../options.js'
-import type { SearchOptions } from './index.js'
+import type { PlaceOptions } from '../../types.js'
 import { type Cursor, parseCursor } from './resume.js'
+
+export interface SearchOptions extends PlaceOptions {
+  /** A regular expression in RE2's syntax. It ignores case unless it has a capital. */
+  pattern: string
+  /** How many lines to show before and after each match. By default 2. */
+  context?: number
+  /** How many matching lines to skip: the last result's `next`. */
+  offset?: number
+  /** The last result's `resume`. The pattern and the place must be the same. */
+  resume?: string
+}
+
+/** A search is complete when it has `matches`, and neither `resume` nor `unsearched`. */
+export interface SearchFacts {
+  /** How many matches there are, where `matches` counts lines. */
+  occurrences: number
+  /** Where to go on, if the search ran out of time, or a line's matches out of room. */
+  resume: string
+  /** How many files, pages and lines could not be looked into. */
+  unsearched: number
+}
 
 const MAX_PATTERN_CHARACTERS = 1000
 const MAX_CONTEXT = 100

@@ -3,7 +3,7 @@ import { availableParallelism } from 'node:os'
 import type { DuckDBConnection } from '@duckdb/node-api'
 import { messageOf } from '../../../utilities/thrown.js'
 import { Unreadable } from '../../tree.js'
-import { DUCKDB } from '../database.js'
+import { DUCKDB } from '../failures.js'
 import { literal } from '../wording.js'
 
 export type Connection = DuckDBConnection

@@ -2,7 +2,7 @@
 import { messageOf } from '../../../utilities/thrown.js'
 import { XmsgError } from '../../../wire/errors.js'
 import { Unreadable } from '../../tree.js'
-import { failed, refused, TOO_MUCH_MEMORY } from '../database.js'
+import { failed, refused, TOO_MUCH_MEMORY } from '../failures.js'
 import { type Batch, type Result, type Row, writeResult } from '../result-file.js'
 import { identifier, literal } from '../wording.js'
 import { type Connection, parquetAt, rowsOf, withConnection } from './connection.js'

@@ -1,8 +1,8 @@
 // Which of the user's files a backup holds, and where they lie.
 import { existsSync, readdirSync, realpathSync } from 'node:fs'
 import { basename, dirname, join, resolve } from 'node:path'
-import { defaultStateDir, REPLACED_PREFIX } from '../../platform/locations.js'
-import { settingsPath } from '../../platform/settings-file.js'
+import { defaultStateDir, REPLACED_PREFIX } from '../platform/locations.js'
+import { settingsPath } from '../platform/settings-file.js'
 
 /** The first part of each entry's name. `outside` has the files that the --fed-* flags name in other folders. */
 export const PARTS = ['database', 'node', 'state', 'settings', 'outside'] as const
