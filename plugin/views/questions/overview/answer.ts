@@ -30,15 +30,15 @@ async function wholeText(
   if (text.bytes.size === text.start)
     throw new Unreadable(node.kind === 'text' ? 'The file is empty.' : 'It has no text.')
   if (text.bytes.size - text.start > room.bytes * text.encoding.unitBytes) return undefined
-  const page = await readExcerpt(text, 0, room)
-  if (page.next !== undefined) return undefined
+  const start = await readExcerpt(text, 0, room)
+  if (start.next !== undefined) return undefined
   return {
-    lines: [page.text],
+    lines: [start.text],
     isWhole: true,
     advice: 'This is its whole text.',
     notes: [
       scannedPages(text.scans, settings.acceptsImages),
-      page.faults > 0 && FAULTS,
+      start.faults > 0 && FAULTS,
       ...(text.notes ?? []),
     ],
   }
