@@ -149,7 +149,7 @@ function typeSizes({ prose }: Layout): Pick<PageFacts, 'sizes' | 'largeLines'> {
   }
 }
 
-async function readExcerpt(pdf: Pdf, number: number): Promise<PageText> {
+async function readPage(pdf: Pdf, number: number): Promise<PageText> {
   const read = await withPage(pdf, number, async (page): Promise<PageText> => {
     const drawn = wordsOf(page)
     const frame = new Frame(byDirection(drawn)[0]?.[0]!.angle ?? 90 * pdfium.FPDFPage_GetRotation(page))
@@ -197,7 +197,7 @@ async function readExcerpt(pdf: Pdf, number: number): Promise<PageText> {
 export async function readPages(pdf: Pdf, { first, last, deadline, taken }: Share): Promise<PageText[]> {
   const pages: PageText[] = []
   for (let number; (number = first + Atomics.add(taken, 0, 1)) <= last;) {
-    pages.push(await readExcerpt(pdf, number))
+    pages.push(await readPage(pdf, number))
     if (Date.now() > deadline) break
   }
   return pages
