@@ -1,6 +1,5 @@
 // Prometheus's /metrics, on a listener of its own. Nothing here names an agent, a peer or a message.
 import { createServer, type Server } from 'node:http'
-import { Counter, Gauge, Registry } from 'prom-client'
 import { messageOf } from '../utilities/thrown.js'
 import { HTTP_STATUS } from '../wire/errors.js'
 import type { ErrorCode } from '../wire/types.js'
@@ -9,15 +8,19 @@ import type { HostParts } from './parts.js'
 
 const MAX_SCRAPERS = 16
 const TIMEOUT_MS = 10_000
+const CONTENT_TYPE = 'text/plain; version=0.0.4; charset=utf-8'
 
-/** The daemon keeps its own counts, so each scrape fills a new registry from them. */
-function registryOf(parts: HostParts): Registry {
+/** The daemon's own counts in Prometheus's text format. Every name and label is a constant, so none needs escaping. */
+function metricsOf(parts: HostParts): string {
   const { activity, outbox, now } = parts.core
-  const registers = [new Registry()]
-  const gauge = (name: string, help: string, value: number): void =>
-    new Gauge({ name, help, registers }).set(value)
-  const counter = (name: string, help: string, labelNames: string[] = []): Counter =>
-    new Counter({ name, help, labelNames, registers })
+  const lines: string[] = []
+  const begin = (type: string, name: string, help: string): void =>
+    void lines.push(`# HELP ${name} ${help}`, `# TYPE ${name} ${type}`)
+  const single = (type: string) => (name: string, help: string, value: number) => {
+    begin(type, name, help)
+    lines.push(`${name} ${value}`)
+  }
+  const [gauge, counter] = [single('gauge'), single('counter')]
 
   const { problems, ...figures } = figuresOf(parts)
   for (const [part, prefix] of [
@@ -40,34 +43,34 @@ function registryOf(parts: HostParts): Registry {
   gauge('xmsg_oldest_held_seconds', 'How long the oldest mail for a peer has been held.', now() - heldSince)
   gauge('xmsg_last_sweep_timestamp_seconds', 'When the last sweep ended.', activity.sweeps.last_at ?? 0)
 
-  counter('xmsg_sent_total', 'Messages and replies stored.').inc(activity.items)
-  const refusals = counter('xmsg_refusals_total', 'Requests refused, by error code.', ['code'])
+  counter('xmsg_sent_total', 'Messages and replies stored.', activity.items)
+  begin('counter', 'xmsg_refusals_total', 'Requests refused, by error code.')
   for (const code of Object.keys(HTTP_STATUS) as ErrorCode[])
-    refusals.inc({ code }, activity.refusals[code] ?? 0)
-  const sweeps = counter('xmsg_sweeps_total', 'Sweeps, by their result.', ['result'])
-  for (const result of ['done', 'failed'] as const) sweeps.inc({ result }, activity.sweeps[result])
+    lines.push(`xmsg_refusals_total{code="${code}"} ${activity.refusals[code] ?? 0}`)
+  begin('counter', 'xmsg_sweeps_total', 'Sweeps, by their result.')
+  for (const result of ['done', 'failed'] as const)
+    lines.push(`xmsg_sweeps_total{result="${result}"} ${activity.sweeps[result]}`)
 
   const { user, system } = process.cpuUsage()
-  counter('process_cpu_seconds_total', 'User and system CPU time.').inc((user + system) / 1e6)
+  counter('process_cpu_seconds_total', 'User and system CPU time.', (user + system) / 1e6)
   gauge('process_resident_memory_bytes', 'Resident memory.', process.memoryUsage.rss())
   gauge('process_start_time_seconds', 'When the daemon started.', activity.startedAt)
-  return registers[0]!
+  return `${lines.join('\n')}\n`
 }
 
 export function metricsServer(parts: HostParts): Server {
-  const scrape = async (): Promise<string> => registryOf(parts).metrics()
   const server = createServer(
     { requestTimeout: TIMEOUT_MS, headersTimeout: TIMEOUT_MS },
     ({ method, url }, response) => {
       if (url?.split('?')[0] !== '/metrics' || (method !== 'GET' && method !== 'HEAD'))
         return void response.writeHead(404).end('Only GET /metrics is served here.\n')
-      scrape().then(
-        (text) => response.writeHead(200, { 'content-type': Registry.PROMETHEUS_CONTENT_TYPE }).end(text),
-        (error: unknown) => {
-          parts.core.refusalLog.warn({ cause: messageOf(error) }, 'could not gather the metrics')
-          response.writeHead(500).end()
-        },
-      )
+      try {
+        const text = metricsOf(parts)
+        response.writeHead(200, { 'content-type': CONTENT_TYPE }).end(text)
+      } catch (error) {
+        parts.core.refusalLog.warn({ cause: messageOf(error) }, 'could not gather the metrics')
+        response.writeHead(500).end()
+      }
     },
   )
   server.maxConnections = MAX_SCRAPERS
