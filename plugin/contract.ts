@@ -27,7 +27,7 @@ export interface Item {
   recipient: Principal
   /** Epoch seconds. The host still knows an expired item until its next sweep. */
   expiresAt: number
-  /** `pending`, `held`, `failed`, `queued` or `delivered`. For a reply that was not pushed, its `pushOutcome`. */
+  /** `pending`, `held`, `failed`, `queued` or `delivered`. For a reply that was not pushed, its `pushOutcome` or `stored`. */
   outcome?: string | null
   /** The parties as envelopes show them, `LABEL · ADDRESS` or `ADDRESS`. For people to read: they prove nothing. */
   senderName?: string

@@ -48,6 +48,10 @@ const SCHEMAS: Record<string, string> = {
   compact: 'CompactAnswer',
   list_all_tokens: 'ListAllTokensAnswer',
   revoke_any_token: 'RevokeAnyTokenAnswer',
+  invite_peer: 'Invitation',
+  join_peer: 'JoinedPeer',
+  list_peers: 'PeerList',
+  remove_peer: 'RemovedPeer',
 }
 
 export function schemaOf(action: string, fields: Fields): string {

@@ -7,7 +7,7 @@ import { join } from 'node:path'
 import { json } from 'node:stream/consumers'
 import { connect, type TLSSocket } from 'node:tls'
 import { ulid } from 'ulid'
-import type { Actor, LastExchange } from './answers.js'
+import { type Actor, checkSchema, type LastExchange } from './answers.js'
 import { type KeyAndCertificate, makeCredentials } from './certificate.js'
 import { callHttp, type HttpAnswer, type HttpCall } from './http.js'
 import { Link } from './link.js'
@@ -116,7 +116,7 @@ export class PeerNode {
       ]
     const item = (await json(request)) as { id: string; to?: { ref: string }; body?: string; text?: string }
     if (this.refusals.length > 0) return this.refusals.shift()!
-    this.received.push({ ...item, text: item.body ?? item.text })
+    this.received.push({ ...item, text: item.body ?? item.text, headers: request.headers })
     if (!item.to) return [200, { push_outcome: 'pushed', message_id: item.id }]
     const bytes = Buffer.byteLength(item.body ?? '')
     return [
@@ -134,9 +134,14 @@ export function peerActor(node: PeerNode, exchange: LastExchange): Actor {
     return callHttp(node.connect(), 'the peer port', request, exchange)
   }
 
-  async function post(path: string, item: Fields): Promise<Fields> {
+  async function post(path: string, { headers, ...item }: Fields): Promise<Fields> {
     const json = { v: 2, created_at: Math.floor(Date.now() / 1000), ...item }
-    const { error, detail } = await call({ method: 'POST', path, json })
+    const { error, detail } = await call({
+      method: 'POST',
+      path,
+      json,
+      headers: headers as HttpCall['headers'],
+    })
     return error ? { error, detail } : { message_id: item.id }
   }
 
@@ -153,7 +158,7 @@ export function peerActor(node: PeerNode, exchange: LastExchange): Actor {
         node.refusals.push([fields.status as number, { error: fields.error, detail: 'as the case says' }])
         return {}
       }
-      const { to, text, message_id, attachments, serves = [], id = ulid() } = fields
+      const { to, text, message_id, attachments, headers, serves = [], id = ulid() } = fields
       node.served.set(id as string, serves as (Buffer | number)[])
       if (action === 'send') {
         return post('/fed/v2/messages', {
@@ -163,6 +168,7 @@ export function peerActor(node: PeerNode, exchange: LastExchange): Actor {
           body: text,
           thread_id: id,
           attachments,
+          headers,
         })
       }
       if (action === 'reply' && fields.kept) {
@@ -183,11 +189,19 @@ export function peerActor(node: PeerNode, exchange: LastExchange): Actor {
         return { message_id: id }
       }
       if (action === 'reply') {
-        return post('/fed/v2/replies', { id, in_reply_to: message_id, replier: origin, text, attachments })
+        return post('/fed/v2/replies', {
+          id,
+          in_reply_to: message_id,
+          replier: origin,
+          text,
+          attachments,
+          headers,
+        })
       }
       if (action !== 'receive') throw new Error(`a peer cannot ${action}`)
       const actual = node.received.shift() ?? { action: 'timeout' }
       Object.assign(exchange, { transport: 'the runner’s own node', request: undefined, actual })
+      if (actual.headers) checkSchema('PeerHeaders', actual.headers)
       return actual
     },
     enter: () => Promise.resolve(void node.received.splice(0)),

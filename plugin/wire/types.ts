@@ -128,6 +128,7 @@ export interface Wire {
   PeerReplyAnswer: PeerReplyAnswer
   PeerReplyRecords: PeerReplyRecords
   PeerFileQuery: PeerFileQuery
+  PeerHeaders: PeerHeaders
   PeerLimits: PeerLimits
   PeerSessionsQuery: PeerSessionsQuery
   PeerSession: PeerSession
@@ -493,6 +494,24 @@ export interface PeerReplyAnswer {
 export interface PeerFileQuery {
   offset?: number
   length?: number
+}
+/**
+ * The headers that our nodes add to a request, in lower case. Other nodes ignore them.
+ */
+export interface PeerHeaders {
+  /**
+   * From an outbox: for how many seconds more it would send the item again.
+   */
+  'x-xmsg-retries-for'?: string
+  /**
+   * From an outbox: the indexes of the files that were revoked while the item was held.
+   */
+  'x-xmsg-update-attachments'?: string
+  /**
+   * With any value: the asker takes a list of sessions of any length.
+   */
+  'x-xmsg-whole-list'?: string
+  [k: string]: unknown
 }
 /**
  * The answer of GET /fed/v2/attachments/limits.
