@@ -1,7 +1,8 @@
 import { readFileSync, renameSync, writeFileSync } from 'node:fs'
+import { open } from 'node:fs/promises'
+import Sqlite from 'better-sqlite3'
 import t from 'tap'
 import { stopWhenIdle } from '../../../dist/cli/on-demand.js'
-import { LONG } from '../../faults/support.js'
 import { REPLY_TTL } from '../../support/clocked.js'
 import { until } from '../../support/daemon.js'
 import {
@@ -26,6 +27,30 @@ function editPeers(node, edit) {
   edit(peers)
   writeFileSync(node.file('peers.json'), JSON.stringify(peers))
   node.host.reloadPeers()
+}
+
+/** Changes a running node's database behind its back. */
+function alter(node, sql) {
+  new Sqlite(node.dbPath).exec(sql).close()
+}
+
+/** Holds up the next sync of a database in this process, until `release`. */
+async function stallNextSync(t) {
+  const file = await open(new URL(import.meta.url))
+  await file.close()
+  const handles = Object.getPrototypeOf(file)
+  const { datasync } = handles
+  const stall = {}
+  const released = new Promise((resolve) => (stall.release = resolve))
+  t.teardown(stall.release)
+  stall.reached = new Promise((reached) => {
+    handles.datasync = function () {
+      handles.datasync = datasync
+      reached()
+      return released.then(() => this.datasync())
+    }
+  })
+  return stall
 }
 
 const fillQueue = (agent) =>
@@ -263,6 +288,7 @@ t.test("1,000 held messages drain at the peer's rate, past a queue that fills", 
     await Promise.all(batch.map((text) => say(senders[text % 4], 'bob@laptop', text)))
     sent.push(...batch)
   }
+  const began = performance.now()
   await laptop.start()
   const logged = []
   const hasStopped = () => {
@@ -271,24 +297,28 @@ t.test("1,000 held messages drain at the peer's rate, past a queue that fills", 
     return lines.some((line) => line.includes('refused:') && line.includes('has to wait'))
   }
   const arrived = []
-  let minutes = 0
-  while (arrived.length < 1000 && ++minutes <= 25) {
+  for (let round = 1; arrived.length < 1000 && round <= 25; round++) {
     await until(
       'a refusal, or the end',
       async () => hasStopped() || (arrived.length >= 900 && (await server.peers())[0].held === 0),
     )
-    if (minutes >= 3) arrived.push(...(await texts(laptop)))
+    if (round >= 3) arrived.push(...(await texts(laptop)))
+    // A refusal from before the next minute says nothing about that one.
+    hasStopped()
     skip(60)
     await server.host.sweep()
   }
   t.same(arrived, sent)
   t.same(await drain(server), [], 'none was given up')
+  const minutes = (performance.now() - began) / 60_000
   t.ok(minutes >= 17, `at 60 a minute it took ${minutes} minutes`)
   t.ok(logged.some((line) => line.includes('queue is full')))
 })
 
 t.test('a message whose answer was lost is not delivered again after it has expired there', async (t) => {
   const { server, laptop, bob } = await pairedHosts(t, { server: { replyTtlSeconds: 10 } })
+  // The relay would cut a link at its heartbeat, and the connection for the message would go with it.
+  editPeers(laptop, (peers) => delete peers.server.dial)
   must(await bob.call('list'))
   server.link.muted = true
   await say(bob, 'alice@server', 'once')
@@ -378,13 +408,43 @@ t.test('an idle daemon stays while it listens for peers or holds mail', async (t
   await server.stop()
 })
 
-if (LONG)
-  t.test('what is held has a limit', async (t) => {
-    const { laptop, alice } = await pairedHosts(t)
-    await laptop.stop()
-    const answers = await Promise.all(Array.from({ length: 5001 }, () => alice.send('bob@laptop')))
-    t.match(
-      answers.filter(({ error }) => error),
-      { length: 1, 0: { error: 'service_unavailable', detail: /5000/ } },
-    )
-  })
+t.test('what is held has a limit', async (t) => {
+  const { server, laptop, alice } = await pairedHosts(t)
+  await laptop.stop()
+  alter(
+    server,
+    `WITH RECURSIVE numbers (n) AS (VALUES (1) UNION ALL SELECT n + 1 FROM numbers LIMIT 4999)
+     INSERT INTO host_outbox SELECT n, '${laptop.host.node}', n, '', '', '', 0, 0 FROM numbers`,
+  )
+  await say(alice, 'bob@laptop', 'the last that fits')
+  t.match(await alice.send('bob@laptop'), { error: 'service_unavailable', detail: /5000/ })
+})
+
+t.test('expired mail is not purged before its sender has been told', async (t) => {
+  const { server, laptop, alice } = await pairedHosts(t)
+  await laptop.stop()
+  const id = await say(alice, 'bob@laptop', 'too late')
+  server.clock.now += REPLY_TTL + 30
+  alter(server, `CREATE TRIGGER fault BEFORE DELETE ON host_outbox BEGIN SELECT raise(ABORT, 'fault'); END`)
+  await server.host.sweep()
+  t.same(await texts(server), [])
+  alter(server, 'DROP TRIGGER fault')
+  await server.host.sweep()
+  t.match(await texts(server), [new RegExp(`${id} .*expired`)])
+})
+
+t.test('held mail does not leave before it is on disk', async (t) => {
+  const { server, laptop, alice, bob } = await pairedHosts(t)
+  must(await alice.call('list'))
+  const stall = await stallNextSync(t)
+  const sending = say(alice, 'bob@laptop', 'on disk')
+  await stall.reached
+  // This sets the outbox to work, and the questions give it time to send.
+  server.host.reloadPeers()
+  for (let turn = 0; turn < 3; turn++) must(await bob.call('list', { node: 'server' }))
+  const early = await texts(laptop)
+  stall.release()
+  await sending
+  await emptied(server)
+  t.same([early, await texts(laptop)], [[], ['on disk']])
+})

@@ -1,12 +1,14 @@
 import { once } from 'node:events'
-import { existsSync, readFileSync, statSync, writeFileSync } from 'node:fs'
-import { get } from 'node:http'
+import fs, { existsSync, readFileSync, statSync, writeFileSync } from 'node:fs'
+import { createServer as createHttp, get } from 'node:http'
 import { createServer as createHttps, request } from 'node:https'
-import { createServer } from 'node:net'
+import { syncBuiltinESMExports } from 'node:module'
+import { connect as connectTcp, createServer } from 'node:net'
 import { connect as connectTls } from 'node:tls'
 import t from 'tap'
 import { connect } from '../../../dist/client/index.js'
 import { formatCode, parseCode } from '../../../dist/host/peers/code.js'
+import { Dialer } from '../../../dist/host/peers/link.js'
 import { until } from '../../support/daemon.js'
 import { invite, joinWith, monotonicClock, pairedHosts, restartableHost } from '../../support/pairing.js'
 import { asPeer, drain, identity, listen, peerFlags, TEXT_ONLY, WITH_FILES } from '../../support/peers.js'
@@ -20,6 +22,7 @@ const tlsOf = (node) => ({
   key: readFileSync(node.file('key.pem')),
 })
 const UPGRADE = { headers: { connection: 'upgrade', upgrade: 'xmsg-link' } }
+const SWITCHED = 'HTTP/1.1 101 OK\r\nconnection: upgrade\r\nupgrade: xmsg-link\r\n\r\n'
 
 t.test(
   'pairing renames both nodes, and their old addresses and mail go on, across a restart too',
@@ -155,6 +158,20 @@ t.test('a stranger can only join, only while invited, and guesses slowly', async
   await agent.close()
 })
 
+t.test('a stranger who never finishes its request is hung up on after 10 s', async (t) => {
+  const server = await restartableHost(t)
+  await invite(t, server)
+  const timers = t.capture(globalThis, 'setTimeout', setTimeout)
+  const socket = connectTls({ ...server.host.peerListen, ...stranger, rejectUnauthorized: false })
+  socket.on('error', () => {}).write('POST /fed/v2/join HTTP/1.1\r\n')
+  await once(socket.resume(), 'session')
+  for (const {
+    args: [run, ms],
+  } of timers())
+    if (ms === 10_000) run()
+  t.ok(await until('the connection to end', () => socket.destroyed))
+})
+
 t.test('many strangers together are bounded too', async (t) => {
   t.teardown(() => delete performance.now)
   const frozen = performance.now()
@@ -249,11 +266,28 @@ t.test('with --peers-file, that file is edited, and keeps its form', async (t) =
     'one --files is not enough',
   )
   t.match(await bob.send('alice@server', [await bob.attach('b', 'b')]), refused)
-  t.match(await alice.call('check_send', { to: 'bob@laptop', attachments: true }), {
-    files_refused: /lacks "files"/,
-  })
+  const check = () => alice.call('check_send', { to: 'bob@laptop', attachments: true })
+  t.match(await until("the peer's answer", async () => (await check()).files_refused), /lacks "files"/)
   must(await laptop.owner('remove_peer', { name: 'server' }))
   t.same(JSON.parse(readFileSync(peersFile)), { peers: { old } })
+})
+
+t.test('a joiner that could not edit its --peers-file does not spend the code', async (t) => {
+  const [server, laptop] = [await restartableHost(t), await restartableHost(t)]
+  const [, certFile, , keyFile, , peersFile] = peerFlags(laptop, await identity(), {})
+  await laptop.stop()
+  await laptop.start({ federation: { certFile, keyFile, peersFile } })
+  const code = await invite(t, server)
+  // Permissions would not stop root, as whom the tests may run.
+  const access = t.capture(fs, 'accessSync', () => {
+    throw new Error('EACCES')
+  })
+  syncBuiltinESMExports()
+  const answer = await joinWith(laptop, code)
+  access.restore()
+  syncBuiltinESMExports()
+  t.match(answer, { error: 'bad_request', detail: /cannot edit --peers-file/ })
+  t.same(await server.peers(), [])
 })
 
 t.test("a peer cannot take another's connections, and a link reaches only /fed/", async (t) => {
@@ -280,7 +314,7 @@ t.test("a peer cannot take another's connections, and a link reaches only /fed/"
   const statuses = []
   const paths = ['/v1/recipients', '/fed/v2/join', '/fed/v2/sessions']
   impostor.on('upgrade', ({ url }, socket) => {
-    socket.on('error', () => {}).write('HTTP/1.1 101 OK\r\nconnection: upgrade\r\nupgrade: xmsg-link\r\n\r\n')
+    socket.on('error', () => {}).write(SWITCHED)
     if (url === '/fed/v2/link') return void socket.write('+++')
     const path = paths.shift()
     get({ path, createConnection: () => socket }, (answer) =>
@@ -291,6 +325,20 @@ t.test("a peer cannot take another's connections, and a link reaches only /fed/"
   server.link.cut()
   await until('three answers', () => statuses.length === 3)
   t.same(statuses.sort(), ['/fed/v2/join 404', '/fed/v2/sessions 200', '/v1/recipients 404'])
+})
+
+t.test('a link asks in vain for more than 32 connections', async (t) => {
+  const server = createHttp().on('upgrade', (_, socket) => socket.write(SWITCHED + '+'.repeat(40)))
+  const link = connectTcp(await listen(t, server), '127.0.0.1')
+  let dials = 0
+  await new Promise((heard) => {
+    const dialer = new Dialer({
+      connect: async () => (dials++ === 0 ? link : new Promise(() => {})),
+      linked: () => link.once('data', heard),
+    })
+    t.teardown(() => dialer.stop())
+  })
+  t.equal(dials, 1 + 32)
 })
 
 t.test('a link that has died in silence is noticed, and dialled again', async (t) => {

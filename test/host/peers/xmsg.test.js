@@ -2,6 +2,8 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import t from 'tap'
 import { ulid } from 'ulid'
+import { Arrivals } from '../../../dist/host/peers/arrivals.js'
+import { until } from '../../support/daemon.js'
 import { asPeer, clockedNode, drain, withFiles } from '../../support/peers.js'
 import { must } from '../../support/wire.js'
 import { XmsgStandIn } from '../../support/xmsg-stand-in.js'
@@ -13,6 +15,12 @@ const alice = await home.harness.join('alice')
 const ask = async () => must(await alice.send('rusty@xmsg')).message_id
 const replies = async (message_id) => must(await alice.call('replies', { message_id })).replies
 const texts = async (id) => (await replies(id)).map(({ text }) => text)
+/** `replies` waits only briefly for the peer, and a busy machine may take longer. */
+const pulled = (id, count) =>
+  until('the pull', async () => {
+    const records = await replies(id)
+    return records.length >= count && records
+  })
 
 t.test('the replies that it could not push are pulled, with their files, once', async (t) => {
   const id = await ask()
@@ -24,7 +32,8 @@ t.test('the replies that it could not push are pulled, with their files, once', 
   xmsg.keepReply(id, 'an impostor', [], { replier: { node: 'xmsg', id: 'someone-else' } })
   const { pushedMessageId } = xmsg.keepReply(id, 'the log', [{ name: 'a.log', bytes: Buffer.from('FAILED') }])
   const all = ['from xmsg', 'yes', 'yes', 'the log']
-  t.same(await Promise.all([texts(id), texts(id)]), [all, all])
+  await Promise.all([pulled(id, all.length), pulled(id, all.length)])
+  t.same(await texts(id), all)
   t.equal(`${await alice.readAll(pushedMessageId)}`, 'FAILED')
 
   const late = { v: 2, id: ulid(), in_reply_to: id, replier: xmsg.origin, text: 'yes', created_at: createdAt }
@@ -44,12 +53,22 @@ t.test(
     home.setPeers({ xmsg: { ...xmsg, allow: ['send'] } })
     t.same(await replies(id), [])
     home.setPeers({ xmsg })
-    t.match(await replies(id), {
+    t.match(await pulled(id, 1), {
       length: 1,
       0: { attachments: undefined, text: /^the log\n.*could not be taken.*"files"/s },
     })
   },
 )
+
+t.test('at most 1,000 pulls wait for a peer, one for each message', async (t) => {
+  let asked = 0
+  const silentPeer = { replies: () => new Promise(() => asked++) }
+  const arrivals = new Arrivals()
+  for (const id of ['twice', 'twice']) void arrivals.pull(silentPeer, id)
+  t.equal(asked, 1)
+  for (let at = 0; at < 1000; at++) void arrivals.pull(silentPeer, `${at}`)
+  t.equal(asked, 1000)
+})
 
 t.test('twelve sends at once all arrive, though it takes only eight connections', async (t) => {
   xmsg.intercept = () => sleep(20, false)
