@@ -125,6 +125,8 @@ export interface Text {
   mayBeBinary?: boolean
   /** True when its lines only say that there is no text. */
   isPlaceholder?: boolean
+  /** Why a page or sheet could not be read. Its lines only say so. */
+  damage?: string
   /** The pages in it whose content is a picture, with at most a stamp for text. */
   scans?: string[]
   /** Words that a line's end split, such as `cost-effective` and `mainte-nance`. The text may lack the hyphen, or keep it wrongly. */

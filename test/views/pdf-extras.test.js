@@ -68,6 +68,21 @@ t.test('a field that was saved without an appearance is in the text and in the p
   )
 })
 
+t.test('a text box that was saved without an appearance is in the picture', async (t) => {
+  const file = annotated(
+    [],
+    [`/Subtype /FreeText /Rect ${rect(50, 200, 100, 40)} /Contents (${'HHHH '.repeat(6)})`],
+  )
+  const { image } = await read(file, { page: 1, region: [130, 550, 50, 8] })
+  const colours = await Promise.all(
+    Array.from({ length: 12 }, (_, step) => colourAt(image, 20 + 55 * step, 160)),
+  )
+  t.ok(
+    colours.some(([, , blue]) => blue < 100),
+    'also its second line',
+  )
+})
+
 t.test('comments come with their place', async (t) => {
   const over = (x, width) => `/Rect ${rect(x, 90, width, 13)}`
   const file = annotated(text(50, 100, 'Pay 90 days later'), [
@@ -100,6 +115,8 @@ t.test('embedded files are members', async (t) => {
     others: [pdfStream('1,2'), pdfStream('3,4')],
   })
   t.strictSame(await linesOf(file), ['Data', '', '[attached file: a.csv]', '[attached file: a.csv]'])
+  t.match((await read(file)).reason, /attached file, read that with member/)
+  t.match((await search(file, '3,4')).text, 'member 2-a.csv')
   t.equal((await read(file, { member: 'a.csv' })).text, '1,2')
   t.equal((await read(file, { member: '2-a.csv' })).text, '3,4')
 })

@@ -225,7 +225,7 @@ t.test('a damaged sheet, table of strings or of styles costs only itself', async
     /^\[sheet Bad\]\n\(This sheet could not be read\. It is damaged.*\n\[sheet S\]\na,50%\n$/,
   )
   t.match(whole.reason, /Sheet "Bad": This sheet could not be read/)
-  t.match(await search(await file, '50%'), { matches: 1, reason: /could not be read/ })
+  t.match(await search(await file, '50%'), { matches: 1, unsearched: 1, reason: /could not be read/ })
   for (const [part, text, reason] of [
     ['sharedStrings', '#LOST!,50%\n', /table of texts could not be read/],
     ['styles', 'a,0.5\n', /missing: xl\/styles\.xml/],

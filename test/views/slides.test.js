@@ -5,7 +5,7 @@ import { drawing, withParts, withRelated } from '../support/office.js'
 import { readingBox } from '../support/reading.js'
 import { sample } from '../support/session.js'
 
-const { read } = await readingBox(t)
+const { read, search } = await readingBox(t)
 const { run, paragraph, shape, frame, table } = drawing
 const SLIDE = 'ppt/slides/slide1.xml'
 const slidesOf = async (file) =>
@@ -169,6 +169,7 @@ t.test('a damaged slide or chart costs only itself', async (t) => {
   ])
   const [first, second] = await slidesOf(file)
   t.match(first, /^\(This slide could not be read\. It is damaged/)
+  t.has(await search(file, 'damaged'), { matches: 0, unsearched: 1 })
   t.equal(second, 'Sound\n(A chart here could not be read.)')
   t.match(
     (await read(file)).reason,

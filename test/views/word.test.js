@@ -324,6 +324,7 @@ t.test('a document that is taken in is read in its place', async (t) => {
     'Plain\n\\[page 2]',
     'Embedded file (member word/c.rtf)',
   ])
+  t.equal((await search(file, 'From Word|Plain|Rich')).matches, 3, 'each is searched once')
   t.equal((await read(file, { member: 'word/c.rtf' })).text, chunks.rtf)
 })
 

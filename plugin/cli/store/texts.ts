@@ -54,7 +54,8 @@ async function* textsOfParts(
       const text = await textByLines(part)
       if (text.isPlaceholder || text.scans?.length)
         yield { where, unread: `It has no text, or is a scan${ocr ? '' : '; --ocr reads one'}.` }
-      if (!text.isPlaceholder) yield { where, text }
+      if (text.damage) yield { where, unread: text.damage }
+      else if (!text.isPlaceholder) yield { where, text }
     } catch (error) {
       yield { where, unread: `${causeOf(error)} Only its plain ASCII was searched.` }
       yield { where, text: asciiIn(place.file), isExtract: true }

@@ -17,6 +17,7 @@ function partText({ path, details }: Kept<Outline>, kind: PartKind, part: Part):
     encoding: UTF_8,
     start: part.start - from,
     headed: true,
+    damage: part.damage,
     notes: details.notes,
     ...(part.blank && { isPlaceholder: true, scans: [part.name] }),
   }

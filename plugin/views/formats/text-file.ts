@@ -13,6 +13,8 @@ export interface Part {
   end: number
   /** True for a page that has no text, whose lines only say so. */
   blank?: boolean
+  /** Why it could not be read. */
+  damage?: string
 }
 
 /** What a conversion tells besides the text. */

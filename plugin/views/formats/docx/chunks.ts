@@ -44,13 +44,12 @@ async function htmlBlocks(html: string, source: Source): Promise<Block[]> {
   return blocks.map((block) => ({ ...block, text: block.text.trim() })).filter(({ text }) => text)
 }
 
-/** A kind that is not read here, such as RTF, is named as a member. So is a Word document, without `readDocument`. */
-export async function chunkBlocks(
+async function blocksIn(
   office: OfficePackage,
   chunk: Relationship,
   source: Source,
   readDocument?: ReadDocument,
-): Promise<Block[]> {
+): Promise<Block[] | undefined> {
   const bytes = await office.bytesOf(chunk.path!)
   const isZip = bytes.toString('latin1', 0, 4) === 'PK\x03\x04'
   if (isZip && readDocument)
@@ -68,5 +67,17 @@ export async function chunkBlocks(
       return htmlBlocks(text, source)
     if (/\.txt$/i.test(chunk.path!)) return [{ text: text.trim() }]
   }
-  return [{ text: `Embedded file${placeOf('embedded file(s)', chunk, source)}` }]
+  return undefined
+}
+
+/** A kind that is not read here, such as RTF, is named as a member. So is a Word document, without `readDocument`. */
+export async function chunkBlocks(
+  office: OfficePackage,
+  chunk: Relationship,
+  source: Source,
+  readDocument?: ReadDocument,
+): Promise<Block[]> {
+  const blocks = await blocksIn(office, chunk, source, readDocument)
+  if (blocks) office.takenIn.add(chunk.path!)
+  return blocks ?? [{ text: `Embedded file${placeOf('embedded file(s)', chunk, source)}` }]
 }

@@ -215,5 +215,5 @@ export async function convert(packed: Packed, textPath: string): Promise<OfficeO
   const { blocks, notes } = await blocksOf(office, true)
   let headings: Heading[] = []
   await TextFile.write(textPath, (file) => void (headings = writeBlocks(blocks, file)))
-  return { headings, notes: [...office.omissions.notes(), ...notes] }
+  return { headings, takenIn: [...office.takenIn], notes: [...office.omissions.notes(), ...notes] }
 }

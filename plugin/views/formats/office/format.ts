@@ -22,6 +22,8 @@ const STRUCTURE = /\.(xml|rels|vml|odttf|fntdata)$|^docProps\/|\/printerSettings
 
 export interface OfficeOutline extends Outline {
   headings: Heading[]
+  /** The files in it whose text is part of its own, so that a search would find it twice. */
+  takenIn?: string[]
 }
 
 interface Converter {
@@ -50,10 +52,18 @@ export async function packedOf(file: ViewedFile): Promise<Packed> {
 }
 
 /** Its pictures, and the files that are embedded in it. */
-async function membersOf(file: ViewedFile): Promise<Members> {
+async function membersOf(file: ViewedFile, converted: Promise<Kept<OfficeOutline>>): Promise<Members> {
+  const takenIn = await converted.then(
+    ({ details }) => details.takenIn,
+    (error) => {
+      // The pictures of a damaged document can still be read.
+      if (error instanceof Unreadable) return undefined
+      throw error
+    },
+  )
   const all = await zipMembers(file)
   return {
-    byPath: new Map([...all.byPath].filter(([path]) => !STRUCTURE.test(path))),
+    byPath: new Map([...all.byPath].filter(([path]) => !STRUCTURE.test(path) && !takenIn?.includes(path))),
     open: (member) => all.open(member),
   }
 }
@@ -71,7 +81,7 @@ export function officeFormat(name: string, mainParts: string[], converter: URL, 
       return {
         ...documentNode(name, converted, holds),
         headings: async () => (await converted()).details.headings,
-        members: () => membersOf(file),
+        members: () => membersOf(file, converted()),
       }
     },
   }

@@ -58,6 +58,8 @@ export function damageOf(error: unknown): string {
 const keyOf = (path: string): string => path.replaceAll('%20', ' ').toLowerCase()
 
 export class OfficePackage {
+  /** The paths of the files in it whose text has become part of its own. */
+  readonly takenIn = new Set<string>()
   readonly #parts: Map<string, StoredMember>
 
   constructor(

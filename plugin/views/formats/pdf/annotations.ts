@@ -3,7 +3,7 @@ import type { Box, Word } from '../layout/shapes.js'
 import { oneLine } from '../markdown.js'
 import type { Frame } from './characters.js'
 import { boxAround } from './drawings.js'
-import { floatAt, type Pdf, pdfium, SCRATCH, stringFrom } from './pdfium.js'
+import { floatAt, type Pdf, pdfium, SCRATCH, stringFrom, withString } from './pdfium.js'
 
 const SUBTYPES = {
   link: 2,
@@ -170,11 +170,26 @@ export function annotationsOf(pdf: Pdf, page: number, frame: Frame): Annotations
   return found
 }
 
-/** Some programs fill in a field, and leave it to the viewer to draw. */
-export function drawMissingFields(page: number): void {
+/** PDFium can make a text box's appearance only from fonts of the file's own, so its words go on the page itself. */
+function drawTextBox({ document }: Pdf, page: number, annotation: number): void {
+  pdfium.FPDFAnnot_GetRect(annotation, SCRATCH)
+  const [left, top] = [Math.min(floatAt(0), floatAt(2)), Math.max(floatAt(1), floatAt(3))]
+  const letters = Math.max(Math.floor(Math.abs(floatAt(2) - floatAt(0)) / (0.55 * FIELD_SIZE)), 1)
+  const lines = entryOf(annotation, 'Contents').match(new RegExp(`\\S.{0,${letters}}(?= |$)|\\S+`, 'g')) ?? []
+  for (const [at, line] of lines.entries()) {
+    const object = pdfium.FPDFPageObj_NewTextObj(document, 'Helvetica', FIELD_SIZE)
+    withString(line, (address) => pdfium.FPDFText_SetText(object, address))
+    pdfium.FPDFPageObj_Transform(object, 1, 0, 0, 1, left + 2, top - 1.2 * FIELD_SIZE * (at + 1))
+    pdfium.FPDFPage_InsertObject(page, object)
+  }
+}
+
+/** Some programs fill in a field or a text box, and leave it to the viewer to draw. */
+export function drawMissingFields(pdf: Pdf, page: number): void {
   for (const [annotation, subtype] of annotationsOn(page)) {
-    if (subtype === SUBTYPES.widget && !pdfium.FPDFAnnot_HasKey(annotation, 'AP'))
-      pdfium.EPDFAnnot_GenerateFormFieldAP(annotation)
+    if (pdfium.FPDFAnnot_HasKey(annotation, 'AP')) continue
+    if (subtype === SUBTYPES.widget) pdfium.EPDFAnnot_GenerateFormFieldAP(annotation)
+    if (subtype === SUBTYPES.freeText) drawTextBox(pdf, page, annotation)
   }
 }
 

@@ -21,8 +21,8 @@ export interface KeptPage extends Part, PageFacts {
 
 export type Batch = Kept<KeptPage[]>
 
-function linesOf({ text, fault, content }: PageText): string {
-  if (fault) return `(${fault})`
+function linesOf({ text, damage, content }: PageText): string {
+  if (damage) return `(${damage})`
   if (!text) return NO_TEXT
   return content === 'scan' ? `${text}\n${STAMPED}` : text
 }
@@ -70,7 +70,7 @@ export class Batches {
       } catch (error) {
         if (!(error instanceof Unreadable) || this.pages === 1) throw error
         if (isCareful && ++this.#failedPages > MAX_FAILED_PAGES) throw error
-        if (isCareful) pages = [{ number, text: '', fault: `This page can't be read. ${error.message}` }]
+        if (isCareful) pages = [{ number, text: '', damage: `This page can't be read. ${error.message}` }]
         isCareful = true
       }
       yield* pages
@@ -88,7 +88,7 @@ export class Batches {
         kept.push({
           ...part,
           ...facts,
-          ...(!text && !facts.fault && { blank: true }),
+          ...(!text && !facts.damage && { blank: true }),
           lines: 1 + lines.split('\n').length,
         })
       }

@@ -31,6 +31,7 @@ const LAYERED =
   'A scan in it comes with text that its scanner recognised, which can be wrong; picture: true shows the page.'
 const DAMAGED = "A page of it can't be read, and says so in its place."
 const GARBLED = 'U+FFFD stands for a sign whose font does not say what it is.'
+const ATTACHED = 'Where a page names an attached file, read that with member: NAME.'
 const XFA =
   "It is an XFA form, which can't be read: its pages only stand in for it. Ask for a copy that is printed to PDF."
 
@@ -52,7 +53,8 @@ function factsOf(pages: KeptPage[]): Pick<Text, 'scans' | 'splitWords' | 'notes'
   const notes = [
     has('layered') && LAYERED,
     has('illustrated') && !has('scan') && `Any text in its images is left out. ${ocrOffer()}`,
-    pages.some(({ fault }) => fault) && DAMAGED,
+    pages.some(({ damage }) => damage) && DAMAGED,
+    pages.some(({ hasFiles }) => hasFiles) && ATTACHED,
     pages.some(({ isGarbled }) => isGarbled) && GARBLED,
   ]
   return {
@@ -72,6 +74,7 @@ async function pageOf(batches: Batches, number: number): Promise<[KeptPage, Text
     start: page.start - page.heading,
     headed: true,
     isPlaceholder: page.blank,
+    damage: page.damage,
   }
   return [page, { ...text, ...factsOf([page]) }]
 }
@@ -83,7 +86,7 @@ async function wholeText(batches: Batches, { upTo }: TextRequest = {}): Promise<
     read.push(batch)
     bytes += batch.size
     for (const page of batch.details) lines += page.lines
-    isSound ||= batch.details.some(({ fault }) => !fault)
+    isSound ||= batch.details.some(({ damage }) => !damage)
     if (isSound && upTo && ('line' in upTo ? lines > upTo.line : bytes > upTo.byte)) break
   }
   if (!isSound) throw new Unreadable('It is a damaged PDF: it has no page that can be read.')

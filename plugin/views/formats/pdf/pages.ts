@@ -38,9 +38,10 @@ export interface PageFacts {
    */
   content?: 'scan' | 'layered' | 'illustrated'
   /** Why it could not be read. */
-  fault?: string
+  damage?: string
   /** Whether some of its letters can't be decoded. */
   isGarbled?: true
+  hasFiles?: boolean
   splitWords?: string[]
   /** How many characters it has in each size of type, and its lines in larger type than most. */
   sizes?: Record<number, number>
@@ -186,11 +187,12 @@ async function readPage(pdf: Pdf, number: number): Promise<PageText> {
         .join('\n\n'),
       content: hasText ? contentOf(page, frame, all, pictures) : 'scan',
       ...(layouts.some(({ lines }) => lines.some((line) => line.includes('\ufffd'))) && { isGarbled: true }),
+      ...(annotations.files.length > 0 && { hasFiles: true }),
       ...(splitWords.length > 0 && { splitWords }),
       ...typeSizes(layouts[0]!),
     }
   })
-  return read ?? { number, text: '', fault: 'This page is damaged.' }
+  return read ?? { number, text: '', damage: 'This page is damaged.' }
 }
 
 /** Reads pages until none is left or the time is up. The first is always read. */

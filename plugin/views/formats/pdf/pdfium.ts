@@ -72,6 +72,16 @@ export function stringFrom(
   return text.replaceAll('\0', '')
 }
 
+/** Lends `use` the address of a text in UTF-16. */
+export function withString(text: string, use: (address: number) => unknown): void {
+  const bytes = Buffer.from(`${text}\0`, 'utf16le')
+  const address = direct.malloc(bytes.length)
+  if (address === 0) throw new Unreadable(OUT_OF_MEMORY)
+  bytes.copy(bytesAt(address, bytes.length))
+  use(address)
+  direct.free(address)
+}
+
 /** Padding may follow the marker. An object may not: then the marker ends only the first of several sections. */
 function endsWithMarker(file: Buffer): boolean {
   return file.lastIndexOf('%%EOF') > file.lastIndexOf(' obj')

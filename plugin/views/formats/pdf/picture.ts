@@ -25,21 +25,21 @@ function enlarged(width: number, height: number, longest = MAX_SIDE): Size & { s
 }
 
 function draw(
-  { form }: Pdf,
+  pdf: Pdf,
   page: number,
   whole: Size,
   [x, y, ...sides]: Region,
   longest?: number,
 ): Promise<Pixels> {
   const { width, height, scale } = enlarged(...sides, longest)
-  drawMissingFields(page)
+  drawMissingFields(pdf, page)
   const bytes = width * height * 3
   return withMemory(bytes, (address) => {
     bytesAt(address, bytes).fill(WHITE)
     const bitmap = pdfium.FPDFBitmap_CreateEx(width, height, BITMAP_OF_THREE_BYTES, address, width * 3)
     const place = [-x, -y, whole.width, whole.height].map((length) => Math.round(length * scale)) as Region
     pdfium.FPDF_RenderPageBitmap(bitmap, page, ...place, 0, FPDF_ANNOT | FPDF_REVERSE_BYTE_ORDER)
-    pdfium.FPDF_FFLDraw(form, bitmap, page, ...place, 0, FPDF_ANNOT | FPDF_REVERSE_BYTE_ORDER)
+    pdfium.FPDF_FFLDraw(pdf.form, bitmap, page, ...place, 0, FPDF_ANNOT | FPDF_REVERSE_BYTE_ORDER)
     pdfium.FPDFBitmap_Destroy(bitmap)
     return { data: Buffer.from(bytesAt(address, bytes)), width, height, channels: 3 }
   })

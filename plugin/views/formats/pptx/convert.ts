@@ -156,22 +156,21 @@ export async function convert(packed: Packed, textPath: string): Promise<OfficeO
   )
 
   const headings: Heading[] = []
-  const [hidden, damaged]: [string[], string[]] = [[], []]
-  let cause = ''
+  const hidden: string[] = []
   const parts = await TextFile.write(textPath, async (text) => {
     for (const [index, id] of descendants(child(root, 'sldIdLst'), 'sldId').entries()) {
-      const { name } = text.begin('page', String(index + 1))
+      const part = text.begin('page', String(index + 1))
       const { lines, title, isHidden, damage } = await presentation.slideAt(
         relationships.namedBy(id)?.path ?? '',
       )
       text.add(slideText(lines))
       if (title) headings.push({ title, level: 1, page: index + 1 })
-      if (isHidden) hidden.push(name)
-      if (damage) damaged.push(name)
-      cause ||= damage ?? ''
+      if (isHidden) hidden.push(part.name)
+      part.damage = damage
     }
   })
-  if (cause && damaged.length === parts.length) throw new Unreadable(cause)
+  const damaged = parts.filter(({ damage }) => damage).map(({ name }) => name)
+  if (parts[0]?.damage && damaged.length === parts.length) throw new Unreadable(parts[0].damage)
   const notes = [
     damaged.length > 0 ? `Damaged slides, whose text is missing: ${someOf(damaged, MAX_LIST_BYTES)}.` : [],
     hidden.length > 0 ? `Hidden slides, which the text includes: ${someOf(hidden, MAX_LIST_BYTES)}.` : [],

@@ -80,7 +80,14 @@ class Sheets {
       text: async ({ upTo } = {}) => {
         const text = await this.#textOf(index, upTo)
         if (text.fault && sheets.length === 1) throw text.fault
-        return { bytes: text.bytes, encoding: UTF_8, start: 0, headed: true, notes: notesOf(name, text) }
+        return {
+          bytes: text.bytes,
+          encoding: UTF_8,
+          start: 0,
+          headed: true,
+          damage: text.fault?.message,
+          notes: notesOf(name, text),
+        }
       },
       rows: () => this.#rowsOf(index),
     }))
