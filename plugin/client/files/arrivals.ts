@@ -4,7 +4,7 @@ import type { AttachmentProgress, Ref } from '../../wire/types.js'
 import type { Channel } from '../channel/channel.js'
 import { DaemonDown, hasCode } from '../errors.js'
 import type { ConnectOptions } from '../types.js'
-import { countdown, pause } from '../channel/waiting.js'
+import { countdown, pause } from '../waiting.js'
 
 const STALL_SECONDS = 60
 const PROGRESS_MS = 1000

@@ -4,7 +4,7 @@ import { XmsgError } from '../../wire/errors.js'
 import type { Reclaim, SessionHello, SessionWelcome } from '../../wire/types.js'
 import { hasCode } from '../errors.js'
 import { FrameConnection } from '../transports/frame-connection.js'
-import { countdown } from '../channel/waiting.js'
+import { countdown } from '../waiting.js'
 
 /** How long to wait for a label that a daemon without `shared` has given to another process. */
 const TURN_WAIT_SECONDS = 3

@@ -9,7 +9,7 @@ import type { HttpEndpoint } from './http-endpoint.js'
 import type { Presence } from '../identity/presence.js'
 import type { ActionFrame, HttpRequest, Transport } from './transport.js'
 import type { Identity } from '../types.js'
-import { MAX_WAIT_SECONDS } from '../channel/waiting.js'
+import { MAX_WAIT_SECONDS } from '../waiting.js'
 
 const MAX_IDLE_CONNECTIONS = 4
 /** A poll can't be taken back, and acknowledgements and other polls wait behind it. So it is short. */

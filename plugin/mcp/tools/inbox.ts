@@ -1,6 +1,6 @@
 import { anyArrives } from '../../client/messages/messages.js'
 import type { Client, Message } from '../../client/types.js'
-import { countdown } from '../../client/channel/waiting.js'
+import { countdown } from '../../client/waiting.js'
 import type { OpenSession } from '../../session/session.js'
 import { toXmsgError, type XmsgError } from '../../wire/errors.js'
 import type { Ref } from '../../wire/types.js'

@@ -1,7 +1,7 @@
 // What the surveys of JSON and XML share. They run in a helper process, on the whole text.
 import { readFile } from 'node:fs/promises'
 import { countOf, Encoding } from '../text/encoding.js'
-import { clipped } from '../text/layout.js'
+import { clipped } from '../brief.js'
 import type { Section } from '../tree.js'
 
 /** A read by lines cuts a longer line, so a place in one is given as an offset. */

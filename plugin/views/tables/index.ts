@@ -2,7 +2,7 @@
 import { cutToBytes } from '../../utilities/utf8.js'
 import type { Database, Node, Table, TextRequest, ViewedFile } from '../tree.js'
 import { nameInSql } from './wording.js'
-import { counted } from '../text/layout.js'
+import { counted } from '../brief.js'
 
 const MAX_ROW_BYTES = 600
 

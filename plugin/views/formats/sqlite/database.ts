@@ -5,7 +5,7 @@ import { XmsgError } from '../../../wire/errors.js'
 import { failed, refused, TOO_MUCH_MEMORY } from '../../tables/failures.js'
 import { type Batch, csvLine, type Result, type Row, writeResult } from '../../tables/result-file.js'
 import { identifier, nameInSql } from '../../tables/wording.js'
-import { counted } from '../../text/layout.js'
+import { counted } from '../../brief.js'
 import { type Table, Unreadable } from '../../tree.js'
 
 /** Some pragmas take effect as they are prepared, so a statement's first word is checked before that. */

@@ -1,6 +1,6 @@
 // The shape of XML, and the failures in a JUnit report. This runs in a helper process.
 import { SaxesParser, type SaxesTagPlain } from 'saxes'
-import { clipped, counted } from '../../text/layout.js'
+import { clipped, counted } from '../../brief.js'
 import type { Section, Survey } from '../../tree.js'
 import { MAX_FAILURES, type Path, shapeSection, Source, type StoredText, walkPaths } from '../surveying.js'
 

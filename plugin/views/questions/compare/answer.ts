@@ -7,7 +7,7 @@ import { parsePlace, parseSwitch } from '../../options.js'
 import { findPlace, type Place } from '../../places.js'
 import type { Subject } from '../../question.js'
 import { summaryOf, type ViewSettings } from '../../results.js'
-import { briefRoom } from '../../text/layout.js'
+import { briefRoom } from '../../brief.js'
 import { type Node, Unreadable, type ViewedFile } from '../../tree.js'
 import { compareArchives, counterparts } from './archives.js'
 import {

@@ -2,7 +2,7 @@
 import { FAULTS, reasonOf, someOf } from '../../advice.js'
 import { documentHelper } from '../../helper/index.js'
 import { looseLine } from '../../logs/loose-line.js'
-import { clipped } from '../../text/layout.js'
+import { clipped } from '../../brief.js'
 import type { Node, Text } from '../../tree.js'
 import {
   type Comparison,

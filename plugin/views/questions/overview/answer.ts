@@ -4,17 +4,21 @@ import { FAULTS, reasonOf, scannedPages } from '../../advice.js'
 import { parsePlace, type PlaceRequest } from '../../options.js'
 import type { NumberedFile, Subject } from '../../question.js'
 import { type Opened, viewAt, type ViewSettings } from '../../results.js'
-import { briefRoom, clipped, type Draft, fits, fitted, roomAfter, shareOf } from '../../text/layout.js'
+import { briefRoom, clipped, type Draft, fits, fitted, roomAfter, shareOf } from '../../brief.js'
 import { readExcerpt, type Room } from '../../text/excerpt.js'
 import { checkIsText, textByLines } from '../../text/plain.js'
 import { type Node, Unreadable, type ViewedFile } from '../../tree.js'
-import type { View } from '../../types.js'
+import type { PlaceOptions, View } from '../../types.js'
 import { answer as read } from '../read/answer.js'
 import { archiveOverview } from './archive.js'
 import { documentOverview } from './document.js'
-import type { OverviewOptions } from './index.js'
 import { logOverview } from './log.js'
 import { structureOverview, tablesOverview } from './structure.js'
+
+export interface OverviewOptions extends Pick<PlaceOptions, 'member' | 'encoding'> {
+  /** The most bytes of text. By default 7,000, and never more than `maxResultBytes`. */
+  length?: number
+}
 
 /** With less room than this, a file among several is only named. */
 const LEAST_BYTES = 100

@@ -1,6 +1,6 @@
 // The overview of an archive: its folders, its top files, and how its README begins.
 import type { Opened } from '../../results.js'
-import { counted, type Draft, layOut, shareOf } from '../../text/layout.js'
+import { counted, type Draft, layOut, shareOf } from '../../brief.js'
 import type { Room } from '../../text/excerpt.js'
 import { textByLines } from '../../text/plain.js'
 import { type Member, type Members, type Section, Unreadable } from '../../tree.js'

@@ -1,7 +1,7 @@
 // The overview of a document: its headings, or else how each page or the text begins.
 import { scannedPages } from '../../advice.js'
 import type { ViewSettings } from '../../results.js'
-import { clipped, counted, type Draft, fits, layOut, roomAfter, shareOf } from '../../text/layout.js'
+import { clipped, counted, type Draft, fits, layOut, roomAfter, shareOf } from '../../brief.js'
 import { readExcerpt, type Room } from '../../text/excerpt.js'
 import { runsOf } from '../../text/runs.js'
 import type { Heading, Node, Text } from '../../tree.js'

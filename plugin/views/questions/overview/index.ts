@@ -1,10 +1,5 @@
 import { ENCODING, MEMBER, type Question } from '../../question.js'
-import type { PlaceOptions } from '../../types.js'
-
-export interface OverviewOptions extends Pick<PlaceOptions, 'member' | 'encoding'> {
-  /** The most bytes of text. By default 7,000, and never more than `maxResultBytes`. */
-  length?: number
-}
+import type { OverviewOptions } from './answer.js'
 
 export const overview: Question<OverviewOptions> = {
   tool: {

@@ -4,7 +4,7 @@ import { type Digest, digestOf, type LogLine } from '../../logs/digest.js'
 import { Selection, shortened } from '../../logs/selection.js'
 import { endsARun } from '../../logs/trouble.js'
 import { rarityWeights, troubleWeights } from '../../logs/weights.js'
-import { counted, type Draft, roomAfter } from '../../text/layout.js'
+import { counted, type Draft, roomAfter } from '../../brief.js'
 import type { Room } from '../../text/excerpt.js'
 import type { Text } from '../../tree.js'
 

@@ -1,7 +1,7 @@
 // The overview of a file that has tables, or a structure that its format can survey.
 import type { Opened } from '../../results.js'
 import { databaseOf, notesOn, tableLines } from '../../tables/index.js'
-import { clipped, type Draft, layOut } from '../../text/layout.js'
+import { clipped, type Draft, layOut } from '../../brief.js'
 import type { Room } from '../../text/excerpt.js'
 import { type Node, type Section, type Table, type TextRequest, Unreadable } from '../../tree.js'
 

@@ -2,7 +2,7 @@
 import { writeFileSync } from 'node:fs'
 import type { Cell, Rows } from '../../tree.js'
 import type { Described } from '../duckdb/stored.js'
-import { counted } from '../../text/layout.js'
+import { counted } from '../../brief.js'
 import type { NumberedRow } from './cells.js'
 import { readGrid } from './grid.js'
 import { linesOf } from './lines.js'

@@ -1,12 +1,12 @@
 // Fits the lists of a brief answer, such as an overview, into its room.
-import { checkCount } from '../../argument-checks.js'
-import { cutToBytes } from '../../utilities/utf8.js'
-import { ifGiven } from '../options.js'
-import { roomIn } from '../results.js'
-import type { Section } from '../tree.js'
-import type { ViewLimits } from '../types.js'
-import { joinLines, ResultLines } from './lines.js'
-import type { Room } from './excerpt.js'
+import { checkCount } from '../argument-checks.js'
+import { cutToBytes } from '../utilities/utf8.js'
+import { ifGiven } from './options.js'
+import { roomIn } from './results.js'
+import type { Section } from './tree.js'
+import type { ViewLimits } from './types.js'
+import { joinLines, ResultLines } from './text/lines.js'
+import type { Room } from './text/excerpt.js'
 
 const BRIEF_BYTES = 7000
 /** For the line that says how many entries were left out. */
