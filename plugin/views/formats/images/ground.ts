@@ -1,6 +1,6 @@
 // Model APIs lay transparency on a colour of their own choosing, which may be that of the text.
 import sharp from 'sharp'
-import type { Pixels } from './encode.js'
+import type { Pixels } from '../../pictures/encode.js'
 
 /** In order of preference. Grey is for an image with both light and dark marks. */
 const GROUNDS = { white: 255, black: 0, grey: 128 }

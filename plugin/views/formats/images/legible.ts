@@ -1,6 +1,6 @@
 // Pixels as tesseract reads them best. This runs in a helper process.
 import sharp from 'sharp'
-import type { Pixels } from './encode.js'
+import type { Pixels } from '../../pictures/encode.js'
 
 const WHITE = 255
 /** In pixels as tesseract gets them. A stroke that is this long and this thin is no part of a letter. */

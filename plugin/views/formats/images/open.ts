@@ -3,8 +3,8 @@ import { fileTypeFromBuffer } from 'file-type'
 import sharp, { type Metadata, type Sharp } from 'sharp'
 import { systemCode } from '../../../utilities/thrown.js'
 import { Unreadable } from '../../tree.js'
-import type { Pixels } from './encode.js'
-import { pixelsOf, type Size } from './geometry.js'
+import type { Pixels } from '../../pictures/encode.js'
+import { pixelsOf, type Size } from '../../pictures/geometry.js'
 import type { ImageFormat } from './signatures.js'
 
 /** sharp's own default. */

@@ -1,7 +1,7 @@
 // An image's pixels at its full size, for a comparison. This runs in a helper process.
 import { readFile, writeFile } from 'node:fs/promises'
 import { type PixelFacts, Unreadable } from '../../tree.js'
-import { pixelsOf } from './geometry.js'
+import { pixelsOf } from '../../pictures/geometry.js'
 import { openImage } from './open.js'
 import type { ImageFormat } from './signatures.js'
 

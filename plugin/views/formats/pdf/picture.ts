@@ -1,8 +1,8 @@
 // A page of a PDF, or a region of one, as a picture.
 import { XmsgError } from '../../../wire/errors.js'
 import { type Picture, type PictureRequest, type Region, Unreadable } from '../../tree.js'
-import { encode, type Pixels } from '../images/encode.js'
-import { clip, MAX_SIDE, pixelsOf, type Size } from '../images/geometry.js'
+import { encode, type Pixels } from '../../pictures/encode.js'
+import { clip, MAX_SIDE, pixelsOf, type Size } from '../../pictures/geometry.js'
 import { legiblePng } from '../images/legible.js'
 import { drawMissingFields } from './annotations.js'
 import { hideText } from './drawings.js'

@@ -1,8 +1,8 @@
 // Where two images differ. This runs in a helper process.
 import { readFile } from 'node:fs/promises'
 import sharp from 'sharp'
-import { encode } from '../../formats/images/encode.js'
-import { MAX_SIDE } from '../../formats/images/geometry.js'
+import { encode } from '../../pictures/encode.js'
+import { MAX_SIDE } from '../../pictures/geometry.js'
 import type { PixelFacts, Region } from '../../tree.js'
 
 /** Images are compared in squares of this side, within which JPEG keeps the mean colour. */

@@ -1,6 +1,6 @@
 // Pixels as a picture that every model takes.
 import sharp from 'sharp'
-import { Unreadable } from '../../tree.js'
+import { Unreadable } from '../tree.js'
 import type { Size } from './geometry.js'
 
 // Its cache would keep whole decoded images, and each thread's stack counts against the helper's memory.

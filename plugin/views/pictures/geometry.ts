@@ -1,6 +1,6 @@
 // Which part of an image a result shows.
-import { XmsgError } from '../../../wire/errors.js'
-import type { Region } from '../../tree.js'
+import { XmsgError } from '../../wire/errors.js'
+import type { Region } from '../tree.js'
 
 /** Model APIs refuse a larger picture, and then every later request that has it in its history. */
 export const MAX_SIDE = 2000
