@@ -1,6 +1,6 @@
 import sharp from 'sharp'
 import t from 'tap'
-import { pagesOf } from '../../dist/views/formats/images/geometry.js'
+import { pagesOf } from '../../dist/views/pictures/geometry.js'
 import { tallScreenshot } from '../support/documents.js'
 import { colourAt, sizeOf } from '../support/pictures.js'
 import { flat, readingBox } from '../support/reading.js'
