@@ -6,7 +6,7 @@ import { readingBox } from '../support/reading.js'
 import { bodyPart, codeCell, filePart, mailOf, notebookOf, PIXEL } from '../support/rendered.js'
 import { sample } from '../support/session.js'
 
-const { read } = await readingBox(t)
+const { read, add, session } = await readingBox(t)
 const rendered = (data, options) => read(data, { rendered: true, ...options })
 const packed = (name) => sample(`packed/${name}`)
 const joined = (...parts) => Buffer.concat(parts.map((part) => Buffer.from(part)))
@@ -169,6 +169,46 @@ t.test('a page of HTML', async (t) => {
   t.equal((await rendered(latin('<meta charset="windows-1252">'))).text, 'Café\n')
   t.match((await rendered(latin(''))).reason, /give encoding/)
   t.equal((await rendered(latin(''), { encoding: 'windows-1252' })).text, 'Café\n')
+})
+
+t.test('HTML keeps its numbers, its columns and what it embeds', async (t) => {
+  for (const [tags, text] of [
+    ['<ol reversed><li>c<ol reversed start=9><li>x</ol><li>b<li>a</ol>', '3. c\n   9. x\n2. b\n1. a\n'],
+    ['<ol type=a start=3><li>x</ol><ol type=I><li value=4>y</ol><ol><li value=0>z', 'c. x\nIV. y\n0. z\n'],
+    [
+      '<table><thead><tr><th rowspan=2>A<th>B</thead><tbody><tr><td rowspan=0>1<td>2<tr><td>3</table>',
+      '| A | B |\n| --- | --- |\n| 1 | 2 |\n|  | 3 |\n',
+    ],
+    ['12<span style="display: block">34</span>', '12\n34\n'],
+    ['<object data="a.pdf"></object>', '[object](a.pdf)\n'],
+  ])
+    t.equal((await rendered(`<html>${tags}`)).text, text)
+  const framed = '<html><iframe srcdoc="&lt;p&gt;inside"></iframe>'
+  t.equal((await rendered(framed)).text, '[frame](member embedded.html)\n')
+  t.equal((await rendered(framed, { member: 'embedded.html' })).text, 'inside\n')
+})
+
+t.test('no character, mail or output is lost without a word', async (t) => {
+  const inCharset = (hex, charset) => mailOf([bodyPart(Buffer.from(hex, 'hex'), `plain; charset=${charset}`)])
+  for (const charset of ['windows-1252', 'iso-8859-1'])
+    t.match((await rendered(inCharset('93803594', charset))).text, '[body]\n“€5”\n')
+  const word = '=?windows-1252?Q?=805?='
+  t.match(
+    (await rendered(`Subject: ${word}\r\n${mailOf([filePart(word, 'a')])}`)).text,
+    /Subject: €5\n.*member €5/s,
+  )
+  t.match(await rendered(inCharset('8c63', 'ks_c_5601-1987')), { text: /똠|\ufffd/ })
+  const korean = Buffer.from(`${'b0a1'.repeat(200)}8c63`, 'hex')
+  t.match((await read(korean, { encoding: 'euc-kr' })).text, /똠|\ufffd/)
+  t.match((await rendered(mailOf([bodyPart(Buffer.from([0xd0]), 'plain')]))).reason, /names no character set/)
+
+  const { id } = await add('all.eml', `From zoe\n${MAIL}\nFrom zoe\n${MAIL}`)
+  t.match((await session.read(id, { rendered: true })).durable.reason, /several mails/)
+
+  const data = { 'text/plain': 'alt.Chart(...)', 'text/html': '<div>0.93</div>' }
+  const chart = notebookOf(codeCell('chart', { output_type: 'display_data', data }))
+  t.match((await rendered(chart)).reason, /only in the source: 1\./)
+  t.notMatch((await rendered(NOTEBOOK)).reason, /only in the source/)
 })
 
 t.test("a file's own text can't pass for a heading", async (t) => {

@@ -6,6 +6,8 @@ import { XmsgError } from '../../wire/errors.js'
 
 const BYTE_ORDER_MARKS = { 'utf-8': 'efbbbf', 'utf-16le': 'fffe', 'utf-16be': 'feff' }
 
+export const HIGH_CONTROLS = /[\x80-\x9f]/g
+
 export class Encoding {
   /** A line feed, which is never part of another character. */
   private readonly lineFeed: Buffer
@@ -25,7 +27,9 @@ export class Encoding {
     if (this.name === 'utf-8' && !more) return bytes.toString(isAscii(bytes) ? 'latin1' : 'utf8')
     const decoder = new TextDecoder(this.name, { ignoreBOM: true })
     // Always as a stream: otherwise Node 20 reads Windows-1252 as Latin-1.
-    return decoder.decode(bytes, { stream: true }) + (more ? '' : decoder.decode())
+    const text = decoder.decode(bytes, { stream: true }) + (more ? '' : decoder.decode())
+    // Node lacks the syllables that Windows added to EUC-KR, and reads their first bytes as controls.
+    return this.name === 'euc-kr' ? text.replace(HIGH_CONTROLS, '\ufffd') : text
   }
 
   /** How many of `bytes` spell `start`, which is a start of their text. */

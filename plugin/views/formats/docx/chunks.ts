@@ -56,8 +56,8 @@ async function blocksIn(
     return readDocument(new OfficePackage({ source: bytes, parts: await partsOf(bytes) }, office.omissions))
   const text = isZip ? '' : new TextDecoder(encodingOf(bytes)).decode(bytes)
   if (/\.mht(ml)?$/i.test(chunk.path!) || /^MIME-Version:/i.test(text)) {
-    const { default: PostalMime } = await import('postal-mime')
-    const { html, text: plain = '', attachments } = await PostalMime.parse(bytes)
+    const { parseMail } = await import('../rendered/mail.js')
+    const { html, text: plain = '', attachments } = await parseMail(bytes)
     source.omissions.count('picture(s)', attachments.length)
     return html ? htmlBlocks(html, source) : [{ text: plain.trim() }]
   }

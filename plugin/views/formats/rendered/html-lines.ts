@@ -2,6 +2,7 @@
 import { Parser } from 'htmlparser2'
 import { Unreadable } from '../../tree.js'
 import { type Look, markdownTable, markedText, oneLine, type Span } from '../markdown.js'
+import { countedAs } from '../office/counting.js'
 import type { DocumentLine } from './writer.js'
 
 const words = (list: string): Set<string> => new Set(list.split(' '))
@@ -20,6 +21,13 @@ const WRAPPERS: Record<string, [before: string, after: string]> = {
   annotation: [' (', ')'],
 }
 const HIDING_STYLE = /display\s*:\s*none|visibility\s*:\s*hidden/i
+const BLOCK_STYLE = /display\s*:\s*(block|flex|grid|list-item)/i
+const ROW_GROUPS = words('thead tbody tfoot')
+const EMBEDDERS = words('iframe frame embed object video audio source')
+/** By the `type` of a list. */
+const COUNTINGS = new Map(
+  Object.entries({ a: 'lowerLetter', A: 'upperLetter', i: 'lowerRoman', I: 'upperRoman' }),
+)
 const MAX_SPAN = 1000
 const MAX_INDENT = 20
 const MAX_DEPTH = 10_000
@@ -58,6 +66,12 @@ interface Table {
   spannedTo: number[]
   /** A table that holds a table only lays out the page. */
   isLayout: boolean
+}
+
+interface List {
+  items: number
+  /** Absent for bullets. */
+  numbers?: { next: number; step: 1 | -1; type?: string }
 }
 
 /** The lines of the page, or of one cell. */
@@ -108,20 +122,39 @@ function fieldText({ type = 'text', value = '', checked }: Attributes): string {
   return /^(hidden|password)$/i.test(type) ? '' : ` ${value} `
 }
 
+function integerOf(given = ''): number | undefined {
+  const number = parseInt(given)
+  return Number.isNaN(number) ? undefined : number
+}
+
+/** Counts an item of a list, and gives its bullet or number. */
+function nextMarker(list: List | undefined, { value, type }: Attributes): string {
+  if (!list?.numbers) return '- '
+  const { numbers } = list
+  const number = integerOf(value) ?? numbers.next
+  numbers.next = number + numbers.step
+  list.items++
+  return `${countedAs(COUNTINGS.get(type ?? numbers.type ?? '') ?? 'decimal', number) ?? number}. `
+}
+
 class Page {
   flow = new Flow()
   /** The open elements, each with how many children it has had, and what to do as it closes. */
   private readonly open: { name: string; children: number; closers: (() => void)[] }[] = []
   private readonly tables: Table[] = []
-  /** For each open list, the number of its next item, if it has numbers. */
-  private readonly lists: (number | undefined)[] = []
+  private readonly lists: List[] = []
+  readonly reversedLists: List[] = []
   private unseen = 0
   private verbatim = 0
   private drawings = 0
   private quotes = 0
   private look: Look = {}
 
-  constructor(private readonly addressOf: (url: string) => string) {}
+  /** `counted` are the reversed lists from an earlier pass, since each counts down from its length. */
+  constructor(
+    private readonly addressOf: (url: string) => string,
+    private readonly counted: List[] = [],
+  ) {}
 
   ontext(text: string): void {
     if (this.unseen === 0) this.flow.spans.push({ ...this.look, text })
@@ -136,7 +169,9 @@ class Page {
     if (this.unseen > 0) return
     if (name === 'svg') this.count('drawings')
     if (name === 'td' || name === 'th') this.openCell(attributes)
-    else if (PARAGRAPHS.has(name) || BLOCKS.has(name)) this.openBlock(name, attributes)
+    else if (ROW_GROUPS.has(name)) this.tables.at(-1)?.spannedTo.fill(0)
+    else if (PARAGRAPHS.has(name) || BLOCKS.has(name) || BLOCK_STYLE.test(attributes.style ?? ''))
+      this.openBlock(name, attributes)
     this.takeLook(name, attributes)
     this.openInline(name, attributes)
   }
@@ -178,13 +213,18 @@ class Page {
   }
 
   private openInline(name: string, attributes: Attributes): void {
-    const { src, alt = '' } = attributes
+    const { data, src = data, srcdoc, alt = '' } = attributes
     if (name === 'br' && this.verbatim > 0) this.ontext('\n')
     else if (name === 'br') this.endLine()
     else if (name === 'input') this.ontext(fieldText(attributes))
     else if (name === 'option' && attributes.selected !== undefined) this.ontext('[x] ')
     else if (name === 'img' && (src || alt)) this.ontext(`![${alt}](${this.addressOf(src ?? '')})`)
-    else if (name === 'iframe' && src) this.ontext(`[frame](${this.addressOf(src)})`)
+    else if (name === 'iframe' && srcdoc)
+      this.ontext(
+        `[frame](${this.addressOf(`data:text/html;base64,${Buffer.from(srcdoc).toString('base64')}`)})`,
+      )
+    else if (EMBEDDERS.has(name) && src)
+      this.ontext(`[${name === 'iframe' ? 'frame' : name}](${this.addressOf(src)})`)
     else if (Object.hasOwn(WRAPPERS, name)) this.wrap(WRAPPERS[name])
   }
 
@@ -211,13 +251,10 @@ class Page {
       this.count('verbatim')
       this.atClose(() => this.endLine())
     } else if (name === 'ol' || name === 'ul') {
-      this.lists.push(name === 'ol' ? parseInt(attributes.start ?? '1') : undefined)
+      this.lists.push(name === 'ol' ? this.numberedList(attributes) : { items: 0 })
       this.atClose(() => this.lists.pop())
     } else if (name === 'li') {
-      const number = parseInt(attributes.value ?? '') || this.lists.at(-1)
-      const isNumbered = Number.isFinite(number) && this.lists.length > 0
-      if (isNumbered) this.lists[this.lists.length - 1] = number! + 1
-      flow.lead = ' '.repeat(Math.min(lead.length, MAX_INDENT)) + (isNumbered ? `${number}. ` : '- ')
+      flow.lead = ' '.repeat(Math.min(lead.length, MAX_INDENT)) + nextMarker(this.lists.at(-1), attributes)
       this.afterLine(() => (flow.lead = ' '.repeat(lead.length)))
     } else if (name === 'blockquote' && this.quotes < MAX_INDENT) {
       this.count('quotes')
@@ -227,6 +264,14 @@ class Page {
       })
     } else if (name === 'table') this.openTable()
     else if (name === 'tr') table?.rows.push([])
+  }
+
+  private numberedList({ start, reversed, type }: Attributes): List {
+    if (reversed === undefined) return { items: 0, numbers: { next: integerOf(start) ?? 1, step: 1, type } }
+    const next = integerOf(start) ?? this.counted[this.reversedLists.length]?.items ?? 0
+    const list: List = { items: 0, numbers: { next, step: -1, type } }
+    this.reversedLists.push(list)
+    return list
   }
 
   private openTable(): void {
@@ -253,22 +298,26 @@ class Page {
     const outer = this.flow
     this.flow = new Flow()
     for (let column = 0; column < span(colspan); column++) {
-      spannedTo[row.length] = rows.length + span(rowspan) - 1
+      spannedTo[row.length] = rowspan === '0' ? Infinity : rows.length + span(rowspan) - 1
       row.push(column === 0 ? this.flow.lines : [])
     }
     this.afterLine(() => (this.flow = outer))
   }
 }
 
-/** `addressOf` gives what to write for the address of a link or a picture. */
-export function htmlLines(html: string, addressOf: (url: string) => string): DocumentLine[] {
-  const page = new Page(addressOf)
+function filled(page: Page, html: string): Page {
   new Parser({
     ontext: (text) => page.ontext(text),
     onopentag: (name, attributes) => page.onopentag(name, attributes),
     onclosetag: () => page.onclosetag(),
   }).end(html.replace(/\r\n?/g, '\n'))
   page.endLine()
-  const { lines } = page.flow
+  return page
+}
+
+/** `addressOf` gives what to write for the address of a link or a picture. */
+export function htmlLines(html: string, addressOf: (url: string) => string): DocumentLine[] {
+  const counted = /<ol\b[^<>]*reversed/i.test(html) ? filled(new Page(() => ''), html).reversedLists : []
+  const { lines } = filled(new Page(addressOf, counted), html).flow
   return lines.at(-1)?.text === '' ? lines.slice(0, -1) : lines
 }

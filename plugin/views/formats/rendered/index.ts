@@ -1,6 +1,6 @@
 // Notebooks, mail and HTML. A name counts only where the first bytes leave the question open.
-import { markedEncoding, UTF_8 } from '../../text/encoding.js'
 import type { Format } from '../../tree.js'
+import { textOfHead } from '../plain-text.js'
 import { renderedFormat } from './format.js'
 
 const MAIL_HEADER = /^([!-9;-~]+:|[ \t])/
@@ -8,11 +8,6 @@ const MAIL_HEADER = /^([!-9;-~]+:|[ \t])/
 const MAIL_FIELD = /^(subject|message-id|mime-version|to):/im
 const DELIVERED = /^(received|return-path|delivered-to|dkim-signature|arc-seal):/im
 const BEFORE_HTML = /^(\s|<\?xml[^>]*>|<!--.*?-->)*/s
-
-function textOf(head: Buffer): string {
-  const { encoding, start } = markedEncoding(head) ?? { encoding: UTF_8, start: 0 }
-  return encoding.decode(head.subarray(start))
-}
 
 function isNotebook(text: string, name: string): boolean {
   if (!/^\s*\{/.test(text)) return false
@@ -43,6 +38,6 @@ export const RENDERED_FORMATS: Format[] = Object.entries({
   html: isHtml,
 }).map(([name, recognises]) =>
   renderedFormat(name, new URL(`./${name}.js`, import.meta.url), (head, file) =>
-    recognises(textOf(head), file.name),
+    recognises(textOfHead(head), file.name),
   ),
 )

@@ -50,8 +50,11 @@ function writeMarkdown(writer: Writer, cell: Fields, name: string): void {
   for (const path of unnamed) writer.mark(`![](member ${path})`)
 }
 
-/** One result comes in several forms. One is shown as text; pictures, and data that no text stands for, are members. */
-function writeForms(writer: Writer, forms: Fields, name: string): void {
+/**
+ * One result comes in several forms. One is shown as text; pictures, and data that no text stands for, are members.
+ * Gives whether a form that may say more, such as a chart's, was left out.
+ */
+function writeForms(writer: Writer, forms: Fields, name: string): boolean {
   const plain = textOf(forms['text/plain'])
   const isBare = plain === '' || BARE_OBJECT.test(plain)
   const markup = forms['text/markdown'] ?? (isBare ? forms['text/latex'] : undefined)
@@ -69,10 +72,17 @@ function writeForms(writer: Writer, forms: Fields, name: string): void {
       writer.mark(`${isPicture ? '!' : ''}[](member ${writer.member(name, type, bytesOf(mediaType, value))})`)
     }
   }
+  if (markup || lines.length > 0) return false
+  return html !== '' || (!isBare && Object.keys(forms).some((mediaType) => mediaType.endsWith('json')))
 }
 
-/** Gives the name of the error, if the output is one. */
-function writeOutput(writer: Writer, output: Fields, number: number): string | undefined {
+/** The cells that the notes name. */
+interface NotedCells {
+  failed: string[]
+  partlyShown: Set<string>
+}
+
+function writeOutput(writer: Writer, output: Fields, number: number, noted: NotedCells): void {
   const type = output.output_type
   if (type === 'error' || type === 'pyerr') {
     const error = `${textOf(output.ename)}: ${textOf(output.evalue)}`
@@ -80,16 +90,16 @@ function writeOutput(writer: Writer, output: Fields, number: number): string | u
     writer.mark('[error]')
     writer.text(error)
     for (const entry of listOf(output.traceback)) writer.text(textOf(entry))
-    return oneLine(textOf(output.ename)).slice(0, 40)
+    noted.failed.push(`${number} (${oneLine(textOf(output.ename)).slice(0, 40)})`)
+    return
   }
   writer.mark((output.name ?? output.stream) === 'stderr' ? '[stderr]' : '[output]')
   if (type === 'stream') writer.text(writer.withoutDataUrls(textOf(output.text), `cell-${number}`))
   else {
     const old = Object.entries(OLD_FORMS).filter(([key]) => key in output)
     const forms = output.data ?? Object.fromEntries(old.map(([key, mediaType]) => [mediaType, output[key]]))
-    writeForms(writer, fieldsOf(forms), `cell-${number}`)
+    if (writeForms(writer, fieldsOf(forms), `cell-${number}`)) noted.partlyShown.add(String(number))
   }
-  return undefined
 }
 
 function cellsOf(source: string): unknown[] {
@@ -107,18 +117,20 @@ function cellsOf(source: string): unknown[] {
 export async function render(path: string, renderedPath: string, encoding?: string): Promise<Rendering> {
   const { source, notes } = decodeSource(await readFile(path), encoding)
   const writer = new Writer()
-  const failed: string[] = []
+  const noted: NotedCells = { failed: [], partlyShown: new Set() }
   for (const [index, cell] of cellsOf(source).map(fieldsOf).entries()) {
     const number = index + 1
     if (typeof cell.cell_type !== 'string') throw damaged('a notebook', `cell ${number} has no type`)
     writer.mark(`[cell ${number}]`)
     if (cell.cell_type === 'markdown') writeMarkdown(writer, cell, `cell-${number}`)
     else writer.text(textOf(cell.source ?? cell.input).replace(/\r\n?/g, '\n'))
-    for (const output of listOf(cell.outputs)) {
-      const error = writeOutput(writer, fieldsOf(output), number)
-      if (error !== undefined) failed.push(`${number} (${error})`)
-    }
+    for (const output of listOf(cell.outputs)) writeOutput(writer, fieldsOf(output), number, noted)
   }
+  const { failed, partlyShown } = noted
   if (failed.length > 0) notes.push(`Cells that failed: ${someOf(failed, 200)}.`)
+  if (partlyShown.size > 0)
+    notes.push(
+      `Cells with an output whose HTML or JSON is only in the source: ${someOf([...partlyShown], 80)}.`,
+    )
   return writer.save(renderedPath, notes)
 }
