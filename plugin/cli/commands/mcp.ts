@@ -42,6 +42,8 @@ export function define(program: Command): void {
       const flag = checkedSessionId(command, flags.session)
       const variable = flag ?? checkedSessionId(command, XMSG_SESSION || undefined)
       const claudeCode = variable ?? checkedSessionId(command, CLAUDE_CODE_SESSION_ID || undefined)
+      // Once a flag has been set, Node has to compile its own modules anew, and this is the largest that is to come.
+      await import('node:crypto')
       // A search makes short-lived strings, for which the young heap would grow by 50 MiB and be no faster.
       setFlagsFromString('--semi-space-growth-factor=1')
       const { serveMcp } = await import('../../mcp/server.js')
