@@ -239,6 +239,7 @@ t.test(
     t.notMatch(warning, AWS_KEY)
 
     const toCareful = await send([{ message_id, index: 0 }], { to: 'careful' })
+    t.match(toCareful.warning, /an AWS key in line 2/, 'a forwarded file is checked too')
     const before = await staged()
     const harmless = { name: 'first.txt', text: 'never staged' }
     for (const entry of [

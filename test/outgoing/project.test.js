@@ -18,6 +18,7 @@ import {
   writeFileSync,
 } from 'node:fs'
 import { join } from 'node:path'
+import { Readable } from 'node:stream'
 import { buffer } from 'node:stream/consumers'
 import t from 'tap'
 import { connect } from '../../dist/client/index.js'
@@ -396,6 +397,7 @@ t.test('no program that the repository names is run, and nothing in it changes',
     'a.psd': FILTERED,
     'new.psd': FILTERED,
   })
+  t.strictSame(await namesIn({ project: dir }), ['.gitattributes', 'a.txt'])
   await stage({ path: dir })
   await t.rejects(stage({ project: dir, since: `--output=${mark}` }), { detail: /no name of a commit/ })
   t.notOk(existsSync(mark))
@@ -490,6 +492,17 @@ t.test('a cancel or Ctrl-C ends git, and leaves no temporary folder', async (t) 
   })
   await stopping(async () => t.equal((await command.stop('SIGINT')).code, 130))
 })
+
+t.test(
+  'a stream goes whole when secrets are refused, and no more is gzipped than a reader unpacks',
+  async (t) => {
+    const data = Readable.from([Buffer.from('harmless')])
+    t.equal((await stage({ name: 'a.log', data }, { secrets: 'refuse' })).text, 'harmless')
+    const path = join(writeFiles(box.dir, { 'zeros.img': '' }), 'zeros.img')
+    truncateSync(path, 2 ** 30 + 1)
+    await t.rejects(client.stage([{ path }], { compress: true }), { code: 'payload_too_large' })
+  },
+)
 
 t.test('a cancel ends an upload', async (t) => {
   const cancel = new AbortController()
