@@ -1,5 +1,8 @@
 // One file of each format. It needs no daemon, so CI also runs it on the Nodes that don't get the whole suite.
+import { readFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { gzipSync } from 'node:zlib'
+import { DuckDBConnection } from '@duckdb/node-api'
 import t from 'tap'
 import { docx, pdf, pptx, textShape, zipOf } from '../support/documents.js'
 import { redThenBlueBmp } from '../support/pictures.js'
@@ -7,7 +10,7 @@ import { readingBox, tarOf } from '../support/reading.js'
 import { bodyPart, codeCell, mailOf, notebookOf } from '../support/rendered.js'
 import { noise, sample } from '../support/session.js'
 
-const { read, search } = await readingBox(t)
+const { read, search, session, idOf, dir } = await readingBox(t)
 const WORDS = 'Quarterly report'
 
 t.test('each format with text gives it', async (t) => {
@@ -45,4 +48,15 @@ t.test('each format with a picture gives it', async (t) => {
     files[format] = await (await noise(16, 16)).toFormat(format).toBuffer()
   for (const [format, file] of Object.entries(files))
     t.has(await read(file, { picture: true }), { view: 'image', format }, format)
+})
+
+// SQLite is left to the whole suite, since its addon is built for one Node.
+t.test('each format with a table answers a query', async (t) => {
+  const [duckdb, path] = [await DuckDBConnection.create(), join(dir, 'a.parquet')]
+  await duckdb.run(`COPY (SELECT 1 AS a, 7 AS b) TO '${path}'`)
+  duckdb.closeSync()
+  for (const file of ['a,b\n1,7\n', '[{"a": 1, "b": 7}]', readFileSync(path)]) {
+    const { content } = await session.query(await idOf(file), { sql: 'SELECT b FROM t' })
+    t.equal(content[1].text, 'b\n7\n')
+  }
 })
