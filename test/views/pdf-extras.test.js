@@ -133,10 +133,12 @@ t.test('an overview has the bookmarks, or else the lines in large type', async (
     catalogue: '/Outlines << /First 5 0 R >>',
     others: [
       '<< /Title (Terms) /Dest [3 0 R /Fit] /First 6 0 R /Next 5 0 R >>',
-      '<< /Title (Prices) /A << /S /GoTo /D [3 0 R /Fit] >> >>',
+      '<< /Title (Prices) /A << /S /GoTo /D [3 0 R /Fit] >> /First 5 0 R >>',
     ],
   })
-  t.match(await overview(marked), /1.*Terms\n.*1.*Prices\n/)
+  const marks = await overview(marked)
+  t.match(marks, /1.*Terms\n.*1.*Prices\n/)
+  t.equal(marks.match(/Terms/g).length, 1, 'though they lead in a circle')
   const plain = pdf([
     page(text(50, 100, 'Scope', 18), body),
     page(body),

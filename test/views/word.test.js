@@ -258,6 +258,11 @@ t.test('merged, missing and nested cells keep the others in their columns', asyn
   ])
 })
 
+t.test('a cell spans no more columns than Word allows', async (t) => {
+  const [block] = await blocksOf(docx([table([cell('a', '<w:gridSpan w:val="1000"/>')])]))
+  t.equal(block.match(/---/g).length, 65)
+})
+
 t.test('a first row that is like the others is no header', async (t) => {
   const tables = ['Item,Price;Desk,120', ',2024 €;Desk,120', 'Desk,120;Lamp,30', 'a,a;b,c', 'a,;b,c', 'a,b']
   const tableOf = (rows) => table(...rows.split(';').map((row) => row.split(',').map((text) => cell(text))))
