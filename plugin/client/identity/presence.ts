@@ -4,18 +4,10 @@ import { defaultStateDir, type SocketPaths } from '../../platform/locations.js'
 import { XmsgError } from '../../wire/errors.js'
 import type { McpStartAnswer } from '../../wire/types.js'
 import { DaemonDown, hasCode } from '../errors.js'
-import type { FrameConnection } from '../transports/frame-connection.js'
+import type { Presence } from '../transports/socket-transport.js'
 import { type AcceptedHello, isOwnSession, onNewConnection, reclaimAny, rejoin, sayHello } from './hello.js'
 import { type IdentityFile, lastReclaim, withIdentityFile } from './identity-file.js'
 import type { ConnectOptions, Identity } from '../types.js'
-
-export interface Presence {
-  identity: Identity
-  /** Stays open for the client's life. It holds the registration, if there is one. */
-  connection: FrameConnection
-  /** What each call carries to say whose it is. Without one, the daemon goes by the calling process. */
-  credential?: string
-}
 
 /** The session that this process runs inside, if the daemon traces it to one. Its address has no `@NODE`. */
 async function enclosingSession(path: string): Promise<Presence | undefined> {

@@ -6,10 +6,17 @@ import type { PollTimeout, SessionDelivery } from '../../wire/types.js'
 import { hasCode } from '../errors.js'
 import { connectOwnSocket, FrameConnection } from './frame-connection.js'
 import type { HttpEndpoint } from './http-endpoint.js'
-import type { Presence } from '../identity/presence.js'
 import type { ActionFrame, HttpRequest, Transport } from './transport.js'
 import type { Identity } from '../types.js'
 import { MAX_WAIT_SECONDS } from '../waiting.js'
+
+export interface Presence {
+  identity: Identity
+  /** Stays open for the client's life. It holds the registration, if there is one. */
+  connection: FrameConnection
+  /** What each call carries to say whose it is. Without one, the daemon goes by the calling process. */
+  credential?: string
+}
 
 const MAX_IDLE_CONNECTIONS = 4
 /** A poll can't be taken back, and acknowledgements and other polls wait behind it. So it is short. */
