@@ -2,8 +2,8 @@
 import { quoted } from '../argument-checks.js'
 import { XmsgError } from '../wire/errors.js'
 import { someOf } from './advice.js'
-import { folderNode, globNode } from './member-groups.js'
-import { globTest, isGlob, listedPath, noSuchMember } from './member-paths.js'
+import { folderNode, globNode } from './members/groups.js'
+import { globTest, isGlob, listedPath, noSuchMember } from './members/paths.js'
 import { checkApplies, type PlaceRequest } from './options.js'
 import { type Member, type Members, type Node, Unreadable, type ViewedFile } from './tree.js'
 

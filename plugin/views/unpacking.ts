@@ -1,7 +1,7 @@
 // What unpacking a file gives: the files that are safe to write, and why the others are not.
 import { basename, dirname, join } from 'node:path/posix'
 import { FORMATS } from './formats/index.js'
-import { listedPath } from './member-paths.js'
+import { listedPath } from './members/paths.js'
 import { findPlace, type Place } from './places.js'
 import { type Format, HEAD_BYTES, type Member, type Members, Unreadable, type ViewedFile } from './tree.js'
 

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path'
 import type { Command } from 'commander'
 import { refuseToken, report, warn } from '../caller.js'
-import { databaseOf, dbPathFlag } from '../daemon-flags.js'
+import { databaseOf, dbPathFlag } from '../daemon/flags.js'
 import { formatSize } from '../values.js'
 
 async function run(

@@ -2,7 +2,7 @@ import { setFlagsFromString } from 'node:v8'
 import { type Command, Option } from 'commander'
 import { type LimitFlags, MIN_RESULT_BYTES } from '../../mcp/limits.js'
 import { warn } from '../caller.js'
-import { addSessionFlags, checkedSessionId, type SessionFlags, sessionSettings } from '../session-flags.js'
+import { addSessionFlags, checkedSessionId, type SessionFlags, sessionSettings } from '../session/flags.js'
 import { byteSize } from '../values.js'
 
 /** Room for a thumbnail. */
@@ -14,7 +14,7 @@ interface McpFlags extends SessionFlags, LimitFlags {
 }
 
 async function ensureDaemon(): Promise<void> {
-  await (await import('../start-daemon.js')).ensureDaemon()
+  await (await import('../daemon/start.js')).ensureDaemon()
 }
 
 export function define(program: Command): void {

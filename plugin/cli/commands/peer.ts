@@ -10,7 +10,7 @@ import type {
   RemovedPeer,
 } from '../../wire/types.js'
 import { formatTime, report, table, warn } from '../caller.js'
-import { dbPathFlag, flag, listenAddress } from '../daemon-flags.js'
+import { dbPathFlag, flag, listenAddress } from '../daemon/flags.js'
 import { callAsOwner } from '../owner.js'
 
 interface PairingOptions {

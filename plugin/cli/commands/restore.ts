@@ -6,7 +6,7 @@ import { messageOf } from '../../utilities/thrown.js'
 import type { PeerStatus } from '../../wire/types.js'
 import type { Restored } from '../backup/restore.js'
 import { formatTime, refuseToken, report } from '../caller.js'
-import { databaseOf, dbPathFlag } from '../daemon-flags.js'
+import { databaseOf, dbPathFlag } from '../daemon/flags.js'
 import { oneLine } from '../terminal.js'
 
 interface Flags {

@@ -8,7 +8,7 @@ import { formatAddress } from '../../host/peers/addresses.js'
 import { defaultDbPath, defaultStateDir, namesSockets } from '../../platform/locations.js'
 import { messageOf } from '../../utilities/thrown.js'
 import { XmsgError } from '../../wire/errors.js'
-import { flag, serveFlags } from '../daemon-flags.js'
+import { flag, serveFlags } from '../daemon/flags.js'
 import { seconds } from '../values.js'
 
 interface Flags extends Partial<Quotas> {
@@ -62,7 +62,7 @@ function federationOf(
 async function start(flags: Flags, options: HostOptions & { log: Logger }): Promise<RunningHost> {
   const [{ startHost }, { offerToGiveWay, stopWhenIdle, takeOver }, { recordSockets }] = await Promise.all([
     import('../../host/index.js'),
-    import('../on-demand.js'),
+    import('../daemon/on-demand.js'),
     import('../../platform/find-daemon.js'),
   ])
   const { log, dbPath = defaultDbPath() } = options

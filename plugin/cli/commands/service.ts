@@ -6,7 +6,7 @@ import { readSettings, settingsPath } from '../../platform/settings-file.js'
 import { ifMissing } from '../../utilities/thrown.js'
 import { XmsgError } from '../../wire/errors.js'
 import { print } from '../caller.js'
-import { serveFlags } from '../daemon-flags.js'
+import { serveFlags } from '../daemon/flags.js'
 
 const MAIN = fileURLToPath(new URL('../main.js', import.meta.url))
 const UNIT = 'xmsg-attachments.service'

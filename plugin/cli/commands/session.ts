@@ -9,9 +9,9 @@ import type { AddedFile, Extracted, FileRecord } from '../../session/types.js'
 import { XmsgError } from '../../wire/errors.js'
 import { print, report, table, warn } from '../caller.js'
 import { arrivalNotices } from '../progress.js'
-import { defineQuestions } from '../questions.js'
+import { defineQuestions } from '../session/questions.js'
 import { warnOfUnpacked } from '../save.js'
-import { addSessionFlags, namedSession, type SessionFlags, sessionOptions } from '../session-flags.js'
+import { addSessionFlags, namedSession, type SessionFlags, sessionOptions } from '../session/flags.js'
 import { formatSize, seconds } from '../values.js'
 
 type Flags = SessionFlags & { json?: boolean }
@@ -173,7 +173,7 @@ function remove(id: string | undefined, _own: unknown, command: Command): Promis
 
 async function prune({ olderThan }: { olderThan: number }, command: Command): Promise<void> {
   const flags = flagsOf(command)
-  const { pruneSessions } = await import('../prune-sessions.js')
+  const { pruneSessions } = await import('../session/prune.js')
   for await (const pruned of pruneSessions(olderThan, flags.stateDir)) {
     const address = pruned.addressReleased ? ', and released its address' : ''
     await report(flags, pruned, `removed ${pruned.session} (${formatSize(pruned.size)})${address}`)

@@ -2,7 +2,7 @@
 import { fileBytes } from '../bytes.js'
 import { UTF_8 } from '../text/encoding.js'
 import type { Kept, Node, PartKind, Text } from '../tree.js'
-import type { Outline, Part } from './text-file.js'
+import type { Outline, Part } from '../text/text-file.js'
 
 export function wholeText({ path, size, details: { parts = [], notes } }: Kept<Outline>): Text {
   const scans = parts.filter(({ blank }) => blank).map(({ name }) => name)

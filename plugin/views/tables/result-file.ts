@@ -1,6 +1,6 @@
 // A statement's result on disk: a header and then a line for each row, as CSV in JSON strings.
 import { createReadStream } from 'node:fs'
-import { TextFile } from '../formats/text-file.js'
+import { TextFile } from '../text/text-file.js'
 
 /** Rows past this many characters are counted, but not kept. */
 const MAX_CHARACTERS = 64 * 1024 ** 2

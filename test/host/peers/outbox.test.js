@@ -2,7 +2,7 @@ import { readFileSync, renameSync, writeFileSync } from 'node:fs'
 import { open } from 'node:fs/promises'
 import Sqlite from 'better-sqlite3'
 import t from 'tap'
-import { stopWhenIdle } from '../../../dist/cli/on-demand.js'
+import { stopWhenIdle } from '../../../dist/cli/daemon/on-demand.js'
 import { REPLY_TTL } from '../../support/clocked.js'
 import { until } from '../../support/daemon.js'
 import {

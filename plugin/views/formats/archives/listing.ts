@@ -1,6 +1,6 @@
 import { writeFile } from 'node:fs/promises'
-import { listingOf } from '../../member-groups.js'
-import { listedPath, withoutDotSlash } from '../../member-paths.js'
+import { listingOf } from '../../members/groups.js'
+import { listedPath, withoutDotSlash } from '../../members/paths.js'
 import { expandsTooFar, MAX_EXPANDED_BYTES, type Member, Unreadable } from '../../tree.js'
 
 const MAX_PATH_CHARACTERS = 4096

@@ -11,7 +11,7 @@ import {
 } from '../../tree.js'
 import type { StoredMember } from '../archives/listing.js'
 import { documentNode } from '../document.js'
-import type { Outline } from '../text-file.js'
+import type { Outline } from '../../text/text-file.js'
 import { zip, zipMembers } from '../zip.js'
 import type { Packed } from './package.js'
 

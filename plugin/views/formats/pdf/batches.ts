@@ -1,7 +1,7 @@
 // A PDF's text, converted and kept a batch of pages at a time, so that no page waits for all the others.
 import { documentHelper } from '../../helper/index.js'
 import { type Kept, Unreadable, type ViewedFile } from '../../tree.js'
-import { type Part, TextFile } from '../text-file.js'
+import { type Part, TextFile } from '../../text/text-file.js'
 import type { PageFacts, PageText } from './pages.js'
 
 const CONVERT = new URL('./convert.js', import.meta.url)

@@ -3,7 +3,7 @@ import { writeFile } from 'node:fs/promises'
 import { ocrOffer, someOf } from '../../advice.js'
 import { fileBytes, joinedBytes } from '../../bytes.js'
 import { documentHelper } from '../../helper/index.js'
-import { listedPath } from '../../member-paths.js'
+import { listedPath } from '../../members/paths.js'
 import { UTF_8 } from '../../text/encoding.js'
 import {
   type Heading,

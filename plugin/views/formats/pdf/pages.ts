@@ -1,5 +1,5 @@
 // The text of a PDF's pages.
-import { listedPath } from '../../member-paths.js'
+import { listedPath } from '../../members/paths.js'
 import { type Layout, layOut } from '../layout/index.js'
 import { linesOf, phrasesOf } from '../layout/lines.js'
 import {

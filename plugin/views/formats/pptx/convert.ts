@@ -7,7 +7,7 @@ import { describedPicture, type Source, sourceOf } from '../office/graphics.js'
 import { damageOf, OfficePackage, type Packed } from '../office/package.js'
 import { shapeLine } from '../office/shape-text.js'
 import { child, descendants, type Element } from '../office/xml.js'
-import { TextFile } from '../text-file.js'
+import { TextFile } from '../../text/text-file.js'
 import type { Box } from './order.js'
 import { placeholderOf, Shapes, shapesIn } from './shapes.js'
 

@@ -2,7 +2,7 @@
 import { closeSync, openSync, writeFileSync } from 'node:fs'
 import { extname } from 'node:path/posix'
 import mime from 'mime'
-import { listedPath } from '../../member-paths.js'
+import { listedPath } from '../../members/paths.js'
 import { markedEncoding, parseEncoding } from '../../text/encoding.js'
 import { lastState, withoutEscapes } from '../../text/shown-line.js'
 import { type Heading, type Member, Unreadable } from '../../tree.js'

@@ -2,7 +2,7 @@
 import { type TextRequest, Unreadable } from '../../tree.js'
 import { OfficePackage, type Packed, type Relationships } from '../office/package.js'
 import { descendants, type Element, isTrue } from '../office/xml.js'
-import type { TextFile } from '../text-file.js'
+import type { TextFile } from '../../text/text-file.js'
 import { CellReader, LOST } from './cells.js'
 import { MAX_COLUMNS, type Range, rangeOf, Runs } from './references.js'
 import { besideRows, type StoredRow, storedRows } from './stored-rows.js'

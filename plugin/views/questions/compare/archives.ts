@@ -1,8 +1,8 @@
 // Two archives: the members that were added, removed or changed.
 import { XmsgError } from '../../../wire/errors.js'
 import { reasonOf } from '../../advice.js'
-import { listedPath } from '../../member-paths.js'
-import { topFolder } from '../../top-folder.js'
+import { listedPath } from '../../members/paths.js'
+import { topFolder } from '../../members/top-folder.js'
 import { type Member, type Members, type Node, Unreadable } from '../../tree.js'
 import {
   type Comparison,

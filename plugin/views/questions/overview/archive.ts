@@ -4,7 +4,7 @@ import { counted, type Draft, layOut, shareOf } from '../../brief.js'
 import type { Room } from '../../text/excerpt.js'
 import { textByLines } from '../../text/plain.js'
 import { type Member, type Members, type Section, Unreadable } from '../../tree.js'
-import { topFolder } from '../../top-folder.js'
+import { topFolder } from '../../members/top-folder.js'
 import { startOf } from './document.js'
 
 /** An archive with no more files is listed whole. */

@@ -1,6 +1,6 @@
 // Stores rows whose columns have been settled as a table.
 import { closeSync, openSync, rmSync } from 'node:fs'
-import { TextFile } from '../../formats/text-file.js'
+import { TextFile } from '../../text/text-file.js'
 import { Unreadable } from '../../tree.js'
 import { withConnection } from '../duckdb/connection.js'
 import { type Described, describeStored, store } from '../duckdb/stored.js'

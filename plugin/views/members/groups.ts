@@ -1,8 +1,8 @@
 // Some of an archive's members as a node of their own: those in a folder, or those that a glob matches.
-import { bufferBytes } from './bytes.js'
-import { GLOB_REACH } from './member-paths.js'
-import { UTF_8 } from './text/encoding.js'
-import type { Member, Members, Node } from './tree.js'
+import { bufferBytes } from '../bytes.js'
+import { GLOB_REACH } from './paths.js'
+import { UTF_8 } from '../text/encoding.js'
+import type { Member, Members, Node } from '../tree.js'
 
 type Test = (path: string) => boolean
 

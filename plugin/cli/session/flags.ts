@@ -1,11 +1,11 @@
 // The flags that `mcp` and `session` share.
 import { type Command, InvalidArgumentError, Option } from 'commander'
-import { sessionFromEnvironment } from '../client/identity/session-variables.js'
-import { checkSessionId } from '../session/arguments.js'
-import { DEFAULT_KUBO_API, parseGrant } from '../session/ipfs.js'
-import type { SessionOptions } from '../session/types.js'
-import { messageOf } from '../utilities/thrown.js'
-import { repeated, secretsOption } from './values.js'
+import { sessionFromEnvironment } from '../../client/identity/session-variables.js'
+import { checkSessionId } from '../../session/arguments.js'
+import { DEFAULT_KUBO_API, parseGrant } from '../../session/ipfs.js'
+import type { SessionOptions } from '../../session/types.js'
+import { messageOf } from '../../utilities/thrown.js'
+import { repeated, secretsOption } from '../values.js'
 
 export interface SessionFlags {
   as?: string

@@ -1,11 +1,11 @@
 // A `session` command for each question that can be asked of a file.
 import { type Command, InvalidArgumentError } from 'commander'
-import type { OpenSession } from '../session/session.js'
-import type { ContentBlock } from '../session/types.js'
-import type { Option, Question } from '../views/question.js'
-import { QUESTIONS } from '../views/questions/index.js'
-import { report } from './caller.js'
-import { count, formatSize } from './values.js'
+import type { OpenSession } from '../../session/session.js'
+import type { ContentBlock } from '../../session/types.js'
+import type { Option, Question } from '../../views/question.js'
+import { QUESTIONS } from '../../views/questions/index.js'
+import { report } from '../caller.js'
+import { count, formatSize } from '../values.js'
 
 type WithSession = (command: Command, work: (session: OpenSession) => Promise<void>) => Promise<void>
 

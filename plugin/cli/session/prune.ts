@@ -1,8 +1,8 @@
 // `session prune`: removes idle sessions, with the addresses that MCP servers made for them.
-import { forgetOwnAddress, listOwnAddresses } from '../client/identity/own-address.js'
-import { storedSessions } from '../session/all-sessions.js'
-import { createSession } from '../session/session.js'
-import { toXmsgError, XmsgError } from '../wire/errors.js'
+import { forgetOwnAddress, listOwnAddresses } from '../../client/identity/own-address.js'
+import { storedSessions } from '../../session/all-sessions.js'
+import { createSession } from '../../session/session.js'
+import { toXmsgError, XmsgError } from '../../wire/errors.js'
 
 export interface PrunedSession {
   session: string

@@ -7,14 +7,14 @@ import { dirname, resolve } from 'node:path'
 import { createInterface } from 'node:readline'
 import { text } from 'node:stream/consumers'
 import { fileURLToPath } from 'node:url'
-import { lookForDaemon } from '../platform/find-daemon.js'
-import { daemonLogPath, startLockPath } from '../platform/locations.js'
-import { withLock } from '../platform/lock.js'
-import { readSettings } from '../platform/settings-file.js'
-import { ifMissing } from '../utilities/thrown.js'
-import { toXmsgError, XmsgError } from '../wire/errors.js'
+import { lookForDaemon } from '../../platform/find-daemon.js'
+import { daemonLogPath, startLockPath } from '../../platform/locations.js'
+import { withLock } from '../../platform/lock.js'
+import { readSettings } from '../../platform/settings-file.js'
+import { ifMissing } from '../../utilities/thrown.js'
+import { toXmsgError, XmsgError } from '../../wire/errors.js'
 
-const MAIN = fileURLToPath(new URL('main.js', import.meta.url))
+const MAIN = fileURLToPath(new URL('../main.js', import.meta.url))
 const START_TIMEOUT_MS = 45_000
 const MAX_LOG_BYTES = 4 * 2 ** 20
 /** These say who a caller is, and the daemon serves every caller. */

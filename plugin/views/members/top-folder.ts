@@ -1,4 +1,4 @@
-import type { Member } from './tree.js'
+import type { Member } from '../tree.js'
 
 /** The folder that holds all of an archive's members, such as `project-1.2/`, or an empty string. */
 export function topFolder(members: Member[]): string {

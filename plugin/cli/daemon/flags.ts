@@ -3,10 +3,10 @@ import { statSync } from 'node:fs'
 import { isIP } from 'node:net'
 import { resolve } from 'node:path'
 import { InvalidArgumentError, Option } from 'commander'
-import { CEILINGS as FILE_CEILINGS } from '../attachments/options.js'
-import { CEILINGS, type ListenAddress } from '../host/options.js'
-import { defaultDbPath } from '../platform/locations.js'
-import { byteSize, count, seconds } from './values.js'
+import { CEILINGS as FILE_CEILINGS } from '../../attachments/options.js'
+import { CEILINGS, type ListenAddress } from '../../host/options.js'
+import { defaultDbPath } from '../../platform/locations.js'
+import { byteSize, count, seconds } from '../values.js'
 
 export function flag<T>(flags: string, description: string, parse?: (text: string, earlier: T) => T): Option {
   const option = new Option(flags, description)

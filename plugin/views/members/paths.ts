@@ -1,7 +1,7 @@
 // The paths by which members are listed and asked for.
 import { basename } from 'node:path/posix'
-import { XmsgError } from '../wire/errors.js'
-import type { Members } from './tree.js'
+import { XmsgError } from '../../wire/errors.js'
+import type { Members } from '../tree.js'
 
 export const withoutDotSlash = (path: string): string => path.replace(/^(\.\/)+/, '')
 
