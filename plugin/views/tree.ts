@@ -90,7 +90,7 @@ export interface Node {
   /** The same, with the text that OCR finds in its pictures. */
   recognised?(): Promise<Node>
   /** A document's headings or bookmarks, in order. */
-  headings?(): Promise<Heading[]>
+  headings?(request?: TextRequest): Promise<Heading[]>
   /** What an overview says of a text with a structure, such as JSON or a patch. */
   survey?(request?: TextRequest): Promise<Survey>
   /** An image at its full size, upright: four bytes to a pixel (RGBA), row by row. */

@@ -9,7 +9,7 @@ import { counted } from '../../brief.js'
 import { type Table, Unreadable } from '../../tree.js'
 
 /** Some pragmas take effect as they are prepared, so a statement's first word is checked before that. */
-const READING = /^(?:\s|--.*\n|\/\*(?:[^*]|\*(?!\/))*\*\/)*(?:select|with|values)\b/i
+const READING = /^(?:\s|--[^\n]*\n|\/\*(?:[^*]|\*(?!\/))*\*\/)*(?:select|with|values)\b/i
 const NUMBER_TYPE = /INT|REAL|FLOA|DOUB|NUM|DEC/i
 
 async function withDatabase<T>(path: string, use: (db: Sqlite.Database) => T | Promise<T>): Promise<T> {

@@ -92,11 +92,29 @@ function compareVersions(newer: Version, older: Version, request: Request): Prom
   return request.loose ? compareLoosely(newer, older, request) : compareTexts(newer, older, request)
 }
 
+async function sourceOf(version: Version): Promise<Version> {
+  return { ...version, node: await version.open(), isRendered: false }
+}
+
+/** Rendering leaves out a page's scripts and the like, so where it shows no change, the sources are compared. */
+async function compareRendered(newer: Version, older: Version, request: Request): Promise<Comparison> {
+  const areRendered = newer.isRendered && older.isRendered
+  const rendered = areRendered ? await compareVersions(newer, older, request) : undefined
+  if (rendered && (rendered.changes !== 0 || (await haveSameBytes(newer.file, older.file)))) return rendered
+  const [newSource, oldSource] = [await sourceOf(newer), await sourceOf(older)]
+  // A page may be compared with a Word file, but its source may not.
+  if (newSource.node.kind !== oldSource.node.kind) return compareVersions(newer, older, request)
+  const { view, ...sources } = await compareVersions(newSource, oldSource, request)
+  const why = rendered && 'Rendered, they are the same, so their sources were compared.'
+  return { view, format: newSource.node.name, ...sources, ...reasonOf(why, sources.reason) }
+}
+
 async function comparePlaces(newPlace: Place, oldPlace: Place, request: Request): Promise<Comparison> {
   try {
     const newer = await versionAt(newPlace, request)
     const older = await inOlder(() => versionAt(oldPlace, request))
-    const { view, ...rest } = await compareVersions(newer, older, request)
+    const compare = newer.isRendered || older.isRendered ? compareRendered : compareVersions
+    const { view, ...rest } = await compare(newer, older, request)
     return { view, format: newer.node.name, ...rest }
   } catch (error) {
     if (!(error instanceof Unreadable)) throw error

@@ -36,14 +36,18 @@ async function editsBetween(older: Lines, newer: Lines, signal: AbortSignal): Pr
 }
 
 /** Gives a function that names the page, sheet or heading under which a line stands. */
-async function placesIn(node: Node, { hashes }: Lines): Promise<(index: number) => string> {
+async function placesIn(
+  node: Node,
+  { hashes }: Lines,
+  { encoding }: Request,
+): Promise<(index: number) => string> {
   const parts: { index: number; title: string }[] = []
   for (const { name } of (await node.children?.()) ?? []) {
     const title = `[${node.holds} ${name}]`
     const index = hashes.indexOf(hashOf(Buffer.from(title)), (parts.at(-1)?.index ?? -1) + 1)
     if (index >= 0) parts.push({ index, title })
   }
-  const headings = node.holds ? [] : ((await node.headings?.()) ?? [])
+  const headings = node.holds ? [] : ((await node.headings?.({ encoding })) ?? [])
   return (index) => {
     const part = parts.findLast((part) => part.index <= index)
     if (part)
@@ -83,7 +87,10 @@ function blindSpots(newer: Version, texts: Text[], [one, other]: [Lines, Lines])
     one.returns > 0 !== other.returns > 0 && one.hashes.length > 1 && other.hashes.length > 1
   return [
     newer.node.kind === 'document' && 'Only their text was compared, not pictures or layout.',
-    Boolean(newer.isRendered) && 'Its lines are those of a read with rendered: true.',
+    newer.node.holds === 'sheet' &&
+      'Cells count as they are shown, so a changed formula, or a change that a format rounds away, is missed; a query gives true values.',
+    Boolean(newer.isRendered) &&
+      'Its lines are those of a read with rendered: true, so markup, scripts and metadata were not compared.',
     scans.length > 0 && `Pages without text, such as scans, were not compared: ${someOf(scans, 80)}.`,
     returnsDiffer &&
       `Only the ${one.returns > 0 ? 'newer' : 'older'} ends its lines with CR LF, which is not counted as a change.`,
@@ -117,7 +124,7 @@ export async function compareTexts(newer: Version, older: Version, request: Requ
   }
   const diff = new UnifiedDiff(
     { older: oldLines, newer: newLines },
-    await placesIn(newer.node, newLines),
+    await placesIn(newer.node, newLines, request),
     request.room.bytes,
   )
   const { text, reason, ...range } = await excerptOf(diff.lines(hunks, request.offset), total, request)

@@ -63,9 +63,9 @@ async function draftOf(
   if (whole) return whole
   const structure = await structureOverview(opened, { encoding }, room)
   if (structure.lines.length > 0) return structure
-  const isDocument = node.kind === 'document' || Boolean((await node.headings?.())?.length)
+  const isDocument = node.kind === 'document' || Boolean((await node.headings?.({ encoding }))?.length)
   const draft = isDocument
-    ? await documentOverview(node, room, settings)
+    ? await documentOverview(node, { encoding }, room, settings)
     : await logOverview(await textByLines(node, { encoding }), room, settings.signal)
   return { ...draft, notes: [...structure.notes, ...draft.notes] }
 }

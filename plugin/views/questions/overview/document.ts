@@ -3,8 +3,9 @@ import { scannedPages } from '../../advice.js'
 import type { ViewSettings } from '../../results.js'
 import { clipped, counted, type Draft, fits, layOut, roomAfter, shareOf } from '../../brief.js'
 import { readExcerpt, type Room } from '../../text/excerpt.js'
+import { textByLines } from '../../text/plain.js'
 import { runsOf } from '../../text/runs.js'
-import type { Heading, Node, Text } from '../../tree.js'
+import type { Heading, Node, Text, TextRequest } from '../../tree.js'
 
 /** Titles are cut to the first of these widths at which all fit. */
 const WIDTHS = [120, 60, 40]
@@ -13,7 +14,8 @@ const START_BYTES = 1500
 
 function entriesOf(headings: Heading[], width: number): string[] {
   return headings.map(({ title, level, page, line }) => {
-    const place = page === undefined ? `${line}:` : `page ${page}: `
+    // A bookmark may only group others, and lead nowhere.
+    const place = page !== undefined ? `page ${page}: ` : line !== undefined ? `${line}:` : ''
     return `${place}${level > 0 ? `${'#'.repeat(level)} ` : ''}${clipped(title, width)}`
   })
 }
@@ -77,12 +79,13 @@ export async function startOf(text: Text, room: Room): Promise<string[]> {
 
 export async function documentOverview(
   node: Node,
+  request: TextRequest,
   room: Room,
   { acceptsImages }: ViewSettings,
 ): Promise<Draft> {
-  const text = await node.text!()
+  const text = await textByLines(node, request)
   const pages = node.holds === 'page' ? await node.children!() : []
-  const headings = (await node.headings?.()) ?? []
+  const headings = (await node.headings?.(request)) ?? []
   const listed = headings.length > 0 || pages.length < 2 ? headings : await pageStarts(pages)
   const title = headings.length > 0 ? `[${counted(headings.length, 'heading')}]` : '[how each page begins]'
   const { lines, notes } =
