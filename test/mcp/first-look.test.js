@@ -1,6 +1,4 @@
 // Jobs that a model does with overview and compare, each in at most three calls and 8 KB, without knowing the answer.
-import { once } from 'node:events'
-import { createServer } from 'node:net'
 import t from 'tap'
 import { connect } from '../../dist/client/index.js'
 import { sandbox } from '../support/daemon.js'
@@ -10,15 +8,13 @@ import { startMcp, textBytes } from '../support/mcp.js'
 import { flat, numberedLines, tarOf } from '../support/reading.js'
 import { har, junit, manualPages, screenshot } from '../support/reports.js'
 
-const probe = createServer().listen(0, '127.0.0.1')
-await once(probe, 'listening')
-const listen = `127.0.0.1:${probe.address().port}`
-await once(probe.close(), 'close')
+/** The largest files have their full size only with LONG_TESTS=1. */
+const SCALE = process.env.LONG_TESTS ? 1 : 0.1
 
 const box = sandbox(t)
-await box.serve(['--listen', listen, '--max-attachment-bytes=100MiB'])
+const { printed } = await box.serve(['--listen', '127.0.0.1:0', '--max-attachment-bytes=100MiB'])
 const { token } = JSON.parse((await box.run(['token', 'create', 'far', '--json'])).stdout)
-const env = { XMSG_URL: `http://${listen}`, XMSG_TOKEN: token }
+const env = { XMSG_URL: `http://${printed.XMSG_LISTEN}`, XMSG_TOKEN: token }
 const [near, far] = await Promise.all([
   startMcp(t, box, ['--as', 'near']),
   startMcp(t, sandbox(t), [], { env }),
@@ -58,10 +54,12 @@ t.test('why a run failed: from its log, from a member, and by token', async (t) 
   t.same(missing((await overview({ member: 'logs/ci.log' })).text), [])
 })
 
-t.test('the INFO line that began the trouble, among 15,000 warnings and errors in 40 MB', async (t) => {
-  const { text } = await (await job(t, { 'service.log': Buffer.concat([...serviceLog(40e6)]) })).overview()
+t.test('the INFO line that began the trouble, among thousands of warnings and errors', async (t) => {
+  const { text } = await (
+    await job(t, { 'service.log': Buffer.concat([...serviceLog(40e6 * SCALE)]) })
+  ).overview()
   t.match(text, FIRST_CAUSE)
-  t.match(text, /timed out after \d+ ms waiting for a connection \[×\d{3} /)
+  t.match(text, /timed out after \d+ ms waiting for a connection \[×\d\d+ /)
 })
 
 t.test('the right section of a manual of 200 pages', async (t) => {
@@ -70,8 +68,8 @@ t.test('the right section of a manual of 200 pages', async (t) => {
   t.match((await read({ page })).text, '14 Nm')
 })
 
-t.test('the failed requests of a HAR of 20 MB', async (t) => {
-  const { overview, read } = await job(t, { 'shop.har': har(20e6) })
+t.test('the failed requests of a large HAR', async (t) => {
+  const { overview, read } = await job(t, { 'shop.har': har(20e6 * SCALE) })
   const { text } = await overview()
   t.match(
     text,

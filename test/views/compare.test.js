@@ -21,7 +21,7 @@ async function compare(older, newer, options, session = box.session) {
 t.test('the pages of a diff, joined, are a patch that makes the newer text of the older', async (t) => {
   const pick = picker(1)
   const path = join(box.dir, 'text')
-  for (let round = 0; round < 12; round++) {
+  for (let round = 0; round < (process.env.LONG_TESTS ? 40 : 4); round++) {
     const line = () => `value ${pick(round % 2 ? 5 : 500)}`
     const lines = Array.from({ length: 20 + pick(200) }, line)
     const edited = lines.flatMap((kept) => [[], [line()], [kept, line()]][pick(25)] ?? [kept])
@@ -100,6 +100,34 @@ t.test("a hunk names its page or its sheet's row, and scans are not passed off a
   })
 })
 
+t.test('a change that rendering or a format hides is shown, or warned of', async (t) => {
+  const page = (n, word) => `<!doctype html><html>\n<script>go(${n})</script>\n<p>${word}</p></html>\n`
+  t.match(await compare(page(1, 'cat'), page(2, 'cat')), {
+    changes: 1,
+    text: '-<script>go(1)</script>\n+<script>go(2)</script>\n',
+    reason: /their sources were compared.$/,
+  })
+  t.match(await compare(page(1, 'cat'), page(2, 'dog')), {
+    text: '-cat\n+dog\n',
+    reason: 'scripts and metadata were not compared',
+  })
+  t.match((await compare('cat\n', page(1, 'cat'))).text, '-cat\n+<!doctype html>')
+  const book = (value) => workbook({ S: `<row><c s="1"><v>${value}</v></c></row>` }, { formats: ['0'] })
+  t.match(await compare(book(12.3), book(12.4)), { changes: 0, reason: 'a format rounds away' })
+})
+
+t.test('an image past the limit for a file is neither compared nor shown', async (t) => {
+  const strict = await box.open({ limits: { maxFileBytes: 1000 } })
+  const picture = await screenshot().png().toBuffer()
+  t.match(await compare(picture, picture, {}, strict), { view: 'summary', reason: 'same bytes' })
+  t.match(await compare(picture, screenshot().jpeg().toBuffer(), {}, strict), {
+    view: 'summary',
+    reason: 'more than 1000 bytes, too large to compare',
+  })
+  const { id } = await box.add('picture', picture)
+  t.match((await strict.overview(id)).durable, { view: 'summary', reason: 'too large to show' })
+})
+
 t.test('files of different kinds, with nothing in common, or without text get a short answer', async (t) => {
   const folder = (name) =>
     zipOf(Object.fromEntries(Array.from({ length: 30 }, (_, n) => [`${name}${n}`, ''])))
@@ -114,7 +142,6 @@ t.test('files of different kinds, with nothing in common, or without text get a 
     [folder('a'), folder('b'), /nothing in common/],
     [Buffer.alloc(99), text, /bytes differ. Of the older file: It holds NUL/],
     [Buffer.alloc(99), Buffer.alloc(99), /same bytes/],
-    [text, '\n'.repeat(5_000_001), /more than 5,000,000 lines/],
   ]) {
     const result = await compare(older, newer)
     t.match(result, { view: 'summary', reason })
@@ -144,6 +171,7 @@ t.test(
   { skip: !process.env.LONG_TESTS && 'LONG_TESTS=1 runs it' },
   async (t) => {
     t.match((await compare(text, gzipSync(Buffer.alloc(257 * 2 ** 20, 'a line\n')))).reason, '256 MiB')
+    t.match((await compare(text, '\n'.repeat(5_000_001))).reason, 'more than 5,000,000 lines')
     const huge = sharp({ create: { width: 8001, height: 8000, channels: 3, background: '#fff' } })
     t.match((await compare(screenshot().png().toBuffer(), huge.png().toBuffer())).reason, '64000000 pixels')
     const lines = numberedLines(100_000).split('\n')
@@ -155,7 +183,7 @@ t.test(
 )
 
 t.test("a loose compare gives a failed run's own lines and no others, whatever the tool", async (t) => {
-  for (const [name, tool] of Object.entries(TOOLS)) {
+  for (const [name, tool] of Object.entries(TOOLS).slice(process.env.LONG_TESTS ? 0 : -3)) {
     const [passing, failing] = [false, true].map((fails) => ciRun(tool, { fails }))
     const { text } = await compare(passing.log, failing.log, { loose: true })
     t.same(

@@ -2,7 +2,7 @@
 import { gzipSync } from 'node:zlib'
 import Database from 'better-sqlite3'
 import t from 'tap'
-import { docx, pdf, SCAN, workbook, zipOf } from '../support/documents.js'
+import { docx, pdf, pdfOfObjects, pdfStream, SCAN, workbook, zipOf } from '../support/documents.js'
 import { ciRun, FIRST_CAUSE, serviceLog, TOOLS } from '../support/logs.js'
 import { flat, numberedLines } from '../support/reading.js'
 import { har, junit, manualPages, screenshot } from '../support/reports.js'
@@ -171,10 +171,10 @@ t.test('a text that fits comes whole, and nothing passes its length', async (t) 
   t.match(await overview('a.txt', 'one\ntwo'), { text: 'one\ntwo', reason: 'whole text' })
   const files = {
     'ci.log': ciRun(TOOLS.cargo, { fails: true }).log,
-    'one-line.txt': '東京'.repeat(300_000),
-    'report.xml': junit(),
-    'a.md': numberedLines(3000, (n) => `## Überschrift ${n}`),
-    'a.zip': await zipOf(Object.fromEntries(Array.from({ length: 900 }, (_, n) => [`f${n}/東`, '']))),
+    'one-line.txt': '東京'.repeat(60_000),
+    'report.xml': `<testsuite>${'<testcase name="東"><failure/></testcase>\n'.repeat(600)}</testsuite>`,
+    'a.md': numberedLines(600, (n) => `## Überschrift ${n}`),
+    'a.zip': await zipOf(Object.fromEntries(Array.from({ length: 400 }, (_, n) => [`f${n}/東`, '']))),
   }
   for (const [name, data] of Object.entries(files)) {
     for (const length of [1, 60, 900, undefined]) {
@@ -192,6 +192,27 @@ t.test('Markdown gives its headings, and none from code or front matter', async 
   const result = await overview('guide.md', text)
   t.match(result.text, /\[3 headings\]\n4:# Guide\n209:## Set-up\n411:### Ports\n$/)
   await checkLines(t, result)
+})
+
+t.test('Markdown gives the same however it was saved', async (t) => {
+  const text = `# Größe\n${filler}## Maße\n`
+  for (const [data, options] of [
+    [Buffer.from(text, 'latin1'), { encoding: 'windows-1252' }],
+    [text.replaceAll('\n', '\r')],
+  ])
+    t.match((await overview('a.md', data, options)).text, /\n1:# Größe\n2:Sentence 1 [^]*\n202:## Maße\n$/)
+})
+
+t.test('a bookmark that leads nowhere has no place', async (t) => {
+  const file = pdfOfObjects([
+    '<< /Type /Catalog /Pages 2 0 R /Outlines << /First 4 0 R >> >>',
+    '<< /Type /Pages /Count 1 /Kids [3 0 R] >>',
+    '<< /Type /Page /Parent 2 0 R /MediaBox [0 0 612 792] /Contents 6 0 R >>',
+    '<< /Title (Annexes) /First 5 0 R >>',
+    '<< /Title (Prices) /Dest [3 0 R /Fit] >>',
+    pdfStream(`BT /F1 11 Tf 14 TL 54 750 Td ${"(Words and more words.) ' ".repeat(40)} ET`),
+  ])
+  t.match((await overview('a.pdf', file, { length: 300 })).text, /\n# Annexes\npage 1: ## Prices\n$/)
 })
 
 t.test('of too many headings the deepest are left out, and that is said', async (t) => {
@@ -269,6 +290,22 @@ t.test('a place in a HAR or a report reads on, in lines or in one long line of a
     const place = line ? { lines: `${line}-${Number(line) + 4}` } : { offset: Number(offset) }
     t.match((await read(place)).text, there)
   }
+})
+
+t.test('failures past the first 300 are counted', async (t) => {
+  const cases = numberedLines(1000, (n) => `<testcase name="t${n}"><failure message="no"/></testcase>`)
+  const entries = Array.from({ length: 1000 }, (_, n) => ({
+    request: { url: `/${n}` },
+    response: { status: 500 },
+  }))
+  for (const [name, data] of [
+    ['a.xml', `<testsuite>\n${cases}</testsuite>`],
+    ['a.har', JSON.stringify({ log: { entries } })],
+  ])
+    t.match(
+      (await overview(name, data, { length: 20_000 })).text,
+      /^\[1000 .* 1000 fail.*\n(.*\n){300}… 700 more\n/,
+    )
 })
 
 t.test('other XML gives its paths', async (t) => {

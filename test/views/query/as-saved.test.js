@@ -155,6 +155,10 @@ t.test("a column's type rounds nothing, and what is in doubt stays text", async 
     [['9'.repeat(40), '1'], 'VARCHAR', /more digits/],
     [['0.30000000000000004', '1.5'], 'DOUBLE'],
     [['12,34,567', "1'000"], 'BIGINT', /is read as/, ['1234567', '1000']],
+    [['0.125', '1.500'], 'DECIMAL(18,3)'],
+    [['1.200', '3.400'], 'DECIMAL(18,1)', /read as 1.2, which is wrong if/, ['1.2', '3.4']],
+    [['1.200', '950'], 'VARCHAR', /may mark thousands or decimals/],
+    [['1,200', '3,400'], 'VARCHAR', /may mark thousands or decimals/],
     [['1.5', '2,5'], 'VARCHAR', /mixes decimal points and commas/],
     [['$5', '€5'], 'VARCHAR', /units differ/],
     [['5%', '5'], 'VARCHAR', /units differ/],
@@ -193,8 +197,6 @@ t.test("a column's type rounds nothing, and what is in doubt stays text", async 
   const kept = await query('version,zip,n\n1.10,="00501",1\n1.1,="00502",2\n', 'SELECT version, zip FROM t')
   t.equal(kept.text, 'version,zip\n1.10,00501\n1.1,00502\n')
   t.equal((await query('{"n":1e400}', 'FROM t')).text, 'n\n1e400\n')
-  t.match((await query('n,v\n1,1.200\n2,950\n', 'FROM t')).reason, /v stays text: in "1.200"/)
-  t.match((await query('n,v\n1,1.200\n2,3.125\n', 'FROM t')).reason, /read as 1.2, which is wrong if/)
   t.match((await query('n;v\n1;1.200\n2;3\n', 'FROM t')).reason, /v stays text: in "1.200"/)
 })
 

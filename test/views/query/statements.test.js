@@ -69,7 +69,7 @@ t.test('each kind of file is described, and answers', async (t) => {
   )
   t.match(described.reason, /SQLite's dialect.*-wal file.*n holds 1 text among its numbers/)
   t.equal(
-    (await query(SQLITE, `/* all */ ${BY_REGION}`)).text,
+    (await query(SQLITE, `/* all */ -- of it\r\n${BY_REGION}`)).text,
     'region,total\nNorth,9007199254740993\nSouth,5\n',
   )
   t.notMatch(filesIn(cache).join(), /-wal|-shm/)
@@ -153,19 +153,17 @@ t.test('a statement reaches nothing but its file', async (t) => {
 })
 
 t.test('a statement is stopped by a cancel, or when it takes all memory, and the next works', async (t) => {
-  const model = await startMcp(t, box, ['--as', 'patient', '--session', 'chat'])
   const isWriting = () => filesIn(cache).some((path) => !/\.(data|json)$/.test(path) && /tmp|part/.test(path))
   for (const [data, sql] of ENDLESS) {
     const { id } = await box.add('file', data)
     const cancel = new AbortController()
-    const running = model.content('query_attachment', { id, sql }, { signal: cancel.signal })
+    const running = session.query(id, { sql }, { signal: cancel.signal })
     await until('the statement to begin', isWriting)
     cancel.abort()
-    await t.rejects(running)
-    // It would wait behind the first until the time limit.
-    const next = model.call('query_attachment', { id, sql: 'SELECT 41' }, { timeout: 25_000 })
-    t.equal((await next).rows, 1)
-    await until('its result to be removed', () => !isWriting())
+    // Had it gone on to the time limit, it would give a summary.
+    await t.rejects(running, { message: /aborted/ })
+    t.notOk(isWriting(), 'its result is removed')
+    t.equal((await query(data, 'SELECT 41')).rows, 1)
   }
   const greedy = [
     [CSV, LONG ? 'SELECT list(range) FROM range(1e9::BIGINT)' : "SELECT length(repeat('x', 2000000000))"],
@@ -216,10 +214,11 @@ t.test('rows past 64 MiB are counted but not kept', { skip: !LONG && 'LONG_TESTS
 })
 
 t.test('by token, a model sums a received table in three calls; revoking it leaves nothing', async (t) => {
-  const listen = await freeAddress()
-  await box.serve(['--listen', listen, '--max-attachment-bytes=100MiB'])
+  const { printed } = await box.serve(['--listen', '127.0.0.1:0', '--max-attachment-bytes=100MiB'])
   const { token } = JSON.parse((await box.run(['token', 'create', 'far', '--json'])).stdout)
-  const model = await startMcp(t, box, [], { env: { XMSG_URL: `http://${listen}`, XMSG_TOKEN: token } })
+  const model = await startMcp(t, box, [], {
+    env: { XMSG_URL: `http://${printed.XMSG_LISTEN}`, XMSG_TOKEN: token },
+  })
   const sender = await connect({ as: 'near', sockets: box.sockets, stateDir: box.stateDir })
   t.teardown(() => sender.close())
   const rows = [...orders(LONG ? 300_000 : 1000)]
@@ -252,14 +251,6 @@ t.test('by token, a model sums a received table in three calls; revoking it leav
     t.strictSame(kept(), [])
   }
 })
-
-async function freeAddress() {
-  const probe = createServer().listen(0, '127.0.0.1')
-  await once(probe, 'listening')
-  const address = `127.0.0.1:${probe.address().port}`
-  await once(probe.close(), 'close')
-  return address
-}
 
 t.test('without DuckDB the answer says so, and all else works', async (t) => {
   const project = fileURLToPath(new URL('../../../', import.meta.url))
