@@ -166,10 +166,8 @@ t.test('bad arguments are refused by name', async (t) => {
     await t.rejects(compare('a\n', 'b\n', options), { code: 'bad_request', message })
 })
 
-t.test(
-  'what would take too long or too much memory is refused',
-  { skip: !process.env.LONG_TESTS && 'LONG_TESTS=1 runs it' },
-  async (t) => {
+if (process.env.LONG_TESTS)
+  t.test('what would take too long or too much memory is refused', async (t) => {
     t.match((await compare(text, gzipSync(Buffer.alloc(257 * 2 ** 20, 'a line\n')))).reason, '256 MiB')
     t.match((await compare(text, '\n'.repeat(5_000_001))).reason, 'more than 5,000,000 lines')
     const huge = sharp({ create: { width: 8001, height: 8000, channels: 3, background: '#fff' } })
@@ -179,8 +177,7 @@ t.test(
       view: 'summary',
       reason: 'loose: true',
     })
-  },
-)
+  })
 
 t.test("a loose compare gives a failed run's own lines and no others, whatever the tool", async (t) => {
   for (const [name, tool] of Object.entries(TOOLS).slice(process.env.LONG_TESTS ? 0 : -3)) {

@@ -155,17 +155,14 @@ t.test(
   },
 )
 
-t.test(
-  'JSON and XML past 200 MiB are taken as text',
-  { skip: !process.env.LONG_TESTS && 'LONG_TESTS=1 runs it' },
-  async (t) => {
+if (process.env.LONG_TESTS)
+  t.test('JSON and XML past 200 MiB are taken as text', async (t) => {
     for (const name of ['a.json.gz', 'a.xml.gz'])
       t.match(await overview(name, gzipSync(Buffer.alloc(201 * 2 ** 20, `${' '.repeat(99)}\n`))), {
         text: /^\[\d+ lines\]/,
         reason: /than 200 MiB, the limit for that.$/,
       })
-  },
-)
+  })
 
 t.test('a text that fits comes whole, and nothing passes its length', async (t) => {
   t.match(await overview('a.txt', 'one\ntwo'), { text: 'one\ntwo', reason: 'whole text' })

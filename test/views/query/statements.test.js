@@ -207,11 +207,12 @@ t.test('pages come from one result, in whole rows', async (t) => {
   )
 })
 
-t.test('rows past 64 MiB are counted but not kept', { skip: !LONG && 'LONG_TESTS=1 runs it' }, async (t) => {
-  const sql = "SELECT repeat('x', 1000) FROM range(100000)"
-  t.match(await query(CSV, sql), { rows: 100_000, reason: /Only the first 6\d{4} rows are kept/ })
-  t.has(await query(CSV, sql, { offset: 90_000 }), { next: undefined })
-})
+if (LONG)
+  t.test('rows past 64 MiB are counted but not kept', async (t) => {
+    const sql = "SELECT repeat('x', 1000) FROM range(100000)"
+    t.match(await query(CSV, sql), { rows: 100_000, reason: /Only the first 6\d{4} rows are kept/ })
+    t.has(await query(CSV, sql, { offset: 90_000 }), { next: undefined })
+  })
 
 t.test('by token, a model sums a received table in three calls; revoking it leaves nothing', async (t) => {
   const { printed } = await box.serve(['--listen', '127.0.0.1:0', '--max-attachment-bytes=100MiB'])
