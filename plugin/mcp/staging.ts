@@ -14,6 +14,7 @@ import { DEFAULT_MEDIA_TYPE } from '../wire/media-types.js'
 import type { Agent } from './agent.js'
 import { cleanPath } from './slips.js'
 import { locatorOf } from './naming-files.js'
+import { EntryError } from './tool.js'
 
 export interface ToolEntry {
   path?: string
@@ -80,7 +81,7 @@ async function entryOf(given: ToolEntry, { memoryDir }: Agent): Promise<Entry> {
 }
 
 function explain(error: XmsgError, index: number): XmsgError {
-  return new XmsgError(error.code, `attachments[${index}]: ${error.detail}. Nothing was sent.`, {
+  return new EntryError(error.code, `attachments[${index}]: ${error.detail}. Nothing was sent.`, {
     cause: error,
   })
 }

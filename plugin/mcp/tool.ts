@@ -34,6 +34,9 @@ interface Definition<Args> {
   run: (args: Args, agent: Agent, call: Call) => Promise<ContentBlock[]>
 }
 
+/** The fault lies with one of a call's attachments, and not with its recipients. */
+export class EntryError extends XmsgError {}
+
 const AS_AGENT = { type: 'string' }
 
 export const READS_ONLY = { readOnlyHint: true, openWorldHint: false }

@@ -9,7 +9,7 @@ import { shortenEcho } from '../long-text.js'
 import { adviceOnRecipient, isParked } from '../recipients.js'
 import { spelled } from '../slips.js'
 import type * as staging from '../staging.js'
-import { defineTool, json } from '../tool.js'
+import { defineTool, EntryError, json } from '../tool.js'
 
 const STRING = { type: 'string' }
 const TEXT = { type: 'string', minLength: 1, description: 'The message, needed with files too.' }
@@ -118,10 +118,7 @@ function withOneTo(given: Record<string, unknown>): Record<string, unknown> {
 async function withAdvice(error: unknown, client: Client, names: string[]): Promise<never> {
   for (const to of names) {
     // A message's from_name is no address, and the daemon refuses its form.
-    if (
-      !hasCode(error, to.includes('·') ? 'bad_request' : 'not_found') ||
-      error.detail.startsWith('attachments[')
-    )
+    if (!hasCode(error, to.includes('·') ? 'bad_request' : 'not_found') || error instanceof EntryError)
       continue
     const advice = await adviceOnRecipient(client, to)
     if (advice) throw new XmsgError(error.code, `${error.detail}; ${advice}`)
