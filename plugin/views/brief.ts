@@ -49,10 +49,6 @@ export function fitted(lines: string[], room: Room): string {
   return cutToBytes(joinLines(shown.lines), room.bytes)
 }
 
-export function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? '' : 's'}`
-}
-
 export function roomAfter(room: Room, lines: string[]): Room {
   const bytes = lines.reduce((sum, line) => sum + Buffer.byteLength(line) + 1, 0)
   return { bytes: room.bytes - bytes, lines: room.lines - lines.length }

@@ -6,6 +6,7 @@ import { storedSessions } from '../../session/all-sessions.js'
 import { checkSize, parseLimits } from '../../session/arguments.js'
 import type { OpenSession } from '../../session/session.js'
 import type { AddedFile, Extracted, FileRecord } from '../../session/types.js'
+import { counted } from '../../utilities/counted.js'
 import { XmsgError } from '../../wire/errors.js'
 import { print, report, table, warn } from '../caller.js'
 import { arrivalNotices } from '../progress.js'
@@ -123,7 +124,7 @@ async function listSessions(flags: Flags): Promise<void> {
     size,
   }))
   const rows = sessions.map(({ session, files, size }) => {
-    return [session, `${files} ${files === 1 ? 'file' : 'files'}`, formatSize(size)]
+    return [session, counted(files, 'file'), formatSize(size)]
   })
   await printRows(flags, sessions, rows)
 }

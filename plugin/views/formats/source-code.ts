@@ -1,6 +1,7 @@
 // Source code is read as plain text. Its survey is its least indented declarations, found without a parser.
+import { counted } from '../../utilities/counted.js'
 import { linesIn } from '../text/each-line.js'
-import { clipped, counted } from '../brief.js'
+import { clipped } from '../brief.js'
 import type { Format, Survey, Text } from '../tree.js'
 import { surveyedNode } from './surveyed.js'
 

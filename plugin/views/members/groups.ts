@@ -1,4 +1,5 @@
 // Some of an archive's members as a node of their own: those in a folder, or those that a glob matches.
+import { counted } from '../../utilities/counted.js'
 import { bufferBytes } from '../bytes.js'
 import { GLOB_REACH } from './paths.js'
 import { UTF_8 } from '../text/encoding.js'
@@ -27,11 +28,11 @@ function folderListing({ byPath, folders = [] }: Members, folder: string): strin
     else own.push(member)
   }
   folders.forEach(totalsFor)
-  const counted = Array.from(inner, ([path, { size, files }]) => ({
+  const groups = Array.from(inner, ([path, { size, files }]) => ({
     size,
-    path: `${path} (${files} ${files === 1 ? 'file' : 'files'})`,
+    path: `${path} (${counted(files, 'file')})`,
   }))
-  return listingOf([...counted, ...own])
+  return listingOf([...groups, ...own])
 }
 
 function groupNode(

@@ -1,8 +1,8 @@
 // Finds the tables of a node, and describes them.
+import { counted } from '../../utilities/counted.js'
 import { cutToBytes } from '../../utilities/utf8.js'
 import type { Database, Node, Table, TextRequest, ViewedFile } from '../tree.js'
 import { nameInSql } from './wording.js'
-import { counted } from '../brief.js'
 
 const MAX_ROW_BYTES = 600
 

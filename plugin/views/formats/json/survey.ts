@@ -1,6 +1,7 @@
 // The shape of JSON or JSON Lines, and the failed requests in a HAR. This runs in a helper process.
 import jsonc from 'jsonc-parser'
-import { clipped, counted } from '../../brief.js'
+import { counted } from '../../../utilities/counted.js'
+import { clipped } from '../../brief.js'
 import type { Section, Survey } from '../../tree.js'
 import { MAX_FAILURES, type Path, shapeSection, Source, type StoredText, walkPaths } from '../surveying.js'
 

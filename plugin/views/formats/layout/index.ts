@@ -20,7 +20,7 @@ export interface Layout {
 }
 
 /** Puts a backslash before a line that could pass for a table's row, or for a heading or remark of ours. */
-export function asOwnText(line: string): string {
+function asOwnText(line: string): string {
   return withoutHeadings(line).replace(
     /^[\p{Zs}\p{Cf}]*(?=\||\[(comment|attached file)\b|\(This page )/gmu,
     '$&\\',

@@ -34,7 +34,7 @@ function cellsOf({ phrases }: Line, columns: Extent[]): (Phrase | undefined)[] {
   return cells
 }
 
-export function rulesBetween(above: Line | Phrase, below: Line | Phrase, across: Rule[]): Rule[] {
+function rulesBetween(above: Line | Phrase, below: Line | Phrase, across: Rule[]): Rule[] {
   const [top, bottom] = [heightOf(above), heightOf(below)]
   return across.filter(({ at }) => at > top && at < bottom)
 }

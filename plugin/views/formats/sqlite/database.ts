@@ -1,11 +1,11 @@
 // Describes a SQLite file and runs a caller's SQL on it, in a helper process.
 import Sqlite from 'better-sqlite3'
+import { counted } from '../../../utilities/counted.js'
 import { messageOf } from '../../../utilities/thrown.js'
 import { XmsgError } from '../../../wire/errors.js'
 import { failed, refused, TOO_MUCH_MEMORY } from '../../tables/failures.js'
 import { type Batch, csvLine, type Result, type Row, writeResult } from '../../tables/result-file.js'
 import { identifier, nameInSql } from '../../tables/wording.js'
-import { counted } from '../../brief.js'
 import { type Table, Unreadable } from '../../tree.js'
 
 /** Some pragmas take effect as they are prepared, so a statement's first word is checked before that. */

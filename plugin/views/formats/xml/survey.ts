@@ -1,6 +1,7 @@
 // The shape of XML, and the failures in a JUnit report. This runs in a helper process.
 import { SaxesParser, type SaxesTagPlain } from 'saxes'
-import { clipped, counted } from '../../brief.js'
+import { counted } from '../../../utilities/counted.js'
+import { clipped } from '../../brief.js'
 import type { Section, Survey } from '../../tree.js'
 import { MAX_FAILURES, type Path, shapeSection, Source, type StoredText, walkPaths } from '../surveying.js'
 

@@ -1,6 +1,7 @@
 // The overview of an archive: its folders, its top files, and how its README begins.
+import { counted } from '../../../utilities/counted.js'
 import type { Opened } from '../../results.js'
-import { counted, type Draft, layOut, shareOf } from '../../brief.js'
+import { type Draft, layOut, shareOf } from '../../brief.js'
 import type { Room } from '../../text/excerpt.js'
 import { textByLines } from '../../text/plain.js'
 import { type Member, type Members, type Section, Unreadable } from '../../tree.js'

@@ -1,7 +1,8 @@
 // The overview of a document: its headings, or else how each page or the text begins.
+import { counted } from '../../../utilities/counted.js'
 import { scannedPages } from '../../advice.js'
 import type { ViewSettings } from '../../results.js'
-import { clipped, counted, type Draft, fits, layOut, roomAfter, shareOf } from '../../brief.js'
+import { clipped, type Draft, fits, layOut, roomAfter, shareOf } from '../../brief.js'
 import { readExcerpt, type Room } from '../../text/excerpt.js'
 import { textByLines } from '../../text/plain.js'
 import { runsOf } from '../../text/runs.js'

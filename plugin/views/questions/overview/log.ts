@@ -1,10 +1,11 @@
 // The overview of a log, or of any text that has no structure.
+import { counted } from '../../../utilities/counted.js'
 import { cautionsOf } from '../../advice.js'
 import { type Digest, digestOf, type LogLine } from '../../logs/digest.js'
 import { Selection, shortened } from '../../logs/selection.js'
 import { endsARun } from '../../logs/trouble.js'
 import { rarityWeights, troubleWeights } from '../../logs/weights.js'
-import { counted, type Draft, roomAfter } from '../../brief.js'
+import { type Draft, roomAfter } from '../../brief.js'
 import type { Room } from '../../text/excerpt.js'
 import type { Text } from '../../tree.js'
 

@@ -1,8 +1,8 @@
 // Stores a sheet as a table.
 import { writeFileSync } from 'node:fs'
+import { counted } from '../../../utilities/counted.js'
 import type { Cell, Rows } from '../../tree.js'
 import type { Described } from '../duckdb/stored.js'
-import { counted } from '../../brief.js'
 import type { NumberedRow } from './cells.js'
 import { readGrid } from './grid.js'
 import { linesOf } from './lines.js'
