@@ -166,6 +166,8 @@ export class Viewing {
     const files = new OpenFiles(this.sources, this.conversions, signal)
     try {
       return await use(files).catch(ifRemovedMeanwhile)
+    } catch (error) {
+      throw signal?.aborted ? new XmsgError('unavailable', 'the call was cancelled', { cause: error }) : error
     } finally {
       await files.close()
     }

@@ -75,6 +75,13 @@ t.test('a call takes over a conversion that a cancelled one began', async (t) =>
   for (const lease of [first, second]) await conversions.release(lease)
 })
 
+t.test('a cancelled call says so, and converts nothing', async (t) => {
+  const data = gzipSync('unwanted')
+  const reading = box.session.read((await box.add('a.gz', data)).id, {}, { signal: AbortSignal.abort() })
+  await t.rejects(reading, { code: 'unavailable', detail: 'the call was cancelled' })
+  t.strictSame(keptOf(data), [])
+})
+
 t.test('nothing is kept of a file that was revoked', async (t) => {
   const ways = {
     async "by the reader's tool"(data) {

@@ -161,7 +161,7 @@ t.test('a statement is stopped by a cancel, or when it takes all memory, and the
     await until('the statement to begin', isWriting)
     cancel.abort()
     // Had it gone on to the time limit, it would give a summary.
-    await t.rejects(running, { message: /aborted/ })
+    await t.rejects(running, { message: /cancelled/ })
     t.notOk(isWriting(), 'its result is removed')
     t.equal((await query(data, 'SELECT 41')).rows, 1)
   }
