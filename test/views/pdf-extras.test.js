@@ -1,7 +1,7 @@
 // What a PDF has besides its pages' own text: forms, comments, links, bookmarks, files and scans.
 import t from 'tap'
 import { pdf, pdfOfObjects, pdfStream, SCAN } from '../support/documents.js'
-import { lines, page, rect, text } from '../support/pdf-pages.js'
+import { lines, page, rect, rule, text } from '../support/pdf-pages.js'
 import { colourAt } from '../support/pictures.js'
 import { flat, readingBox } from '../support/reading.js'
 import { sample } from '../support/session.js'
@@ -164,4 +164,45 @@ t.test('text over a picture is no stamp, and invisible text is named as recognis
     )
   t.match(await over(0), { text: /deposit/, reason: /^Any text in its images is left out/ })
   t.match(await over(3), { text: /deposit/, reason: /its scanner recognised/ })
+})
+
+t.test('check boxes that are only drawn stand beside their labels', async (t) => {
+  t.strictSame((await linesOf(sample('pdf/boxes-and-fractions-by-chromium.pdf'))).slice(1, 16), [
+    ...['[x] Express delivery', '[ ] Gift wrap', '[x] Terms accepted', '[ ] Newsletter'],
+    ...['Insured: [x] Yes [ ] No', '[ ] Paper invoice', '[x] Crossed'],
+    ...['Legend', 'Round bullet', 'Square bullet', ''],
+    ...['| Task | Done | Cost |', '| --- | --- | --- |', '| Paint | [x] | 12 |', '| Roof | [ ] | 40 |'],
+  ])
+  t.strictSame((await linesOf(sample('pdf/boxes-by-libreoffice.pdf'))).slice(0, 2), [
+    '[x] Terms accepted',
+    '[ ] Newsletter',
+  ])
+  const square = (x, paint = 'S') => `q ${x} 690 10 10 re ${paint} Q`
+  for (const [drawn, wanted] of [
+    [[square(50), text(52, 100, 'X')], '[x] Paid'],
+    [[square(50), text(52, 100, '7')], '7 Paid'],
+    [[square(40), square(50)], 'Paid'],
+    [[square(50), `1 0 0 rg ${square(20, 'B')} 0 g`], 'Paid'],
+  ])
+    t.strictSame(await linesOf(pdf([page(drawn, text(64, 100, 'Paid'))])), [wanted])
+})
+
+t.test('a stacked fraction is given as one, and its page is named', async (t) => {
+  const file = sample('pdf/boxes-and-fractions-by-chromium.pdf')
+  t.strictSame((await linesOf(file)).slice(-10), [
+    ...['𝑝 = 3/4', 'Add 2 1/2 cups of flour.', '𝑥 = (𝑎 + 12)/(2𝑏) + √16', 'Alone:', '22/7'],
+    ...['Rent 100', 'Food 250', 'Total 350', 'Underlined', 'next words'],
+  ])
+  t.match((await read(file)).reason, /formulas, which may be garbled: 1\./)
+})
+
+t.test('a read that goes on is warned of its own pages', async (t) => {
+  const half = page(lines(50, 100, ['1', '2']), rule(49, 103, 57, 103))
+  const file = pdf([...Array(18).fill('some text'), half, SCAN])
+  const { text: whole } = await read(file)
+  t.match(await read(file, { offset: whole.indexOf('[page 19]') }), {
+    text: /^\[page 19\]\n1\/2\n/,
+    reason: /scans: 20\..*garbled: 19\./,
+  })
+  t.notMatch((await read(file, { offset: 19, length: 100 })).reason, /scans|garbled/)
 })

@@ -147,6 +147,7 @@ t.test("a hyphen at a line's end goes only from a plain word", async (t) => {
     ['it is cost-', 'effective', 'it is cost-effective'],
     ['the mainte-', 'nance guide', 'the maintenance guide'],
     ['an e-', 'mail', 'an e-mail'],
+    ['from 10 -', '20 days', 'from 10 -\n20 days'],
     ['Baden-', 'Baden', 'Baden-Baden'],
     ['a run-book, a run-', 'book', 'a run-book, a run-book'],
     ['both pre-', 'and post-war', 'both pre-\nand post-war'],

@@ -18,6 +18,7 @@ export interface Span extends Look {
 }
 
 export const LINE_END = /\r\n|[\n\v\f\r\x85\u2028\u2029]/g
+const NEEDS_ESCAPE = new RegExp(`[|]|${LINE_END.source}`)
 const OUR_HEADING =
   /^([\p{Zs}\p{Cf}\t]*)(?=\[(?:notes\]|(?:page|sheet|member|file|cell) .*\][\p{Zs}\p{Cf}\t]*$))/gimu
 /** A raised or lowered text that needs no brackets, such as `6`, `-3`, `2+` or `1,2`. */
@@ -38,9 +39,11 @@ export function markdownTable(rows: string[][]): string[] {
   const width = rows.reduce((most, row) => Math.max(most, row.length), 0)
   if (width === 0) return []
   const escaped = (cell = ''): string =>
-    cell
-      .replace(LINE_END, '<br>')
-      .replace(/\\+\|?|\|/g, (run) => (run.endsWith('|') ? run.replace(/./g, '\\$&') : run))
+    !NEEDS_ESCAPE.test(cell)
+      ? cell
+      : cell
+          .replace(LINE_END, '<br>')
+          .replace(/\\+\|?|\|/g, (run) => (run.endsWith('|') ? run.replace(/./g, '\\$&') : run))
   const line = (row: string[]): string =>
     `| ${Array.from({ length: width }, (_, at) => escaped(row[at])).join(' | ')} |`
   return [line(rows[0]!), line(Array<string>(width).fill('---')), ...rows.slice(1).map(line)]

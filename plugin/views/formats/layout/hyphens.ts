@@ -24,7 +24,8 @@ export class Hyphens {
   /** `above` without a hyphen that only splits a word, if `below` goes on with that word. */
   #joint(above: string, below: string): string | undefined {
     if (!/[-‐\u00ad]/.test(above.at(-1) ?? '')) return undefined
-    if (/(^|\s)-$/.test(above)) return /^\d/.test(below) && above.length > 1 ? above : undefined
+    // It may be a minus, but not in a range such as "10 - 20".
+    if (/(^|\s)-$/.test(above)) return /^\d/.test(below) && /\D\s-$/.test(above) ? above : undefined
     const [split, [end] = []] = [SPLIT_START.exec(above), SPLIT_END.exec(below) ?? []]
     if (!split || !end || CONJUNCTIONS.test(end)) return undefined
     const start = split[1]!

@@ -13,6 +13,10 @@ const MAX_SKEW = 0.7
 /** More are a drawing, and not the shading of cells. */
 const MAX_AREAS = 3000
 const MAX_SEGMENTS = 10_000
+/** In points. A larger figure is no check box. */
+const MAX_SMALL_SIDE = 22
+/** More are a drawing, and not a form. */
+const MAX_SMALL_FIGURES = 2000
 
 type Point = [x: number, y: number]
 type Placing = (x: number, y: number) => Point
@@ -21,8 +25,17 @@ interface Area extends Box {
   colour: number
 }
 
+/** What may be a check box, or the mark in one. */
+export interface SmallFigure extends Box {
+  /** Whether it is a square, perhaps with round corners, or a circle. */
+  outline: boolean
+  fill?: number
+  stroke?: number
+}
+
 export interface Drawings {
   rules: Rules
+  figures: SmallFigure[]
   pictures: Box[]
 }
 
@@ -132,13 +145,27 @@ function addWhiteRules(rules: Rules, white: Rules, areas: Area[]): void {
   for (const rule of white.down) if (isShaded(rule.at, (rule.from + rule.to) / 2)) rules.down.push(rule)
 }
 
+const isSquare = ({ left, right, top, bottom }: Box): boolean =>
+  Math.min(right - left, bottom - top) <= MAX_SKEW
+
+function isOutline({ left, right, top, bottom }: Box, points: Point[], sides: Box[]): boolean {
+  const side = right - left
+  const isOnRim = ([x, y]: Point): boolean =>
+    Math.hypot(x - (left + right) / 2, y - (top + bottom) / 2) > 0.45 * side
+  return (
+    Math.abs(bottom - top - side) < 0.12 * side &&
+    points.length > 3 &&
+    points.every(isOnRim) &&
+    sides.every(isSquare)
+  )
+}
+
 export function drawingsOf(page: number, frame: Frame): Drawings {
   const rules: Rules = { across: [], down: [] }
   const white: Rules = { across: [], down: [] }
   const pictures: Box[] = []
   const areas: Area[] = []
-  const isSquare = ({ left, right, top, bottom }: Box): boolean =>
-    Math.min(right - left, bottom - top) <= MAX_SKEW
+  const figures: SmallFigure[] = []
 
   function addPath(path: number, placing: Placing): void {
     direct.FPDFPath_GetDrawMode(path, SCRATCH, SCRATCH + 4)
@@ -148,8 +175,10 @@ export function drawingsOf(page: number, frame: Frame): Drawings {
     for (const { points, sides } of figuresOf(path, placing)) {
       if (stroke !== undefined)
         for (const side of sides) addRule(stroke === WHITE ? white : rules, side, MAX_SKEW)
-      if (colour === undefined || sides.length < 3) continue
       const box = boxAround(points)
+      if (Math.max(box.right - box.left, box.bottom - box.top) <= MAX_SMALL_SIDE && !isSquare(box))
+        figures.push({ ...box, outline: isOutline(box, points, sides), fill: colour, stroke })
+      if (colour === undefined || sides.length < 3) continue
       if (
         !addRule(colour === WHITE ? white : rules, box, MAX_RULE_WIDTH) &&
         points.length <= 6 &&
@@ -170,7 +199,7 @@ export function drawingsOf(page: number, frame: Frame): Drawings {
     addEdges(rules, areas)
     addWhiteRules(rules, white, areas)
   }
-  return { rules, pictures }
+  return { rules, pictures, figures: figures.length > MAX_SMALL_FIGURES ? [] : figures }
 }
 
 /** Keeps the page's text from being drawn. */

@@ -50,12 +50,15 @@ async function keptAnswer<Name extends 'summarise' | 'bookmarks' | 'listFiles'>(
 
 function factsOf(pages: KeptPage[]): Pick<Text, 'scans' | 'splitWords' | 'notes'> {
   const has = (content: KeptPage['content']): boolean => pages.some((page) => page.content === content)
+  const formulas = pages.filter(({ hasFormulas }) => hasFormulas).map(({ name }) => name)
   const notes = [
     has('layered') && LAYERED,
     has('illustrated') && !has('scan') && `Any text in its images is left out. ${ocrOffer()}`,
     pages.some(({ damage }) => damage) && DAMAGED,
     pages.some(({ hasFiles }) => hasFiles) && ATTACHED,
     pages.some(({ isGarbled }) => isGarbled) && GARBLED,
+    formulas.length > 0 &&
+      `Pages with formulas, which may be garbled: ${someOf(formulas, 80)}. With picture: true, a page is shown as it is.`,
   ]
   return {
     scans: pages.filter(({ content }) => content === 'scan').map(({ name }) => name),
@@ -99,6 +102,16 @@ async function wholeText(batches: Batches, { upTo }: TextRequest = {}): Promise<
     encoding: UTF_8,
     start: 0,
     ...facts,
+    within(start, end) {
+      let at = 0
+      return factsOf(
+        pages.filter((page) => {
+          const from = at
+          at += page.end - page.heading
+          return from < end && at > start
+        }),
+      )
+    },
   }
 }
 
@@ -159,7 +172,8 @@ async function recognisedPage(
   recognition: Recognition,
   number: number,
 ): Promise<Text> {
-  const [{ content }, text] = await pageOf(batches, number)
+  const [page, text] = await pageOf(batches, number)
+  const { content } = page
   if (content !== 'scan' && content !== 'illustrated') return text
   const whole = (await text.bytes.slice(text.start, text.bytes.size)).toString()
   const own = whole.replace(`${NO_TEXT}\n`, '').replace(`${STAMPED}\n`, '')
@@ -171,7 +185,9 @@ async function recognisedPage(
       !own.includes('\ufffd'),
     ),
   })
-  return { ...(await recognition.page(number, draw, own)), splitWords: text.splitWords }
+  const recognised = await recognition.page(number, draw, own)
+  const { notes, splitWords } = factsOf([{ ...page, content: undefined }])
+  return { ...recognised, splitWords, notes: [...notes!, ...recognised.notes!] }
 }
 
 export async function openPdf(file: ViewedFile): Promise<Node> {

@@ -15,7 +15,9 @@ import {
 } from '../layout/shapes.js'
 import { annotationsOf, flattenAppearances } from './annotations.js'
 import { Frame, type TurnedWord, wordsOf } from './characters.js'
+import { withCheckBoxes } from './check-boxes.js'
 import { boxAround, drawingsOf } from './drawings.js'
+import { hasFormulaSigns, withFractions } from './formulas.js'
 import { commentLine, withMarks } from './marks.js'
 import { floatAt, type Pdf, pdfium, SCRATCH, withPage } from './pdfium.js'
 
@@ -42,6 +44,7 @@ export interface PageFacts {
   /** Whether some of its letters can't be decoded. */
   isGarbled?: true
   hasFiles?: boolean
+  hasFormulas?: true
   splitWords?: string[]
   /** How many characters it has in each size of type, and its lines in larger type than most. */
   sizes?: Record<number, number>
@@ -155,7 +158,7 @@ async function readPage(pdf: Pdf, number: number): Promise<PageText> {
     const drawn = wordsOf(page)
     const frame = new Frame(byDirection(drawn)[0]?.[0]!.angle ?? 90 * pdfium.FPDFPage_GetRotation(page))
     const annotations = annotationsOf(pdf, page, frame)
-    const { rules, pictures } = drawingsOf(page, frame)
+    const { rules, pictures, figures } = drawingsOf(page, frame)
     const all = (flattenAppearances(pdf, page) && (await withPage(pdf, number, wordsOf))) || drawn
 
     let level: Word[] = all.filter(({ angle }) => angle === frame.angle)
@@ -171,20 +174,24 @@ async function readPage(pdf: Pdf, number: number): Promise<PageText> {
           ),
         )
     }
-    const [words, across] = withMarks(level, rules.across, annotations)
-    const layouts = [layOut(words, { across, down: rules.down }), ...turned]
+    const [withBoxes, otherRules] = withCheckBoxes(level, rules, figures, annotations.words)
+    const [marked, unstruck] = withMarks(withBoxes, otherRules.across, annotations)
+    const [words, rest] = withFractions(marked, { ...otherRules, across: unstruck })
+    const layouts = [layOut(words, rest), ...turned]
     const remarks = [
       ...annotations.comments.map((comment) => commentLine(comment, level)),
       ...annotations.files.map((name) => `[attached file: ${listedPath(name)}]`),
     ]
     const splitWords = layouts.flatMap((layout) => layout.splitWords)
     const hasText = layouts.some(({ lines }) => lines.length > 0)
+    const text = [...layouts.map(({ lines }) => lines), remarks]
+      .filter(({ length }) => length > 0)
+      .map((lines) => lines.join('\n'))
+      .join('\n\n')
     return {
       number,
-      text: [...layouts.map(({ lines }) => lines), remarks]
-        .filter(({ length }) => length > 0)
-        .map((lines) => lines.join('\n'))
-        .join('\n\n'),
+      text,
+      ...((words !== marked || hasFormulaSigns(text)) && { hasFormulas: true }),
       content: hasText ? contentOf(page, frame, all, pictures) : 'scan',
       ...(layouts.some(({ lines }) => lines.some((line) => line.includes('\ufffd'))) && { isGarbled: true }),
       ...(annotations.files.length > 0 && { hasFiles: true }),

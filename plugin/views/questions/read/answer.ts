@@ -103,9 +103,12 @@ async function offsetView(
     scannedPages(text.scans, settings.acceptsImages),
     ...notesOf(node, text),
   ]
+  const later = offset > 0 ? text.within?.(offset, range.next ?? Infinity) : undefined
   const reason = reasonOf(
     isLong && `More follows: read again with offset ${range.next}${sameOthers(request)}.`,
-    ...(offset === 0 ? atFirst : []),
+    ...(offset === 0
+      ? atFirst
+      : [scannedPages(later?.scans, settings.acceptsImages), ...(later?.notes ?? [])]),
     faults > 0 && FAULTS,
     isLong &&
       `To process all of it with other tools, save it: ${settings.saveCall(isGroup ? undefined : request.member)}`,
