@@ -38,7 +38,7 @@ export function replacedFolders(database: string): string[] {
 /** In those folders: what belongs to a daemon's run or to a restore, and is neither backed up nor restored. */
 export function isPassing(name: string): boolean {
   return (
-    /^(owner\.secret|daemon\.json|daemon\.log(\.1)?)$|(\.lock|\.reserve|\.on-demand|-wal|-shm)$|^\.(backup|xmsg)-/.test(
+    /^(owner\.secret|daemon\.json|daemon\.log(\.1)?)$|(\.lock|\.reserve|\.on-demand|-wal|-shm|-journal)$|^\.(backup|xmsg)-/.test(
       name,
     ) || name.startsWith(REPLACED_PREFIX)
   )

@@ -198,10 +198,12 @@ t.test(
         await crafted({ database: join(box.dir, 'elsewhere/db'), named_by_settings: true }, database),
         /give --db-path/,
       ],
+      [await crafted({ database: `${stateDir}/..`, named_by_settings: true }, database), /give --db-path/],
     ]) {
       writeFileSync(bad, bytes)
       t.match(await box.run(['restore', bad]), { code: 1, stderr })
     }
+    t.match(await box.run(['restore', file, '--db-path', 'elsewhere']), { code: 1, stderr: /is a folder/ })
     t.strictSame(snapshotOf(stateDir), before)
     t.strictSame(readdirSync(join(box.dir, 'elsewhere')), [])
     t.notOk(existsSync(join(stateDir, '.xmsg-restoring')))

@@ -73,15 +73,21 @@ function lock(database: string): number {
 /** Outside the state folder, the database goes only where the user says, never where the backup does. */
 function databaseFor({ header }: Archive, named: string | undefined): string {
   const { database: was, named_by_settings } = header
-  const isInStateDir = dirname(was) === stateDir() && !isPassing(basename(was))
+  // A name such as `..`, or a symlink's, would lead out of the folder.
+  const isInStateDir = dirname(was) === stateDir() && realPlace(was) === was && !isPassing(basename(was))
   if (named === undefined && named_by_settings && !isInStateDir) {
     throw new XmsgError(
       'bad_request',
       `the backup's settings put the database at ${was}, outside the state folder; give --db-path to say where it goes. Nothing was changed`,
     )
   }
-  const path = named ?? (isInStateDir ? was : defaultDbPath())
-  return realPlace(path)
+  const path = realPlace(named ?? (isInStateDir ? was : defaultDbPath()))
+  if (lstatSync(path, { throwIfNoEntry: false })?.isDirectory())
+    throw new XmsgError(
+      'bad_request',
+      `${path} is a folder; give the database's file as --db-path. Nothing was changed`,
+    )
+  return path
 }
 
 /** The one of our folders that an entry belongs in, and its path there. */
