@@ -60,7 +60,7 @@ t.test('a key sends once, and who shows both ends', async (t) => {
   t.match((await box.run([...send, '--as', 'alice'])).stdout, `sent ${first.message_id} to ${bob}`)
   const { stdout } = await box.run(['who', '--as', 'bob'])
   t.match(stdout, /^bob +live .*\(you\)$/m)
-  t.match(stdout, /^alice +parked +pi +\S+ +\d{4}-\S+Z +0$/m)
+  t.match(stdout, /^alice +parked +agent +\S+ +\d{4}-\S+Z +0$/m)
   t.equal((await received(9)).length, 9)
 })
 

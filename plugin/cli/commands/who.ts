@@ -35,7 +35,8 @@ export function define(program: Command): void {
         return [
           nickname ? `${label ?? '-'}@${nickname}` : (label ?? '-'),
           status,
-          harness ?? kind,
+          // Our own commands and tools register as `pi`, so that word tells nothing.
+          harness && harness !== 'pi' ? harness : kind === 'service' ? kind : 'agent',
           address,
           status === 'live' ? 'now' : formatTime(last_seen),
           `${queued ?? '-'}`,
