@@ -36,7 +36,7 @@ export interface ConnectOptions {
   token?: string
   /** Waits up to 60 s for a daemon that went away, takes up the same address, and repeats the calls that failed. */
   reconnect?: boolean
-  /** Seconds to wait for a file that is on its way from another node. By default, for as long as it advances. */
+  /** Seconds to wait for a file that is arriving from another node. By default, for as long as it advances. */
   arrivalWait?: number
   /** Told about once a second how far such a file is. */
   onArriving?: (arrival: Arrival) => void

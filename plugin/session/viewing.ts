@@ -18,7 +18,7 @@ import type * as api from './types.js'
 /** What one call may set apart from the session's options. */
 export type CallSettings = Partial<ViewLimits> & api.CallOptions
 
-/** How a file fails that is still on its way from another node. */
+/** How a file fails that is still arriving from another node. */
 const NOT_YET = ['unavailable', 'peer_unreachable']
 /** A larger file of the session's is hashed again only once it has changed on disk. */
 const ALWAYS_HASHED_BYTES = 1024 ** 2

@@ -1,4 +1,4 @@
-// Waiting for a file that is still on its way from another node.
+// Waiting for a file that is still arriving from another node.
 import { XmsgError } from '../../wire/errors.js'
 import type { AttachmentProgress, Ref } from '../../wire/types.js'
 import type { Channel } from '../channel/channel.js'
@@ -37,7 +37,7 @@ export class Arrivals {
     })
   }
 
-  /** Runs a send or reply until none of its files is on its way. Meanwhile the daemon refuses, and stores nothing. */
+  /** Runs a send or reply until none of its files is arriving. Meanwhile the daemon refuses, and stores nothing. */
   forward<Answer>(refs: readonly Ref[] | undefined, send: () => Promise<Answer>): Promise<Answer> {
     if (!Array.isArray(refs) || refs.length === 0) return send()
     const files = refs.map((ref: Ref | undefined) => ({ sha256: ref?.sha256 ?? '' }))
