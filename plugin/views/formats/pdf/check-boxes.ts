@@ -1,5 +1,15 @@
 // Check boxes and radio buttons that are only drawn, as in a form that was printed to PDF.
-import { type Box, holds, middleOf, overlap, type Rules, widthOf, type Word } from '../layout/shapes.js'
+import {
+  type Box,
+  heightOf,
+  holds,
+  middleOf,
+  overlap,
+  type Rules,
+  widthOf,
+  type Word,
+} from '../layout/shapes.js'
+import { checkBox } from '../office/symbols.js'
 import type { SmallFigure } from './drawings.js'
 
 /** In points. A smaller one is a bullet. */
@@ -8,7 +18,7 @@ const MIN_SIDE = 6
 const MAX_MARKS = 4
 const TYPED_MARK = /^[xX×✓✔✕✖✗✘]$/
 
-/** In points, on each side. */
+/** `slack` is in points. */
 const liesIn = (outer: Box, inner: Box, slack: number): boolean =>
   inner.left > outer.left - slack &&
   inner.right < outer.right + slack &&
@@ -60,7 +70,7 @@ export function withCheckBoxes(
       continue
     const typed = given.filter((word) => holds(frame, word))
     const [label] = given
-      .filter((word) => isLevel(frame, word.baseline - 0.3 * word.size) && !typed.includes(word))
+      .filter((word) => isLevel(frame, heightOf(word)) && !typed.includes(word))
       .sort((a, b) => Math.abs(middleOf(a) - middleOf(frame)) - Math.abs(middleOf(b) - middleOf(frame)))
     if (!label || side < 0.65 * label.size || side > 2 * label.size) continue
     const ticked = states[index]
@@ -72,7 +82,7 @@ export function withCheckBoxes(
     const { baseline, size } = label
     words = words.filter((word) => !typed.includes(word))
     words.push({
-      text: ticked ? '[x]' : '[ ]',
+      text: checkBox(ticked),
       field: 'box',
       left,
       right,

@@ -25,8 +25,13 @@ export interface Pdf {
   form: number
 }
 
-// PDFium calls many small functions for each character, and reads faster with them inlined. Later V8s may lack the flag.
-if (process.versions.node.startsWith('20.')) setFlagsFromString('--wasm-inlining')
+// Later V8s may lack these flags.
+if (process.versions.node.startsWith('20.')) {
+  // PDFium calls many small functions for each character, and reads faster with them inlined.
+  setFlagsFromString('--wasm-inlining')
+  // Each thread compiles the layout's code anew, which with the usual inlining takes more time than it saves.
+  setFlagsFromString('--max-inlined-bytecode-size-cumulative=150')
+}
 
 const wasmBinary = await readFile(createRequire(import.meta.url).resolve('@embedpdf/pdfium/pdfium.wasm'))
 export const pdfium: WrappedPdfiumModule = await init({ wasmBinary })
