@@ -182,6 +182,8 @@ t.test('check boxes that are only drawn stand beside their labels', async (t) =>
     [[square(50), text(52, 100, 'X')], '[x] Paid'],
     [[square(50), text(52, 100, '7')], '7 Paid'],
     [[square(40), square(50)], 'Paid'],
+    [[square(50), '51 695 m 55 691 l 63 704 l S'], '[x] Paid'],
+    [[square(50), '52 694 6 2 re f'], 'Paid'],
     [[square(50), `1 0 0 rg ${square(20, 'B')} 0 g`], 'Paid'],
   ])
     t.strictSame(await linesOf(pdf([page(drawn, text(64, 100, 'Paid'))])), [wanted])

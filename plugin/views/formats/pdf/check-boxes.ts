@@ -25,32 +25,44 @@ const liesIn = (outer: Box, inner: Box, slack: number): boolean =>
   inner.top > outer.top - slack &&
   inner.bottom < outer.bottom + slack
 
+const isFrame = ({ shape }: SmallFigure): boolean => shape === 'square' || shape === 'circle'
 const isLevel = (box: Box, y: number): boolean => y > box.top && y < box.bottom
 const isPale = (colour: number): boolean => [0, 8, 16].every((shift) => ((colour >> shift) & 0xff) >= 0xe0)
 
 /** Whether it is ticked, or undefined if it is no box to tick, as the coloured square in a chart's key is not. */
 function isTicked(frame: SmallFigure, figures: SmallFigure[], typed: Word[]): boolean | undefined {
-  const inside = figures.filter((figure) => liesIn(frame, figure, 1))
-  const isLayer = (figure: SmallFigure): unknown => figure.outline && widthOf(figure) > 0.75 * widthOf(frame)
-  const layers = inside.filter(isLayer)
-  const marks = inside.filter((figure) => !isLayer(figure) && widthOf(figure) > 0.25 * widthOf(frame))
+  const side = widthOf(frame)
+  const layers = figures.filter(
+    (figure) => isFrame(figure) && liesIn(frame, figure, 1) && widthOf(figure) > 0.75 * side,
+  )
+  // A tick may reach out of its box.
+  const marks = figures.filter(
+    (figure) =>
+      liesIn(frame, figure, isFrame(figure) ? 1 : 0.6 * side) &&
+      isLevel(frame, (figure.top + figure.bottom) / 2) &&
+      overlap(frame, figure) > 0.1 * side &&
+      !layers.includes(figure),
+  )
   if (marks.length > MAX_MARKS || !typed.every(({ text }) => TYPED_MARK.test(text))) return undefined
   const ground = layers.findLast(({ fill }) => fill !== undefined)?.fill ?? 0xffffff
   const shows = ({ fill, stroke }: SmallFigure): boolean => (stroke ?? fill ?? ground) !== ground
-  if (typed.length > 0 || marks.some(shows)) return true
+  // Anything else in a square or a circle makes it an icon.
+  const isMark = ({ shape }: SmallFigure): boolean =>
+    frame.shape === 'circle' ? shape === 'circle' : shape !== 'block'
+  if (typed.length > 0 || marks.some(shows)) return marks.every(isMark) || undefined
   return isPale(ground) && layers.some(shows) ? false : undefined
 }
 
-/** The words with `[x]` or `[ ]` for each box, and the rules without the boxes' sides. `fields` speak for themselves. */
+/** The words with `[x]` or `[ ]` for each box, and the rules without the boxes' sides. A box under one of `covers` is left out. */
 export function withCheckBoxes(
   given: Word[],
   rules: Rules,
   figures: SmallFigure[],
-  fields: Box[],
+  covers: Box[],
 ): [Word[], Rules] {
   const frames: SmallFigure[] = []
   for (const figure of figures.toSorted((a, b) => widthOf(b) - widthOf(a))) {
-    if (figure.outline && widthOf(figure) >= MIN_SIDE && !frames.some((frame) => liesIn(frame, figure, 1)))
+    if (isFrame(figure) && widthOf(figure) >= MIN_SIDE && !frames.some((frame) => liesIn(frame, figure, 1)))
       frames.push(figure)
   }
   const states = frames.map((frame) =>
@@ -66,13 +78,16 @@ export function withCheckBoxes(
     // Squares that touch are the cells of a grid, or take a letter each.
     const touches = (other: Box): boolean =>
       other !== frame && isLevel(other, y) && overlap(frame, other) > -2
-    if (frames.some(touches) || fields.some((field) => isLevel(field, y) && overlap(frame, field) > 0))
+    if (
+      frames.some(touches) ||
+      covers.some((cover) => liesIn(frame, cover, side) && isLevel(cover, y) && overlap(frame, cover) > 0)
+    )
       continue
     const typed = given.filter((word) => holds(frame, word))
     const [label] = given
       .filter((word) => isLevel(frame, heightOf(word)) && !typed.includes(word))
       .sort((a, b) => Math.abs(middleOf(a) - middleOf(frame)) - Math.abs(middleOf(b) - middleOf(frame)))
-    if (!label || side < 0.65 * label.size || side > 2 * label.size) continue
+    if (!label || side < 0.45 * label.size || side > 2.5 * label.size) continue
     const ticked = states[index]
     // In a chart's key, a white square is one colour among others of its size.
     const isInKey = (other: Box, at: number): boolean =>

@@ -27,8 +27,8 @@ interface Area extends Box {
 
 /** What may be a check box, or the mark in one. */
 export interface SmallFigure extends Box {
-  /** Whether it is a square, perhaps with round corners, or a circle. */
-  outline: boolean
+  /** A `square` may have round corners. A `block` has only level and upright sides, as a tick or a cross has not. */
+  shape: 'square' | 'circle' | 'block' | 'other'
   fill?: number
   stroke?: number
 }
@@ -148,16 +148,15 @@ function addWhiteRules(rules: Rules, white: Rules, areas: Area[]): void {
 const isSquare = ({ left, right, top, bottom }: Box): boolean =>
   Math.min(right - left, bottom - top) <= MAX_SKEW
 
-function isOutline({ left, right, top, bottom }: Box, points: Point[], sides: Box[]): boolean {
+function shapeOf({ left, right, top, bottom }: Box, points: Point[], sides: Box[]): SmallFigure['shape'] {
   const side = right - left
   const isOnRim = ([x, y]: Point): boolean =>
     Math.hypot(x - (left + right) / 2, y - (top + bottom) / 2) > 0.45 * side
-  return (
-    Math.abs(bottom - top - side) < 0.12 * side &&
-    points.length > 3 &&
-    points.every(isOnRim) &&
-    sides.every(isSquare)
-  )
+  if (!sides.every(isSquare)) return 'other'
+  const isStraight = sides.some((each) => each.right - each.left > 0.3 * side)
+  if (Math.abs(bottom - top - side) < 0.12 * side && points.length > 3 && points.every(isOnRim))
+    return isStraight ? 'square' : 'circle'
+  return isStraight ? 'block' : 'other'
 }
 
 export function drawingsOf(page: number, frame: Frame): Drawings {
@@ -177,7 +176,7 @@ export function drawingsOf(page: number, frame: Frame): Drawings {
         for (const side of sides) addRule(stroke === WHITE ? white : rules, side, MAX_SKEW)
       const box = boxAround(points)
       if (Math.max(box.right - box.left, box.bottom - box.top) <= MAX_SMALL_SIDE && !isSquare(box))
-        figures.push({ ...box, outline: isOutline(box, points, sides), fill: colour, stroke })
+        figures.push({ ...box, shape: shapeOf(box, points, sides), fill: colour, stroke })
       if (colour === undefined || sides.length < 3) continue
       if (
         !addRule(colour === WHITE ? white : rules, box, MAX_RULE_WIDTH) &&

@@ -174,7 +174,7 @@ async function readPage(pdf: Pdf, number: number): Promise<PageText> {
           ),
         )
     }
-    const [withBoxes, otherRules] = withCheckBoxes(level, rules, figures, annotations.words)
+    const [withBoxes, otherRules] = withCheckBoxes(level, rules, figures, [...annotations.words, ...pictures])
     const [marked, unstruck] = withMarks(withBoxes, otherRules.across, annotations)
     const [words, rest] = withFractions(marked, { ...otherRules, across: unstruck })
     const layouts = [layOut(words, rest), ...turned]
