@@ -7,6 +7,7 @@ import { checkSize, parseLimits } from '../../session/arguments.js'
 import type { OpenSession } from '../../session/session.js'
 import type { AddedFile, Extracted, FileRecord } from '../../session/types.js'
 import { counted } from '../../utilities/counted.js'
+import { systemCode } from '../../utilities/thrown.js'
 import { XmsgError } from '../../wire/errors.js'
 import { print, report, table, warn } from '../caller.js'
 import { arrivalNotices } from '../progress.js'
@@ -49,7 +50,9 @@ function withAnySession(command: Command, work: (session: OpenSession) => Promis
     try {
       await work(session)
     } catch (error) {
-      warn('no session was named; for a session file, give --session ID or set XMSG_SESSION')
+      // A wrong option or statement has nothing to do with where the file was looked for.
+      if (systemCode(error) !== 'bad_request')
+        warn('no session was named; for a session file, give --session ID or set XMSG_SESSION')
       throw error
     } finally {
       await session.destroy()
