@@ -7,7 +7,7 @@ import { findSockets } from '../platform/find-daemon.js'
 import { ownerSecretPath } from '../platform/locations.js'
 import { messageOf } from '../utilities/thrown.js'
 import { XmsgError } from '../wire/errors.js'
-import type { DaemonFiles, DaemonFilesAnswer, Health } from '../wire/types.js'
+import type { DaemonFiles, Health } from '../wire/types.js'
 import { refuseToken } from './caller.js'
 
 async function readSecret(path: string): Promise<string> {
@@ -51,14 +51,6 @@ export async function callAsOwner<Answer>(
   } finally {
     await connection.close()
   }
-}
-
-/** The files of the daemon that answers its owner here. Undefined if none does. */
-export function daemonFiles(): Promise<DaemonFiles | undefined> {
-  return callAsOwner<DaemonFilesAnswer>('daemon_files').then(
-    ({ files }) => files,
-    () => undefined,
-  )
 }
 
 /** The sockets and `--db-path` are chosen apart, so they may belong to two daemons. */

@@ -1,5 +1,4 @@
 import { setMaxListeners } from 'node:events'
-import { existsSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
 import { settle } from '../argument-checks.js'
 import { CONTRACT_VERSION, type Plugin, type Registration } from '../contract.js'
@@ -10,7 +9,6 @@ import {
   defaultStateDir,
   IDENTITIES_FOLDER,
   ownerSecretPath,
-  RESTORING_FOLDER,
   SESSIONS_FOLDER,
   type SocketPaths,
   socketPaths,
@@ -22,6 +20,7 @@ import { withRateLimit } from './activity-log.js'
 import { Activity } from './activity.js'
 import { assemble } from './assemble.js'
 import type { Core } from './core.js'
+import { refuseHalfRestored } from './database/half-restored.js'
 import { openDatabase } from './database/open.js'
 import { Writer } from './database/writer.js'
 import { openOwnerCheck } from './identity/owner.js'
@@ -98,15 +97,6 @@ function filesOf(database: string, federation: FederationOptions | undefined): D
   return { database, fed_cert, fed_key, peers_file }
 }
 
-/** A daemon on a state that is half there would give every agent a new address. */
-function refuseHalfRestored(folder: string): void {
-  if (!existsSync(join(folder, RESTORING_FOLDER))) return
-  throw new XmsgError(
-    'unavailable',
-    `a restore into ${folder} has not finished; if it was killed, run \`xmsg-attachments restore\` again`,
-  )
-}
-
 /** Starts the daemon, and resolves once it listens. A wrong option is `bad_request`. */
 export async function startHost(options: HostOptions = {}): Promise<RunningHost> {
   const { plugins = [], anonymous = true, log = createLog('info'), clock = () => Date.now() / 1000 } = options
@@ -151,7 +141,7 @@ export async function startHost(options: HostOptions = {}): Promise<RunningHost>
     const dbPath = options.dbPath ?? defaultDbPath()
     const stateDir = resolve(options.stateDir ?? dirname(dbPath))
     const secretPath = ownerSecretPath(stateDir)
-    for (const folder of [stateDir, dirname(dbPath)]) refuseHalfRestored(folder)
+    refuseHalfRestored([stateDir, dirname(dbPath)])
     const database = await openDatabase(dbPath, migrations)
     closers.push(() => database.close())
     for (const migrated of database.migrated) log.info(migrated, 'migrated the database')

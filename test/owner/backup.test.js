@@ -21,7 +21,7 @@ import { openSession } from '../../dist/session/index.js'
 import { commands } from '../support/commands.js'
 import { sandbox, until } from '../support/daemon.js'
 import { askAsOwner, filesHolding, owner, pair, snapshotOf } from '../support/owner.js'
-import { drain } from '../support/peers.js'
+import { drain, identity, peerFlags } from '../support/peers.js'
 import { MIB, needs, post, seededBytes } from '../support/store.js'
 import { bearer, http, must, openHarness } from '../support/wire.js'
 
@@ -78,10 +78,11 @@ t.test('a backup under load brings every agent back after the loss of both folde
   t.equal(statSync(file).mode & 0o777, 0o600)
   t.notOk(readFileSync(file).includes('where a link leads'), 'a link in memory is not followed')
 
-  for (const folder of [stateDir, join(box.dir, '.config')]) {
-    t.match(await box.run(['restore', file]), { code: 1, stderr: /conflict: a daemon is running/ })
-    rmSync(folder, { recursive: true })
-  }
+  const refusal = { code: 1, stderr: /conflict: a daemon is running/ }
+  const otherSockets = { env: { XMSG_AGENT_SOCK: join(box.dir, 'none.sock') } }
+  t.match(await box.run(['restore', file], otherSockets), refusal, 'its lock gives a daemon away')
+  for (const folder of [stateDir, join(box.dir, '.config')]) rmSync(folder, { recursive: true })
+  t.match(await box.run(['restore', file]), refusal, 'and so does its answer, once its folder is deleted')
   await daemon.stop('SIGKILL')
   const [restored] = await owner(box, ['restore', file, '--keep-tokens'])
   t.match(restored, {
@@ -226,10 +227,11 @@ t.test(
       `inject=${renames}:signal=KILL:when=3`,
     ]
     t.not((await box.run(['restore', file], { under })).code, 0)
-    t.match(await box.run(['serve', '--on-demand', '--idle-timeout=0.1']), {
-      code: 1,
-      stderr: /restore.* again/,
-    })
+    for (const args of [
+      ['serve', '--on-demand', '--idle-timeout=0.1'],
+      ['backup', 'half.backup'],
+    ])
+      t.match(await box.run(args), { code: 1, stderr: /restore.* again/ }, args[0])
 
     t.hasStrict(await owner(box, ['restore', file]), [{ tokens: { kept: 0, ended: 1 } }])
     const [setAside] = filesHolding(stateDir, 'written after the backup')
@@ -241,5 +243,20 @@ t.test(
     const alice = await (await openHarness(sockets)).join('attacher')
     for (const path of [setAside, file])
       t.match(await alice.call('attach', { name: 'x', path }), { error: 'denied', detail: /protected/ })
+  },
+)
+
+t.test(
+  'beside a daemon that has no owner, a backup finds its database and key, and warns of the rest',
+  async (t) => {
+    const box = sandbox(t)
+    const database = join(box.dir, 'other.db')
+    await box.serve([...peerFlags(box, await identity(), {}), '--db-path', database])
+    rmSync(join(box.stateDir, 'owner.secret'))
+    t.match(await owner(box, ['backup', 'all']), [{ warnings: [/--fed-cert and --peers-file/] }])
+    const archive = await Archive.open(join(box.dir, 'all'), '99.0.0')
+    t.teardown(() => archive.close())
+    t.equal(archive.header.database, database)
+    t.strictSame(Object.keys(archive.header.outside), ['fed_key'])
   },
 )

@@ -9,6 +9,7 @@ import t from 'tap'
 import { moment } from '../../dist/cli/values.js'
 import { connect } from '../../dist/client/index.js'
 import { createSession } from '../../dist/session/session.js'
+import { clockedHost } from '../support/clocked.js'
 import { commands, jsonLines } from '../support/commands.js'
 import { sandbox, until } from '../support/daemon.js'
 import { startMcp } from '../support/mcp.js'
@@ -136,6 +137,38 @@ t.test('find a key in a forwarded tar and a password in a text, and purge both',
   t.match(log[told], { text: '[purged]', purged_at: Number })
   t.hasStrict(log[forwarded].attachments, [{ state: 'purged' }])
   t.match(daemon.stderr, /"revoked files".*"the owner purged files".*"the owner purged a text"/s)
+})
+
+t.test('a purged text leaves no copy in the pages that it has moved through', async (t) => {
+  const box = await clockedHost(t, { plugins: [] })
+  const [alice] = await box.harness.joinAll('alice', 'bob')
+  const ids = []
+  for (const repeats of [...Array(60).fill(30), 5000, 5000])
+    ids.push(await say(alice, 'bob', 'wombat '.repeat(repeats)))
+  for (const message_id of ids) must(await askAsOwner(box, 'purge_text', { message_id }))
+  t.notOk(withDatabase(box.dbPath, (db) => db.serialize()).includes('wombat'), 'not even in a free page')
+})
+
+t.test('a purge of a file that has expired clears what the WAL has of it', async (t) => {
+  const box = await clockedHost(t)
+  const bytes = 'numbat '.repeat(9000)
+  await (await box.harness.join('alice')).attach('expired', bytes)
+  withDatabase(box.dbPath, (db) => db.exec('DELETE FROM att_staged'))
+  t.match(await box.run(['store', 'purge', '--sha256', sha256(bytes)]), { code: 1, stderr: /not_found/ })
+  t.strictSame(filesHolding(box.stateDir, 'numbat'), [])
+})
+
+t.test('a search reads a screenshot with --ocr', needs('tesseract', '--version'), async (t) => {
+  const box = await clockedHost(t)
+  const [alice] = await box.harness.joinAll('alice', 'bob')
+  const svg = `<svg xmlns="http://www.w3.org/2000/svg" width="400" height="60"><rect width="400" height="60" fill="white"/><text x="10" y="40" font-size="24" font-family="sans-serif">the password is walrus</text></svg>`
+  const message_id = await attachAndSend(
+    alice,
+    'bob',
+    'shot.png',
+    await sharp(Buffer.from(svg)).png().toBuffer(),
+  )
+  t.hasStrict(await owner(box, ['store', 'search', 'walrus', '--ocr']), [{ message_id, index: 0 }])
 })
 
 t.test('a search decodes mail, and looks into compressed, binary and unsent files', async (t) => {

@@ -1,8 +1,9 @@
 // `backup`: the database of one moment, and then the files beside it. In that order, every address has its identity.
 import { constants, existsSync, type Stats } from 'node:fs'
 import { type FileHandle, lstat, open, readdir, readlink, realpath, stat } from 'node:fs/promises'
-import { join, resolve } from 'node:path'
+import { dirname, join, resolve } from 'node:path'
 import { openReadOnly } from '../../host/database/read-only.js'
+import { refuseHalfRestored } from '../../host/database/half-restored.js'
 import { backupKind } from '../../platform/backup-file.js'
 import { defaultDbPath, IDENTITIES_FOLDER, nodeFolderOf, SESSIONS_FOLDER } from '../../platform/locations.js'
 import { isInside } from '../../platform/path-guard.js'
@@ -10,10 +11,11 @@ import { readSettings } from '../../platform/settings-file.js'
 import { ifMissing, messageOf } from '../../utilities/thrown.js'
 import { XmsgError } from '../../wire/errors.js'
 import type { BackupHeader, DaemonFiles } from '../../wire/types.js'
-import { daemonFiles, servesDatabase } from '../owner.js'
+import { servesDatabase } from '../owner.js'
 import { backup } from '../store/backup.js'
 import { knownSchemas } from '../store/database.js'
 import { type Entry, FORMAT, READ_BYTES, writeArchive } from './archive.js'
+import { runningDaemon } from './running-daemon.js'
 import { isPassing, realPlace, settingsDir, stateDir } from '../backup-places.js'
 
 export interface Backup {
@@ -122,12 +124,21 @@ function schemasOf(database: string): BackupHeader['schemas'] {
 
 /** `named` is the database that the user has named. Without one it is the running daemon's, or else the default one. */
 export async function backUpAll(path: string, release: string, named?: string): Promise<Backup> {
-  const answering = await daemonFiles()
-  const chosen = named ?? answering?.database ?? defaultDbPath()
-  const running = answering && servesDatabase(answering, chosen) ? answering : undefined
+  const daemon = await runningDaemon()
+  const chosen = named ?? (daemon?.usesStateDir ? daemon.files!.database : defaultDbPath())
+  const running = daemon?.files && servesDatabase(daemon.files, chosen) ? daemon.files : undefined
   const database = realPlace(chosen)
+  refuseHalfRestored([stateDir(), dirname(database)])
   const outside = outsideFiles(running, database)
   const gatherer = new Gatherer(database)
+  if (daemon && !running && named === undefined)
+    gatherer.warnings.push(`the running daemon may not be serving ${database}; if not, give its --db-path`)
+  if (running && !daemon?.tellsAll && !(process.env.XMSG_FED_CERT && process.env.XMSG_PEERS_FILE)) {
+    gatherer.warnings.push(
+      'the running daemon does not tell the files of its --fed-cert and --peers-file, so they are left out unless ' +
+        'they lie in the state or settings folder; name them with XMSG_FED_CERT and XMSG_PEERS_FILE',
+    )
+  }
 
   async function* entries(copy: string): AsyncGenerator<Entry> {
     yield* gatherer.entry('database', copy, { follow: false })

@@ -12,13 +12,10 @@ import {
 import { mkdir, open, symlink } from 'node:fs/promises'
 import { basename, dirname, join } from 'node:path'
 import Sqlite from 'better-sqlite3'
-import { FrameConnection } from '../../client/transports/frame-connection.js'
 import { takeLock } from '../../host/database/open.js'
 import { readVersions } from '../../host/database/versions.js'
-import { findSockets } from '../../platform/find-daemon.js'
 import {
   defaultDbPath,
-  defaultStateDir,
   IDENTITIES_FOLDER,
   nodeFolderOf,
   REPLACED_PREFIX,
@@ -29,9 +26,9 @@ import { settingsPath } from '../../platform/settings-file.js'
 import { syncFolder } from '../../platform/whole-file.js'
 import { isDiskFull, messageOf, systemCode } from '../../utilities/thrown.js'
 import { XmsgError } from '../../wire/errors.js'
-import type { DaemonInfo } from '../../wire/types.js'
 import { knownSchemas } from '../store/database.js'
 import type { Archive, Entry } from './archive.js'
+import { runningDaemon } from './running-daemon.js'
 import { isPassing, ownFolders, realPlace, settingsDir, stateDir } from '../backup-places.js'
 
 /** In the state folder: the copies of files that lay in none of our folders. */
@@ -54,12 +51,8 @@ function refuseRunning(database: string): XmsgError {
 
 /** A daemon whose folder was deleted under it holds no lock that can be seen. */
 async function checkNoDaemonAnswers(database: string): Promise<void> {
-  const connection = await FrameConnection.open((await findSockets()).agent).catch(() => undefined)
-  const info = await connection?.request<DaemonInfo>({ action: 'daemon_info' }).catch(() => undefined)
-  await connection?.close()
-  const used = [database, join(defaultStateDir(), IDENTITIES_FOLDER)]
-  if (info?.protected_paths?.some((path) => used.includes(path)))
-    throw refuseRunning(info.protected_paths[0]!)
+  const { files, usesStateDir } = (await runningDaemon()) ?? {}
+  if (files && (usesStateDir || files.database === database)) throw refuseRunning(files.database)
 }
 
 function lock(database: string): number {

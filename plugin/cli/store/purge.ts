@@ -40,6 +40,13 @@ interface Removal {
   overwritten: boolean
 }
 
+function notErased(): XmsgError {
+  return new XmsgError(
+    'unavailable',
+    'agents can no longer read it, but old bytes are still on disk, since another process is reading the database or the disk is full; run this again',
+  )
+}
+
 function peerCopy({ message_id, index, peer }: PurgedFile): string[] {
   if (!peer) return []
   const file = `file ${index} of ${message_id}`
@@ -62,8 +69,9 @@ async function removeFiles(request: {
   })
   const contents = [...files.map(({ attachment }) => attachment), ...stagings]
   if (contents.length === 0) {
-    // A reader may still have a copy of a file that has expired.
+    // A file that has expired may still lie in the WAL, in free pages and among a reader's copies.
     if (!request.dry_run) await forgetReadersCopies([request.sha256!])
+    if (!request.dry_run && !((await emptyWal()) && overwritten)) throw notErased()
     throw new XmsgError('not_found', `no message or staging has the file ${request.sha256}`)
   }
   const read = files.filter(({ read_at }) => read_at !== undefined)
@@ -143,6 +151,7 @@ export async function purge(
     ...notReached,
     ...kept,
     ...replacedFolders(files.database).map((folder) => `${folder}, which a restore has set aside`),
+    'if an earlier release stored it, pieces in unused parts of the database; `backup` and then `restore` clear those',
     "backups, agents' conversations, and copies that were saved elsewhere or packed into another file",
   ]
   const lines = [
@@ -155,9 +164,5 @@ export async function purge(
     { status: 'ok', dry_run: dry_run === true, ...json, not_reached },
     lines.map(oneLine).join('\n'),
   )
-  if (dry_run || isErased) return
-  throw new XmsgError(
-    'unavailable',
-    'agents can no longer read it, but old bytes are still on disk, since another process is reading the database or the disk is full; run this again',
-  )
+  if (!dry_run && !isErased) throw notErased()
 }
