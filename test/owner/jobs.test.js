@@ -1,8 +1,8 @@
 // The owner's jobs, through the commands.
 import { execFileSync } from 'node:child_process'
-import { existsSync, readFileSync } from 'node:fs'
+import { chmodSync, existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { gzipSync } from 'node:zlib'
+import { crc32, gzipSync } from 'node:zlib'
 import { InvalidArgumentError } from 'commander'
 import sharp from 'sharp'
 import t from 'tap'
@@ -156,6 +156,36 @@ t.test('a purge of a file that has expired clears what the WAL has of it', async
   withDatabase(box.dbPath, (db) => db.exec('DELETE FROM att_staged'))
   t.match(await box.run(['store', 'purge', '--sha256', sha256(bytes)]), { code: 1, stderr: /not_found/ })
   t.strictSame(filesHolding(box.stateDir, 'numbat'), [])
+})
+
+t.test('store get saves no file whose bytes do not match its hash', async (t) => {
+  const box = await clockedHost(t)
+  const [alice] = await box.harness.joinAll('alice', 'bob')
+  const id = await attachAndSend(alice, 'bob', 'a.txt', 'right')
+  const wrong = Buffer.from('wrong')
+  withDatabase(box.dbPath, (db) =>
+    db.prepare('UPDATE att_rows SET data = ?, checksum = ?').run(wrong, crc32(wrong)),
+  )
+  t.match(await box.run(['store', 'get', id]), { code: 1, stderr: /do not match its hash/ })
+  t.notOk(existsSync(join(box.dir, 'a.txt')))
+})
+
+t.test("a purge that names another database is not given to this one's daemon", async (t) => {
+  const id = await say(alice, 'bob', 'stays')
+  t.match(await box.run(['store', 'purge', id, '--text', '--db-path', 'other.db']), {
+    code: 1,
+    stderr: /conflict/,
+  })
+})
+
+t.test("an owner's secret that others could read is replaced", async (t) => {
+  const first = await clockedHost(t)
+  await first.host.stop()
+  const exposed = ownerSecret(first)
+  chmodSync(join(first.stateDir, 'owner.secret'), 0o644)
+  const second = await clockedHost(t, {}, first)
+  t.hasStrict(await askAsOwner(second, 'health', { owner_secret: exposed }), { error: 'denied' })
+  t.hasStrict(await askAsOwner(second, 'health'), { status: 'ok' })
 })
 
 t.test('a search reads a screenshot with --ocr', needs('tesseract', '--version'), async (t) => {
