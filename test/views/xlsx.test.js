@@ -129,3 +129,9 @@ t.test('a workbook that cannot be read is a summary that names the cause', async
     t.match(await read(data), { view: 'summary', reason })
   }
 })
+
+t.test('a read that goes on by offset is warned of the sheets that it shows', async (t) => {
+  const file = await workbook({ Plain: [['one'], ['two']], Sums: '<row><c><f>1+1</f></c></row>' })
+  t.notMatch((await read(file, { offset: 14, length: 4 })).reason, /never worked out/)
+  t.match(await read(file, { offset: 22 }), { text: /=1\+1/, reason: /"Sums".*never worked out/ })
+})

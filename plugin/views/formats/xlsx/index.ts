@@ -87,6 +87,7 @@ class Sheets {
           headed: true,
           damage: text.fault?.message,
           notes: notesOf(name, text),
+          within: () => ({ notes: notesOf(name, text) }),
         }
       },
       rows: () => this.#rowsOf(index),
@@ -96,7 +97,7 @@ class Sheets {
   /** Each sheet under its heading, as far as `upTo`. */
   async text(upTo: UpTo): Promise<Text> {
     const runs: Bytes[] = []
-    const notes: string[] = []
+    const spans: { start: number; end: number; notes: string[] }[] = []
     const faults: (Unreadable | undefined)[] = []
     let left = !upTo || this.isSmall ? Infinity : 'line' in upTo ? upTo.line : upTo.byte
     const byLines = upTo !== undefined && 'line' in upTo
@@ -105,13 +106,19 @@ class Sheets {
       const heading = bufferBytes(Buffer.from(`[sheet ${name}]\n`))
       const text = await this.#textOf(index, byLines ? { line: left } : { byte: left })
       runs.push(heading, text.bytes)
-      notes.push(...notesOf(name, text))
+      const start = spans.at(-1)?.end ?? 0
+      spans.push({ start, end: start + heading.size + text.bytes.size, notes: notesOf(name, text) })
       faults.push(text.fault)
       left -= byLines ? text.lines + 1 : heading.size + text.bytes.size
       if (left < 0) break
     }
     if (faults[0] && faults.filter(Boolean).length === sheets.length) throw faults[0]
-    return { bytes: joinedBytes(runs), encoding: UTF_8, start: 0, notes: fewNotes(notes) }
+    const within = (from: number, to: number): Pick<Text, 'notes'> => ({
+      notes: fewNotes(
+        spans.filter(({ start, end }) => start < to && end > from).flatMap(({ notes }) => notes),
+      ),
+    })
+    return { bytes: joinedBytes(runs), encoding: UTF_8, start: 0, ...within(0, Infinity), within }
   }
 
   #list(): Promise<Workbook> {
