@@ -1,6 +1,7 @@
 // Files made to exhaust a reader, given to an MCP server that has little memory.
 import { deflateRawSync, gzipSync } from 'node:zlib'
 import t from 'tap'
+import { memoryCap } from '../support/daemon.js'
 import { zipOf } from '../support/documents.js'
 import { startMcp } from '../support/mcp.js'
 import { flat, tarOf } from '../support/reading.js'
@@ -8,7 +9,7 @@ import { filesIn, sessionBox } from '../support/session.js'
 
 const MIB = 2 ** 20
 const box = await sessionBox(t)
-const model = await startMcp(t, box, ['--session', 'chat'], { under: ['prlimit', `--data=${400 * MIB}:`] })
+const model = await startMcp(t, box, ['--session', 'chat'], { under: ['prlimit', memoryCap(400)] })
 
 async function call(tool, data, input) {
   const { id } = await box.add('file', data)

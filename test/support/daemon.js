@@ -21,6 +21,12 @@ export async function until(what, probe, timeoutMs = 30_000) {
   }
 }
 
+/** prlimit's flag for a Node that may use so many MiB. From Node 24 on, each thread also maps 512 MiB for its code. */
+export function memoryCap(mebibytes, threads = 1) {
+  const unused = parseInt(process.versions.node) >= 24 ? 512 * threads : 0
+  return `--data=${(mebibytes + unused) * 2 ** 20}:`
+}
+
 /** tap gives a file 30 s in all, which is too little for one that starts processes on a busy machine. */
 function allowTime(t) {
   if (t.parent) allowTime(t.parent)

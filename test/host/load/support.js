@@ -1,11 +1,12 @@
 // A daemon that dies if its memory grows past a cap, and callers who behave badly toward it.
 import { once } from 'node:events'
 import { connect } from 'node:net'
-import { sandbox } from '../../support/daemon.js'
+import { memoryCap, sandbox } from '../../support/daemon.js'
 import { needs } from '../../support/store.js'
 import { http, must, openHarness } from '../../support/wire.js'
 
-const CAP = `--data=${768 * 2 ** 20}`
+/** The daemon's second thread makes the checkpoints. */
+const CAP = memoryCap(768, 2)
 
 export const prlimit = needs('prlimit', CAP, 'true')
 
