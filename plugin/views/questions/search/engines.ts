@@ -8,6 +8,8 @@ import type { Translation } from './translation.js'
 
 /** A timer costs a thread. A sieve that takes at most this many steps for each character runs without one. */
 const MAX_UNTIMED_STEPS = 100
+/** So does the whole search for a few words in a text of at most this length, such as an archive's small member. */
+const MAX_UNTIMED_LENGTH = 16 * 1024
 const FOLDING_BYTES = Array.from(FOLDING_TO_ASCII, (character) => Buffer.from(character).toString('latin1'))
 
 /** Lines as they are shown, between line feeds, or one piece of a long line. */
@@ -27,6 +29,8 @@ export interface Found {
 }
 
 export interface Engine {
+  /** True if it takes only a few steps for each character, whatever the text. */
+  isQuick?: boolean
   /** True if a look that can't take long shows that nothing in `text` matches. */
   rulesOut?(text: string): boolean
   /** True if `rulesOut` looks only for ASCII, and for the two characters that fold to it. */
@@ -91,10 +95,12 @@ export async function engineFor(name: EngineName, pattern: Pattern): Promise<Eng
     const find = finderOf(source, flags)
     if (syntax === 'javascript') return { find }
     const sieve = new RegExp(source, `${flags}g`)
+    const isQuick = source.length <= MAX_UNTIMED_STEPS
     return {
+      isQuick,
       find,
       sieveFor: () => sieve,
-      rulesOut: (text) => source.length <= MAX_UNTIMED_STEPS && text.search(sieve) < 0,
+      rulesOut: (text) => isQuick && text.search(sieve) < 0,
       sievesAscii: /^\p{ASCII}*$/u.test(source),
     }
   }
@@ -152,6 +158,10 @@ const context = createContext({ work() {} }) as { work(): void }
 export function findWithin(ms: number, engine: Engine, haystack: Haystack): Found {
   if (engine.rulesOut?.(haystack.text)) return { spans: [], reached: haystack.text.length + 1 }
   const found: Found = { spans: [], reached: haystack.from }
+  if (engine.isQuick && haystack.text.length <= MAX_UNTIMED_LENGTH) {
+    scan(engine, haystack, found)
+    return found
+  }
   context.work = () => scan(engine, haystack, found)
   try {
     CALL.runInContext(context, { timeout: ms })
