@@ -28,6 +28,13 @@ t.test('a wrong call is exit 2, and says what to change', (t) =>
     ['send alice -', /--name/],
     ['reply ID a.txt a.txt --name b', /--name is for/],
     ['get ID -o -', /add its index/],
+    ['send alice a.txt --since HEAD', /--since goes with one --project/],
+    ['send alice a.txt --index 0', /go with --forward/],
+    ['backup -', /name of a new file/],
+    ['store search', /either a pattern or --secrets/],
+    ['store purge', /either a message's id or --sha256/],
+    ['store purge ID 0 --text', /--text takes a message's id alone/],
+    ['store purge --sha256 abcdef012345', /all 64 hex digits/],
   ]),
 )
 

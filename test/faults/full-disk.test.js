@@ -1,9 +1,18 @@
 // A disk that really fills up: a small tmpfs, in namespaces of its own.
-import { mkdirSync, readdirSync, rmSync, statfsSync, writeFileSync } from 'node:fs'
+import {
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statfsSync,
+  truncateSync,
+  writeFileSync,
+} from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import t from 'tap'
 import { RESERVE_BYTES } from '../../dist/host/database/room.js'
+import { clockedHost } from '../support/clocked.js'
 import { sandbox, until } from '../support/daemon.js'
 import { askAsOwner } from '../support/owner.js'
 import {
@@ -186,4 +195,14 @@ t.test("one agent's replies can't fill the disk", NAMESPACES, async (t) => {
   while (answer.status === 'ok')
   t.match(answer, { error: 'storage_full', detail: /its quota is half of what the disk has free/ })
   t.ok(await attachAndSend(alice, 'bob', 'file', seededBytes('more', 100_000)), 'others go on')
+})
+
+t.test('a reserve that a copy has left as one hole is written again', async (t) => {
+  const box = sandbox(t)
+  const reserve = `${box.dbPath}.reserve`
+  mkdirSync(box.stateDir, { recursive: true, mode: 0o700 })
+  writeFileSync(reserve, '')
+  truncateSync(reserve, RESERVE_BYTES)
+  await clockedHost(t, {}, box)
+  t.notOk(readFileSync(reserve).includes(Buffer.alloc(512)))
 })

@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process'
 import { randomBytes } from 'node:crypto'
-import { chmodSync, linkSync, readdirSync, renameSync, symlinkSync, utimesSync } from 'node:fs'
+import { chmodSync, linkSync, mkdirSync, readdirSync, renameSync, symlinkSync, utimesSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { buffer } from 'node:stream/consumers'
 import t from 'tap'
@@ -111,6 +111,14 @@ t.test('a folder has at most 100,000 entries', async (t) => {
   const opened = await Folder.at(folder('counted', { a: 'a' }), {})
   opened.checkCount(100_000)
   t.throws(() => opened.checkCount(100_001), { code: 'payload_too_large' })
+})
+
+t.test('what is left out takes a line each, for at most 30', async (t) => {
+  const path = folder('odd', { a: 'a' })
+  for (let n = 10; n < 41; n++) mkdirSync(join(path, `empty\\\n${n}`))
+  const lines = describeLeftOut((await pack(path)).leftOut)
+  t.equal(lines[0], String.raw`"empty\\\n10" (a name that a zip cannot hold)`)
+  t.strictSame(lines.slice(30), ['and 1 more'])
 })
 
 t.test('a file that is named outright goes, and is known for a secret', async (t) => {

@@ -24,7 +24,12 @@ const MIB = 2 ** 20
 const [box, far] = [await node(t), await node(t)]
 await Promise.all([
   box.boot({ far: withFiles(far), plain: { pin: 'a'.repeat(64) } }),
-  far.boot({ near: withFiles(box) }, ['--max-attachment-bytes', '1MiB']),
+  far.boot({ near: withFiles(box) }, [
+    '--max-attachment-bytes',
+    '1MiB',
+    '--max-attachments-per-message',
+    '2',
+  ]),
 ])
 const { git, repository } = projects(box)
 const { json } = commands(box)
@@ -213,6 +218,9 @@ t.test('a file that is too large goes gzipped, if that fits', async (t) => {
     "for a peer's limit too",
   )
   const before = await staged()
+  await t.rejects(send(Array(3).fill({ path: '~/short.log' }), { to: 'erin@far' }), {
+    message: /a message to erin@far takes at most 2 files/,
+  })
   const overTheirs = /noise\.bin is over the limit of 1048576 bytes a file on the node of erin@far/
   await t.rejects(send([{ path: '~/noise.bin' }], { to: 'erin@far' }), {
     code: 'payload_too_large',

@@ -504,6 +504,24 @@ t.test(
   },
 )
 
+t.test('a wrong entry, or no room to make a patch in, is refused with the cause', async (t) => {
+  await t.rejects(stage({ name: 'a' }), { detail: /give one of path/ })
+  await t.rejects(stage({ project: '' }, { roots: [box.dir] }), { detail: /project is empty/ })
+  await t.rejects(stage({ name: 'a', data: Readable.from(['text']) }), { detail: /must be bytes/ })
+  const { TMPDIR } = process.env
+  t.teardown(() => (process.env.TMPDIR = TMPDIR))
+  process.env.TMPDIR = join(box.dir, 'nothing')
+  await t.rejects(stage({ project: TMPDIR, since: 'HEAD' }), { code: 'unavailable', detail: /set TMPDIR/ })
+})
+
+t.test('a stream that fills one buffer again and again goes unchanged', async (t) => {
+  const reused = Buffer.alloc(1)
+  async function* data() {
+    for (const letter of 'abc') yield reused.fill(letter)
+  }
+  t.equal((await stage({ name: 'a.log', data: data() }, { secrets: 'refuse' })).text, 'abc')
+})
+
 t.test('a cancel ends an upload', async (t) => {
   const cancel = new AbortController()
   let chunks = 0

@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process'
 import { createHash } from 'node:crypto'
 import {
   chmodSync,
@@ -18,9 +19,10 @@ import { pack } from 'tar-stream'
 import { Archive } from '../../dist/cli/backup/archive.js'
 import { connect } from '../../dist/client/index.js'
 import { openSession } from '../../dist/session/index.js'
+import { startAltered } from '../support/altered-daemon.js'
 import { commands } from '../support/commands.js'
 import { sandbox, until } from '../support/daemon.js'
-import { askAsOwner, filesHolding, owner, pair, snapshotOf } from '../support/owner.js'
+import { askAsOwner, filesHolding, owner, ownerSecret, pair, snapshotOf } from '../support/owner.js'
 import { drain, identity, peerFlags } from '../support/peers.js'
 import { MIB, needs, post, seededBytes } from '../support/store.js'
 import { bearer, http, must, openHarness } from '../support/wire.js'
@@ -77,6 +79,7 @@ t.test('a backup under load brings every agent back after the loss of both folde
   t.hasStrict(made, { path: file, bytes: statSync(file).size, warnings: [] })
   t.equal(statSync(file).mode & 0o777, 0o600)
   t.notOk(readFileSync(file).includes('where a link leads'), 'a link in memory is not followed')
+  t.notOk(readFileSync(file).includes(ownerSecret(box)), "nor is the owner's secret kept")
 
   const refusal = { code: 1, stderr: /conflict: a daemon is running/ }
   const otherSockets = { env: { XMSG_AGENT_SOCK: join(box.dir, 'none.sock') } }
@@ -88,7 +91,7 @@ t.test('a backup under load brings every agent back after the loss of both folde
   t.match(restored, {
     peers: [{ name: 'laptop', held: 1 }],
     tokens: { kept: 1 },
-    warnings: [/revoked or purged later/],
+    warnings: [/revoked or purged later/, /Tokens that were revoked later work again/],
   })
   t.strictSame(restored.set_aside, [])
   t.hasStrict(
@@ -144,7 +147,7 @@ async function crafted(header, ...entries) {
     outside: {},
   }
   tar.entry({ name: 'xmsg-attachments-backup.json' }, JSON.stringify({ ...usual, ...header }))
-  for (const entry of entries) tar.entry({ ...entry }, entry.type ? undefined : 'bytes')
+  for (const { bytes = 'bytes', ...entry } of entries) tar.entry(entry, entry.type ? undefined : bytes)
   tar.finalize()
   const bytes = await buffer(tar)
   return Buffer.concat([bytes, Buffer.from(`${createHash('sha256').update(bytes).digest('hex')}\n`)])
@@ -173,6 +176,17 @@ t.test(
       ['a later release', await crafted({ release: '10.0.0' }, database), /later release/],
       ['a later format', await crafted({ format: 2 }, database), /later release/],
       ['later tables', await crafted({ schemas: { att: 99 } }, database), /later release/],
+      ['a header with a wrong field', await crafted({ outside: 1 }, database), /header that is not ours/],
+      [
+        'a huge header',
+        await crafted({ database: `/${'x'.repeat(MIB)}` }, database),
+        /header that is not ours/,
+      ],
+      [
+        'a symlink in the place of a whole folder',
+        await crafted({}, database, { name: 'state/memory', type: 'symlink', linkname: 'elsewhere' }),
+        /has the entry/,
+      ],
       ['no database', await crafted({}), /no database/],
       ['a path that climbs', await crafted({}, database, { name: 'state/../../x' }), /has the entry/],
       ['an absolute path', await crafted({}, database, { name: '/x' }), /has the entry/],
@@ -233,7 +247,9 @@ t.test(
     ])
       t.match(await box.run(args), { code: 1, stderr: /restore.* again/ }, args[0])
 
-    t.hasStrict(await owner(box, ['restore', file]), [{ tokens: { kept: 0, ended: 1 } }])
+    t.match(await owner(box, ['restore', file]), [
+      { tokens: { kept: 0, ended: 1 }, warnings: { 1: /Tokens ended: 1/ } },
+    ])
     const [setAside] = filesHolding(stateDir, 'written after the backup')
     t.match(setAside, /\/xmsg-replaced-[^/]+\/memory\/newer.txt$/, 'what it replaced is kept')
     await box.serve()
@@ -251,12 +267,42 @@ t.test(
   async (t) => {
     const box = sandbox(t)
     const database = join(box.dir, 'other.db')
-    await box.serve([...peerFlags(box, await identity(), {}), '--db-path', database])
+    const daemon = await box.serve([...peerFlags(box, await identity(), {}), '--db-path', database])
     rmSync(join(box.stateDir, 'owner.secret'))
     t.match(await owner(box, ['backup', 'all']), [{ warnings: [/--fed-cert and --peers-file/] }])
     const archive = await Archive.open(join(box.dir, 'all'), '99.0.0')
     t.teardown(() => archive.close())
     t.equal(archive.header.database, database)
     t.strictSame(Object.keys(archive.header.outside), ['fed_key'])
+
+    await daemon.stop()
+    rmSync(join(box.dir, 'fed-key'))
+    t.match(await owner(box, ['restore', 'all', '--db-path', database]), [
+      { warnings: { 1: /file of --fed-key is missing/, 2: /Start the daemon with --db-path/ } },
+    ])
   },
 )
+
+t.test('a backup warns of a daemon that tells nothing, and of each file that it leaves out', async (t) => {
+  const box = sandbox(t)
+  const daemon = await startAltered(box, 'baseline-daemon.js')
+  const memory = join(box.stateDir, 'memory')
+  mkdirSync(memory, { recursive: true })
+  writeFileSync(join(memory, 'backup'), await crafted({}))
+  writeFileSync(Buffer.from(`${memory}/caf\xe9`, 'latin1'), '')
+  execFileSync('mkfifo', [join(memory, 'pipe')])
+  const [made, health] = await Promise.all([box.run(['backup', 'all']), box.run(['health'])])
+  t.match(made.stderr.split('\n'), [
+    /daemon may not be serving .*host.db/,
+    /backup is left out, since it is another backup/,
+    /its name is not UTF-8/,
+    /pipe is left out, since it is not a regular file/,
+  ])
+  t.match(health, { code: 1, stderr: /lacks the action health/ })
+
+  await daemon.stop()
+  const database = { name: 'database', bytes: readFileSync(box.dbPath) }
+  writeFileSync(join(box.dir, 'bad'), await crafted({}, database, { name: 'state/owner.secret' }))
+  await owner(box, ['restore', 'bad'])
+  t.not(ownerSecret(box), 'bytes', "no backup sets the owner's secret")
+})

@@ -1,19 +1,28 @@
 // `health` and the metrics, and room for known callers among strangers.
 import { spawnSync } from 'node:child_process'
 import { once } from 'node:events'
+import { renameSync } from 'node:fs'
+import { Socket } from 'node:net'
+import { PassThrough } from 'node:stream'
+import { text as readText } from 'node:stream/consumers'
+import { promisify } from 'node:util'
 import t from 'tap'
 import { Directory } from '../../dist/host/directory.js'
-import { MAX_NEW_SESSIONS_A_DAY } from '../../dist/host/limits.js'
+import { MAX_CONNECTIONS, MAX_NEW_SESSIONS_A_DAY, MAX_ON_TRIAL } from '../../dist/host/limits.js'
+import { ConnectionGate } from '../../dist/host/load/connection-gate.js'
 import { clockAhead } from '../faults/support.js'
 import { get, times, writeAndStall } from '../host/load/support.js'
+import { clockedHost } from '../support/clocked.js'
 import { sandbox, until } from '../support/daemon.js'
 import { askAsOwner, owner, ownerSecret, pair } from '../support/owner.js'
+import { pairedHosts } from '../support/pairing.js'
 import { asPeer, identity, peerFlags } from '../support/peers.js'
-import { attachAndSend, needs, revoke, seededBytes } from '../support/store.js'
+import { attachAndSend, needs, revoke, seededBytes, withDatabase } from '../support/store.js'
 import { bearer, http, must, openHarness } from '../support/wire.js'
 
 const addressOf = (printed) => ({ host: '127.0.0.1', port: Number(printed.split(':')[1]) })
 
+const HOUR = 3600
 const [laptop, server] = [sandbox(t), sandbox(t)]
 const flags = ['--max-store-bytes=100000', '--metrics-listen=127.0.0.1:0']
 const [laptopDaemon, serverDaemon] = await Promise.all([
@@ -49,6 +58,11 @@ t.test('mail held for a server is a problem, and a laptop that is off is none', 
     files: [{ peer: { answer: 'dropped' } }],
   })
   t.hasStrict(await carol.read(id), { error: 'gone' }, 'a purge reaches the peer')
+  const notReached = async (...flags) =>
+    (await owner(laptop, ['store', 'purge', id, '--dry-run', ...flags]))[0].not_reached.join('\n')
+  const [ofFiles, ofText] = await Promise.all([notReached(), notReached('--text')])
+  t.match(ofFiles, /^the node \w+, which was sent file 0.*\nwhatever the reader of file 0/)
+  t.match(ofText, /^the node \w+, which has the text too/m)
 
   await serverDaemon.stop()
   must(await alice.send('carol@server'))
@@ -90,6 +104,95 @@ t.test('a laptop that is off is no fault of the server', async (t) => {
   )
 })
 
+t.test('a peer that is up, but has taken no mail for an hour, is a problem', async (t) => {
+  const { server, alice } = await pairedHosts(t, {
+    server: { replyTtlSeconds: 2 * HOUR },
+    laptop: { maxPeerBytes: 1 },
+  })
+  await attachAndSend(alice, 'bob@laptop', 'a', 'too much')
+  server.clock.now += HOUR - 1
+  t.hasStrict(await server.owner('health'), { ok: true, peers: [{ state: 'up', held: 1 }] })
+  server.clock.now += 1
+  t.match((await server.owner('health')).problems, [/laptop is up, but takes no mail.*--max-peer-bytes/])
+  t.match((await server.run(['peer', 'ls'])).stderr, /mail is held, because .*--max-peer-bytes/)
+})
+
+t.test('health tells of limits that are near, mail that is stuck, damage and a failed sweep', async (t) => {
+  const box = await clockedHost(t, { maxStoreBytes: 100, maxStagedBytes: 100, maxTextBytes: 50_000 })
+  const [alice, bob] = await box.harness.joinAll('alice', 'bob')
+  const health = () => askAsOwner(box, 'health')
+  const file = await alice.attach('a', 'x'.repeat(90))
+  t.match(await health(), { problems: [/store is nearly full/], notes: [/quota for unsent files/] })
+
+  const { message_id } = must(await alice.send('bob', [file], { text: 'x'.repeat(46_000) }))
+  t.match(await health(), { notes: [/nearly all of --max-text-bytes/], stuck: { length: 0 } })
+  withDatabase(box.dbPath, (db) => db.exec('UPDATE att_rows SET checksum = checksum + 1'))
+  t.hasStrict(await bob.read(message_id), { error: 'integrity' })
+  t.match((await health()).notes.join(), '`store verify`')
+
+  box.clock.now += HOUR
+  t.hasStrict((await health()).stuck, [{ label: 'bob', queued: 1 }])
+  withDatabase(box.dbPath, (db) =>
+    db.exec(`CREATE TRIGGER fault BEFORE DELETE ON host_items BEGIN SELECT raise(ABORT, 'a fault'); END`),
+  )
+  await box.sweep()
+  t.match((await health()).problems.join(), 'The last sweep failed (a fault)')
+})
+
+t.test('scrapers are few, get one answer each, and do not stay', async (t) => {
+  // No connection times out until the test lets it.
+  const timeouts = t.capture(Socket.prototype, 'setTimeout', function () {
+    return this
+  })
+  const { host, dbPath } = await clockedHost(t, { metricsListen: { host: '127.0.0.1', port: 0 } })
+  const last = 'GET /metrics HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n'
+  const statuses = async (requests) =>
+    (await readText(await writeAndStall(t, host.metricsListen, requests))).match(/(?<=^HTTP\S+ )\d+/gm)
+  t.notMatch((await statuses(get('/metrics') + last)).join(), '200,200')
+  t.strictSame(await statuses(last.replace('GET', 'DELETE')), ['404'])
+  renameSync(dbPath, `${dbPath}.away`)
+  t.strictSame(await statuses(last), ['500'], 'a failure ends one request, and not the daemon')
+  renameSync(`${dbPath}.away`, dbPath)
+
+  const { server } = timeouts().findLast(({ receiver }) => receiver.server?.maxRequestsPerSocket).receiver
+  const count = promisify(server.getConnections.bind(server))
+  await until('those to end', async () => (await count()) === 0)
+  let dropped = 0
+  server.on('drop', () => dropped++)
+  await times(17, () => writeAndStall(t, host.metricsListen, ''))
+  await until('all to be met', async () => (await count()) + dropped === 17)
+  t.equal(await count(), 16)
+
+  timeouts.restore()
+  for (const { receiver, args } of timeouts()) if (args[0] === 10_000) receiver.setTimeout(1)
+  await until('the silent ones to be cut', async () => (await count()) === 0)
+  t.hasStrict(server, { headersTimeout: 10_000, requestTimeout: 10_000 }, 'as one that trickles would be')
+  await host.stop()
+  t.notOk(server.listening)
+})
+
+t.test('connections past the limit are few, last 10 s, and unseat only strangers', async (t) => {
+  const gate = new ConnectionGate({ warn() {} })
+  t.teardown(() => gate.cutAll())
+  const admit = (length) =>
+    Array.from({ length }, () => new PassThrough()).filter((socket) => gate.admit(socket, 'tcp', String))
+  const seat = (socket, isKnown) => gate.seat(socket, 'tcp', { isKnown })
+  const cut = (sockets) => sockets.flatMap(({ destroyed }, at) => (destroyed ? at : []))
+  const seated = admit(MAX_CONNECTIONS.tcp)
+  const timers = t.capture(globalThis, 'setTimeout', setTimeout)
+  const onTrial = admit(MAX_ON_TRIAL + 1)
+  t.strictSame(cut(onTrial), [0])
+
+  const [known, stranger] = onTrial.slice(-2)
+  seat(seated[0], true)
+  t.match(seat(stranger, false), { code: 'service_unavailable' })
+  t.equal(seat(known, true), undefined)
+  t.strictSame(cut(seated), [1])
+
+  for (const { args } of timers()) if (args[1] === 10_000) args[0]()
+  t.strictSame([cut(onTrial).length, known.destroyed], [MAX_ON_TRIAL, false])
+})
+
 t.test('strangers who fill a listener keep out neither a token nor a pinned peer', async (t) => {
   const box = sandbox(t)
   const [own, peer] = await Promise.all([identity(), identity()])
@@ -106,6 +209,7 @@ t.test('strangers who fill a listener keep out neither a token nor a pinned peer
   // An unfinished request after the refused one keeps each connection from timing out as idle.
   const strangers = await times(1024, () => writeAndStall(t, tcp, `${get('/v1/self')}GET /`))
   await Promise.all(strangers.map((socket) => once(socket, 'readable')))
+  t.equal((await http(tcp, 'GET', '/v1/self')).status, 503)
   t.equal((await http(tcp, 'GET', '/v1/self', bearer(token))).status, 200)
 
   await times(256, () => writeAndStall(t, fed, ''))

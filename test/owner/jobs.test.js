@@ -1,8 +1,9 @@
 // The owner's jobs, through the commands.
 import { execFileSync } from 'node:child_process'
-import { chmodSync, existsSync, readFileSync } from 'node:fs'
+import { chmodSync, existsSync, mkdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { crc32, gzipSync } from 'node:zlib'
+import Sqlite from 'better-sqlite3'
 import { InvalidArgumentError } from 'commander'
 import sharp from 'sharp'
 import t from 'tap'
@@ -54,6 +55,7 @@ t.test("see today's messages and open a screenshot, without a trace", async (t) 
   t.notMatch(stdout, old)
   t.match(await box.run(['store', 'get', id]), { code: 0, stderr: /file 1 .* revoked/ })
   t.ok(read('shot.png').equals(shot))
+  t.match(await box.run(['store', 'get', id, '1']), { code: 1, stderr: /gone: file 1 .* can't be saved/ })
 
   const status = must(await alice.call('message_status', { message_id: id }))
   t.equal(status.outcome, 'queued')
@@ -118,6 +120,7 @@ t.test('find a key in a forwarded tar and a password in a text, and purge both',
     ],
   )
   t.match(secrets.stderr, /not searched: file 0 of \w+ \(picture.png\): It is an image/)
+  t.match(secrets.stderr, 'places that could not be searched in full: 2')
 
   t.hasStrict(await owner(box, ['store', 'purge', sent, '--dry-run']), [
     { dry_run: true, files: [{ index: 0 }, { index: 0 }] },
@@ -156,6 +159,31 @@ t.test('a purge of a file that has expired clears what the WAL has of it', async
   withDatabase(box.dbPath, (db) => db.exec('DELETE FROM att_staged'))
   t.match(await box.run(['store', 'purge', '--sha256', sha256(bytes)]), { code: 1, stderr: /not_found/ })
   t.strictSame(filesHolding(box.stateDir, 'numbat'), [])
+})
+
+t.test('a purge names what it has not reached, and fails while a reader keeps the old bytes', async (t) => {
+  const box = await clockedHost(t)
+  const [alice] = await box.harness.joinAll('alice', 'bob')
+  const [id, twin] = [await say(alice, 'bob', 'bilby'), await say(alice, 'bob', 'bilby')]
+  for (const [action, fields] of [
+    ['purge_text', { message_id: 'none' }],
+    ['purge_files', { message_id: id }],
+    ['revoke_any_token', { id: 'none' }],
+    ['remove_peer', { name: 'none' }],
+  ])
+    t.hasStrict(await askAsOwner(box, action, fields), { error: 'not_found' }, action)
+  must(await askAsOwner(box, 'purge_text', { message_id: twin, dry_run: true }))
+  mkdirSync(join(box.stateDir, 'xmsg-replaced-1'))
+
+  const reader = new Sqlite(box.dbPath, { readonly: true })
+  reader.exec('BEGIN; SELECT * FROM host_items')
+  const [ofText, ofExpired] = await Promise.all([
+    box.run(['store', 'purge', id, '--text']),
+    box.run(['store', 'purge', '--sha256', sha256('expired')]),
+  ]).finally(() => reader.close())
+  for (const ran of [ofText, ofExpired]) t.match(ran, { code: 1, stderr: /old bytes are still on disk/ })
+  t.match(ofText.stdout, `${twin}, which has the same text`)
+  t.match(ofText.stdout, 'xmsg-replaced-1, which a restore has set aside')
 })
 
 t.test('store get saves no file whose bytes do not match its hash', async (t) => {
@@ -218,7 +246,7 @@ t.test('a search decodes mail, and looks into compressed, binary and unsent file
 
 t.test('no tool, token or other folder reaches what the owner can', async (t) => {
   const { token } = must(await alice.call('create_token'))
-  for (const args of [['health'], ['store', 'log']])
+  for (const args of [['health'], ['store', 'log'], ['backup', 'all'], ['restore', 'all']])
     t.match(await box.run(args, { env: { XMSG_TOKEN: token } }), { code: 1, stdout: '', stderr: /denied/ })
   const elsewhere = { env: { XDG_STATE_HOME: join(box.dir, 'elsewhere') } }
   t.match(await box.run(['token', 'ls', '--all'], elsewhere), { code: 1, stderr: /denied/ })

@@ -4,11 +4,14 @@ import { createServer as createHttp, get } from 'node:http'
 import { createServer as createHttps, request } from 'node:https'
 import { syncBuiltinESMExports } from 'node:module'
 import { connect as connectTcp, createServer } from 'node:net'
+import { PassThrough } from 'node:stream'
 import { connect as connectTls } from 'node:tls'
 import t from 'tap'
 import { connect } from '../../../dist/client/index.js'
 import { formatCode, parseCode } from '../../../dist/host/peers/code.js'
-import { Dialer } from '../../../dist/host/peers/link.js'
+import { connectPinned } from '../../../dist/host/peers/connections.js'
+import { askToJoin } from '../../../dist/host/peers/join-request.js'
+import { Dialer, IncomingLink } from '../../../dist/host/peers/link.js'
 import { until } from '../../support/daemon.js'
 import { invite, joinWith, monotonicClock, pairedHosts, restartableHost } from '../../support/pairing.js'
 import { asPeer, drain, identity, listen, peerFlags, TEXT_ONLY, WITH_FILES } from '../../support/peers.js'
@@ -232,6 +235,7 @@ t.test(
     await once(squatter, 'listening')
     await server.start()
     t.equal(server.host.peerListen, undefined)
+    t.match((await server.owner('health')).problems, [/can't listen for peers/])
     await once(squatter.close(), 'close')
     await server.host.sweep()
     t.match(
@@ -339,6 +343,49 @@ t.test('a link asks in vain for more than 32 connections', async (t) => {
     t.teardown(() => dialer.stop())
   })
   t.equal(dials, 1 + 32)
+})
+
+t.test('no step of joining or linking waits for ever for a node that is silent', async (t) => {
+  const timers = t.capture(globalThis, 'setTimeout', setTimeout)
+  const fiveSecondsPass = () => timers().forEach(({ args: [run, ms] }) => ms === 5000 && run())
+  const fails = async (t, waiting, expected) => {
+    let error
+    waiting.catch((thrown) => (error = thrown))
+    t.match(await until('the failure', () => error), expected)
+  }
+
+  const shaking = connectPinned(`127.0.0.1:${await listen(t, createServer())}`, stranger.pin, stranger)
+  fiveSecondsPass()
+  await fails(t, shaking, { message: /handshake timed out/ })
+
+  const link = new IncomingLink(new PassThrough())
+  t.teardown(() => link.socket.destroy())
+  const [first] = [link.connect(), fiveSecondsPass()]
+  await fails(t, first, { message: /did not dial back/ })
+  const [second] = [link.connect(), link.socket.destroy()]
+  await fails(t, second, { message: /link was lost/ })
+
+  const dial = async (server) => {
+    const port = await listen(t, server)
+    const causes = []
+    const dialer = new Dialer({
+      connect: async () => connectTcp(port, '127.0.0.1').on('error', () => {}),
+      failed: (cause) => causes.push(cause),
+    })
+    const cause = await until('the dial to fail', () => causes[0]).finally(() => dialer.stop())
+    return [cause, dialer.refused]
+  }
+  t.match(await dial(createHttp(fiveSecondsPass)), [/did not answer/, false])
+  t.match(await dial(createHttp((_, response) => response.writeHead(404).end())), [/takes no link/, true])
+
+  const timeout = new AbortController()
+  t.capture(AbortSignal, 'timeout', () => timeout.signal)
+  const port = await listen(
+    t,
+    createHttps(stranger, () => timeout.abort()),
+  )
+  const code = { address: `127.0.0.1:${port}`, pin: stranger.pin, secret: '0'.repeat(32) }
+  await fails(t, askToJoin(code, stranger, 0), { code: 'peer_unreachable', detail: /did not answer/ })
 })
 
 t.test('a link that has died in silence is noticed, and dialled again', async (t) => {
