@@ -12,7 +12,7 @@ import { connected, freePort, Hang, LOOPBACK, within } from './waiting.js'
 const NOT_INHERITED = /^(XMSG_|XDG_|CODEX_HOME$|CLAUDE_CONFIG_DIR$)/
 const MAX_SOCKET_PATH = 107
 
-export type DaemonVariables = Record<string, string>
+type DaemonVariables = Record<string, string>
 
 export interface DaemonPlan {
   command: string

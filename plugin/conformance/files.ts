@@ -7,7 +7,7 @@ import type { Ref } from '../wire/types.js'
 import type { ConformanceFile } from './types.js'
 import { fill, type Fields } from './values.js'
 
-export interface CaseFile extends Ref {
+interface CaseFile extends Ref {
   ref: Ref
   bytes: Buffer
   text: string

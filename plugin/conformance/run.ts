@@ -5,7 +5,7 @@ import { bailOut, testPoint } from './tap.js'
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const
 
-export interface ConformanceOptions {
+interface ConformanceOptions {
   /** A shell command that runs the daemon in the foreground. */
   command: string
   profile?: string

@@ -9,7 +9,7 @@ import { MAX_INACTIVE_LISTED, MAX_LIVE_SESSIONS, MAX_NEW_SESSIONS_A_DAY } from '
 import { cleanLabel, type Party } from './parties.js'
 import type { Expiry, SessionFilter, SessionRow } from './store/sessions.js'
 
-export interface InstanceRequest {
+interface InstanceRequest {
   harness: string
   label?: string | null
   reclaim?: Reclaim | null

@@ -21,7 +21,7 @@ export interface AgentSettings {
   warn: (message: string) => void
 }
 
-export interface Conversation {
+interface Conversation {
   sessionId: string
   /** True when `sessionId` is a Codex thread's id. */
   isThread: boolean

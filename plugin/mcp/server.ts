@@ -39,7 +39,7 @@ const CONNECT_DELAY_MS = 100
 
 const MAX_ERROR_BYTES = 4000
 
-export interface McpOptions extends AgentsOptions, LimitFlags {
+interface McpOptions extends AgentsOptions, LimitFlags {
   version: string
   /** With --start-daemon: starts a daemon unless one answers. */
   ensureDaemon?: () => Promise<void>

@@ -54,7 +54,7 @@ export function subfolderIn(tail: Buffer): string {
   }
 }
 
-export interface ProjectFiles {
+interface ProjectFiles {
   /** Some may have been deleted. */
   tracked: string[]
   untracked: string[]

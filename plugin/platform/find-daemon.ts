@@ -21,13 +21,16 @@ export interface Place {
 }
 
 /** A failure such as a full backlog or a sandbox's refusal counts as a daemon: the client then reports that cause. */
-export async function isListening(path: string): Promise<boolean> {
+export async function isListening(
+  path: string,
+  codesOfAbsence = ['ENOENT', 'ENOTDIR', 'ECONNREFUSED', 'EINVAL'],
+): Promise<boolean> {
   const probe = connect(path)
   try {
     await once(probe, 'connect')
     return true
   } catch (error) {
-    return !['ENOENT', 'ENOTDIR', 'ECONNREFUSED', 'EINVAL'].includes(systemCode(error) ?? '')
+    return !codesOfAbsence.includes(systemCode(error) ?? '')
   } finally {
     probe.destroy()
   }

@@ -4,13 +4,12 @@ import { messageOf, systemCode } from '../utilities/thrown.js'
 import { XmsgError } from '../wire/errors.js'
 import { backupKind } from './backup-file.js'
 import { type LocatedFile, platform } from './index.js'
-import { checkerOf, isInside, type PathCheck, type PathGuard } from './path-guard.js'
+import { checkerOf, isInside, type PathGuard } from './path-guard.js'
 
-export interface LocalFile {
+interface LocalFile {
   /** Open for reading; the caller closes it. */
   handle: FileHandle
   size: number
-  mode: number
 }
 
 /** The one name in the folder that differs from the path's only in its kind of space or its Unicode form. */
@@ -39,15 +38,7 @@ export async function openLocalFile(
   path: string,
   { guard, followSymlink = true }: { guard?: PathGuard; followSymlink?: boolean } = {},
 ): Promise<LocalFile> {
-  return openCheckedFile(path, guard && (await checkerOf(guard)), { followSymlink })
-}
-
-/** As `openLocalFile`, for many files under one guard. */
-async function openCheckedFile(
-  path: string,
-  check: PathCheck | undefined,
-  { followSymlink }: { followSymlink: boolean },
-): Promise<LocalFile> {
+  const check = guard && (await checkerOf(guard))
   const system = platform()
   // Such a path may end elsewhere, by way of another process's root or descriptors.
   if (isInside('/proc', resolve(path))) check?.(resolve(path))
@@ -78,7 +69,7 @@ async function openCheckedFile(
         "path is protected: it is a daemon's backup or database, which holds secrets",
       )
     }
-    return { handle, size: stats.size, mode: stats.mode }
+    return { handle, size: stats.size }
   } finally {
     await located.close()
   }

@@ -6,7 +6,7 @@ import { ifMissing } from '../utilities/thrown.js'
 import { SESSION_ID } from './arguments.js'
 import { SessionFolder } from './folder.js'
 
-export interface StoredSession {
+interface StoredSession {
   sessionId: string
   files: number
   size: number

@@ -20,7 +20,7 @@ const ADD_OPTIONS = {
   pin: true,
 }
 
-export type Kubo = Required<PublishGrant>
+type Kubo = Required<PublishGrant>
 
 interface Answer {
   status: number

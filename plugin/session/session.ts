@@ -34,7 +34,6 @@ export interface OpenSession extends api.Session {
     options?: object,
     call?: CallSettings,
   ): Promise<api.SearchResult>
-  viewing(): Promise<Viewing>
   /** Removes the copies and texts that any session has made of these files. */
   forgetRevoked(revocation: Revocation): Promise<void>
   /** Adds a path that the caller has opened under a guard of its own. */
@@ -205,7 +204,6 @@ export const createSession = coded(async (options: api.SessionOptions): Promise<
     list: coded(() => folder.list()),
     describe: coded((ids) => describe(ids, limits.maxPerMessage, async (id) => (await source(id)).record)),
     ask,
-    viewing,
     readable,
     extractTo: coded(extractTo),
     forgetRevoked: ({ attachments }) =>

@@ -18,7 +18,7 @@ export interface ItemFile extends ListedFile, StoredFile {
 }
 
 /** A page of a listing: the files with an id under `before`, in descending order. */
-export interface ListingPage {
+interface ListingPage {
   before: number
   limit: number
 }

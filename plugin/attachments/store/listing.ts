@@ -5,7 +5,7 @@ import type { Ref } from '../../wire/types.js'
 /** Each batch is a snapshot of its own, so a reader that is slow, such as a pager, never holds up the daemon's WAL. */
 const ROWS_A_BATCH = 500
 
-export interface ListedFile extends Ref {
+interface ListedFile extends Ref {
   expires_at: number
   read_at: number | null
 }

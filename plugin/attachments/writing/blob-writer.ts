@@ -8,7 +8,7 @@ export const BYTES_A_TRANSACTION = 2 ** 20
 const MAX_LOOSE_PIECES = 256
 
 /** Whose bytes they are. Both functions run inside a write, and refuse by throwing. */
-export interface Destination {
+interface Destination {
   /** The open blob that takes them, made if there is none yet. */
   blob(isSealing: boolean): number
   /** Whether the quotas have room for `more` bytes. With the last of them, `whole` says what the file is. */

@@ -35,7 +35,7 @@ export function stage(context: Context, caller: Principal, file: NameAndType & S
   return refOf(file)
 }
 
-export interface Incoming extends NameAndType {
+interface Incoming extends NameAndType {
   bytes: AsyncIterable<Buffer> | Iterable<Buffer>
   /** The size that the caller declared. It only lets a refusal come sooner: bytes are counted as they arrive. */
   size?: number

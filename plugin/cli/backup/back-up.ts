@@ -18,7 +18,7 @@ import { type Entry, FORMAT, READ_BYTES, writeArchive } from './archive.js'
 import { runningDaemon } from './running-daemon.js'
 import { isPassing, realPlace, settingsDir, stateDir } from '../backup-places.js'
 
-export interface Backup {
+interface Backup {
   path: string
   bytes: number
   /** How many files it holds, the database among them. */

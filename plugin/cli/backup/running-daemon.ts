@@ -6,7 +6,7 @@ import { defaultStateDir, ownerSecretPath, SESSIONS_FOLDER } from '../../platfor
 import type { DaemonFiles, DaemonFilesAnswer, DaemonInfo } from '../../wire/types.js'
 import { callAsOwner } from '../owner.js'
 
-export interface RunningDaemon {
+interface RunningDaemon {
   /** As far as it tells them. */
   files?: DaemonFiles
   /** Whether `files` has all that its flags name. */

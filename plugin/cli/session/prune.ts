@@ -4,7 +4,7 @@ import { storedSessions } from '../../session/all-sessions.js'
 import { createSession } from '../../session/session.js'
 import { toXmsgError, XmsgError } from '../../wire/errors.js'
 
-export interface PrunedSession {
+interface PrunedSession {
   session: string
   files: number
   size: number

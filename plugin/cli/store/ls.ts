@@ -8,7 +8,7 @@ import { formatSize } from '../values.js'
 import { openCurrentSchema } from './database.js'
 import { isCalled, type ItemParties, nameOf, PartyFinder } from './parties.js'
 
-export interface ListOptions {
+interface ListOptions {
   from?: string
   to?: string
   json?: boolean

@@ -16,7 +16,7 @@ import type { Ref } from '../../wire/types.js'
 import { openCurrentSchema } from './database.js'
 import { isCalled, nameOf } from './parties.js'
 
-export interface LoggedFile extends Ref {
+interface LoggedFile extends Ref {
   index: number
   state: 'unread' | 'read' | 'arriving' | 'revoked' | 'purged'
   read_at?: number

@@ -14,7 +14,7 @@ export interface Where {
 }
 
 /** A text, or the sentence on why a place has none. `isExtract` marks one whose lines are not the file's. */
-export type Piece = { where: Where } & ({ text: Text; isExtract?: boolean } | { unread: string })
+type Piece = { where: Where } & ({ text: Text; isExtract?: boolean } | { unread: string })
 
 const LINE_FEED = 0x0a
 

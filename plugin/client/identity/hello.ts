@@ -18,7 +18,7 @@ export interface AcceptedHello {
   welcome: SessionWelcome
 }
 
-export interface HelloOptions {
+interface HelloOptions {
   /** Without one, a reclaimed address keeps the label that it has. */
   label?: string
   /** Refuses an address that is connected, with `live_elsewhere`, rather than sharing it. */

@@ -6,7 +6,7 @@ import { identityKeyOf, labelFor, SessionLabels } from './session-labels.js'
 import { tokenAccess } from '../transports/token-access.js'
 import type { ConnectOptions } from '../types.js'
 
-export interface CallerFacts {
+interface CallerFacts {
   as?: string
   /** The conversation's id. */
   session?: string

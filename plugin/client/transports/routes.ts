@@ -16,7 +16,7 @@ function segment(id: unknown): string {
   return encodeURIComponent(text.toWellFormed())
 }
 
-export function messagePath(id: unknown): string {
+function messagePath(id: unknown): string {
   return `/v1/messages/${segment(id)}`
 }
 

@@ -5,7 +5,7 @@ import { messageOf, systemCode } from '../../utilities/thrown.js'
 import { toXmsgError, XmsgError } from '../../wire/errors.js'
 import { readVersions } from './versions.js'
 
-export interface ReadOnlyDatabase {
+interface ReadOnlyDatabase {
   db: Database
   /** The schema version of each set of tables, by prefix. */
   versions: Map<string, number>

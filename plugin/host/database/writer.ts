@@ -1,6 +1,7 @@
 import { type FileHandle, open } from 'node:fs/promises'
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import type { Database, Statement } from 'better-sqlite3'
+import pLimit from 'p-limit'
 import type { Logger, WriteOptions } from '../../contract.js'
 import { isDiskFull, messageOf, systemCode } from '../../utilities/thrown.js'
 import { XmsgError } from '../../wire/errors.js'
@@ -29,7 +30,7 @@ export class Writer {
   readonly #changes: Statement<[], number>
   readonly #queue: Job[] = []
   #flushing: Promise<void> | undefined
-  #bulkTurn: Promise<unknown> = Promise.resolve()
+  readonly #inTurn = pLimit(1)
   /** The connection's count of changed rows when the last sync began. A killed daemon may have left commits unsynced. */
   #syncedChanges = -1
   #refusal: XmsgError | undefined
@@ -85,8 +86,8 @@ export class Writer {
 
   /** Bulk writers take turns, one to a turn of the event loop, so that other requests get theirs. */
   writeBulk<T>(work: () => T, options: WriteOptions = {}): Promise<T> {
-    const result = this.#withFollowers(work, (work) => this.#bulkTurn.then(() => this.#commit(work, options)))
-    this.#bulkTurn = result.catch(() => undefined).then(() => nextTurn())
+    const result = this.#withFollowers(work, (work) => this.#inTurn(() => this.#commit(work, options)))
+    void this.#inTurn(nextTurn)
     return result
   }
 

@@ -27,7 +27,7 @@ export interface Arrival extends FromOutbox {
   given: FieldValues
 }
 
-export interface ArrivingReply extends Arrival {
+interface ArrivingReply extends Arrival {
   inReplyTo: string
   /** By the peer's clock. */
   createdAt: number

@@ -15,7 +15,7 @@ export const POOLS = {
   plugins: { connections: 5, headersTimeout: SILENCE_MS, bodyTimeout: SILENCE_MS },
 } as const
 
-export interface ChannelContext {
+interface ChannelContext {
   tls: TlsIdentity
   log: Logger
   /** A link has come up or gone down, whichever side dialled. */

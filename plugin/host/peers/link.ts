@@ -71,7 +71,7 @@ export class IncomingLink {
 /** The peer answered, but not by taking the link, as an xmsg or an older release does. */
 class LinkRefused extends Error {}
 
-export interface DialerHooks {
+interface DialerHooks {
   connect(signal: AbortSignal): Promise<TLSSocket>
   /** Serves the peer's requests on a reversed connection. */
   serve(connection: TLSSocket): void

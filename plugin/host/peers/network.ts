@@ -19,7 +19,7 @@ import type { PeerTable } from './table.js'
 /** How long a caller's `replies` waits for a peer that is asked for more. */
 const PULL_WAIT_MS = 2000
 
-export interface NetworkParts extends Omit<RouteParts, 'arrivals'> {
+interface NetworkParts extends Omit<RouteParts, 'arrivals'> {
   heldCallAnswered: (itemId: string, call: HeldCall) => void
 }
 

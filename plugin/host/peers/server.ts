@@ -27,7 +27,7 @@ const MAX_JOIN_BYTES = 1024
 const SWITCHED = `HTTP/1.1 101 Switching Protocols\r\nconnection: upgrade\r\nupgrade: ${LINK_PROTOCOL}\r\n\r\n`
 
 /** Pairs the node that has shown `pin`, if `secret` is that of an open invitation. */
-export type Admit = (pin: string, secret: string) => Promise<PeerJoinAnswer>
+type Admit = (pin: string, secret: string) => Promise<PeerJoinAnswer>
 
 function joinEndpoint(admit: Admit): Endpoint<string> {
   const fromOneAddress = perMinute('an address', 10, 'requests to join')

@@ -25,6 +25,7 @@ class Harness implements Protocol {
   readonly concurrent = true
   readonly #held = new Map<string, HarnessSession>()
   readonly #mailbox: Mailbox
+  /** The last change of sessions. It is not a lock: the other frames wait for it, and then run side by side. */
   #settled: Promise<unknown> = Promise.resolve()
   #polling = false
 

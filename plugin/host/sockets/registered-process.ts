@@ -9,7 +9,7 @@ import { OK } from './frames.js'
 import type { Newcomer } from './protocol.js'
 
 /** A process registered as one party: what the one-session and service protocols share. */
-export interface RegisteredProcess {
+interface RegisteredProcess {
   party: Party
   /** `more` adds a protocol's own fields to the `deliver` frame. */
   poll(fields: JsonObject, more?: (item: StoredItem) => object): Promise<object>

@@ -1,9 +1,7 @@
-import { once } from 'node:events'
 import { lstat, mkdir } from 'node:fs/promises'
-import { connect } from 'node:net'
 import { dirname } from 'node:path'
+import { isListening } from '../../platform/find-daemon.js'
 import { platform } from '../../platform/index.js'
-import { systemCode } from '../../utilities/thrown.js'
 import { XmsgError } from '../../wire/errors.js'
 
 async function checkFolder(folder: string): Promise<void> {
@@ -14,19 +12,6 @@ async function checkFolder(folder: string): Promise<void> {
       'insecure_socket_dir',
       `the sockets' folder ${folder} must be your own, of mode 0700, and not a symlink; use another, or chmod 700 it`,
     )
-  }
-}
-
-/** The kernel accepts for a stopped daemon too, so only a refusal shows that the listener is dead. */
-async function isLive(path: string): Promise<boolean> {
-  const probe = connect(path)
-  try {
-    await once(probe, 'connect')
-    return true
-  } catch (error) {
-    return systemCode(error) !== 'ECONNREFUSED'
-  } finally {
-    probe.destroy()
   }
 }
 
@@ -44,6 +29,7 @@ export async function checkSocketPath(path: string): Promise<void> {
   if (!stats) return
   if (!stats.isSocket())
     throw new XmsgError('conflict', `${path} exists and is not a socket; choose another path`)
-  if (await isLive(path))
+  // The kernel accepts for a stopped daemon too, so only a refusal shows that the listener is dead.
+  if (await isListening(path, ['ECONNREFUSED']))
     throw new XmsgError('conflict', `another daemon is listening on ${path}; stop it first`)
 }

@@ -1,6 +1,6 @@
 import type { Statements } from '../../sql/statements.js'
 
-export interface InvitationRow {
+interface InvitationRow {
   secret_hash: string
   nickname: string
   /** As JSON. */

@@ -7,7 +7,7 @@ export interface KeyName {
   key: string
 }
 
-export interface KnownKey {
+interface KnownKey {
   fingerprint: string
   item: Omit<StoredItem, 'text'>
 }

@@ -14,7 +14,7 @@ export interface OutboxRow {
 }
 
 /** The messages and replies that wait for one peer, and when the oldest of them was sent. */
-export interface HeldMail {
+interface HeldMail {
   held: number
   held_since?: number
 }

@@ -1,6 +1,6 @@
 import type { Statements } from '../../sql/statements.js'
 
-export interface KnownPeerRow {
+interface KnownPeerRow {
   node: string
   nickname: string
   last_seen: number | null

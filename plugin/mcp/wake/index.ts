@@ -9,7 +9,7 @@ const MIN_INTERVAL_MS = 60_000
 const WATCH_SECONDS = 50
 const RETRY_MS = 1000
 
-export interface WakeOptions {
+interface WakeOptions {
   /** The name that the MCP client gave for itself. */
   clientName: string | undefined
   /** The Codex thread that this agent is. */

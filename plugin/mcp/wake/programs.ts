@@ -11,7 +11,7 @@ const TIMEOUT_MS = 30_000
 export const NOTICE = 'A message from another agent is waiting. Call the xmsg `inbox` tool to read it.'
 
 /** Gives a program the notice. Rejects with the cause if that fails. */
-export type Notify = (stop: AbortSignal) => Promise<void>
+type Notify = (stop: AbortSignal) => Promise<void>
 
 /** Claude Code has no published contract for this socket; docs/mcp.md names the version that was tested. */
 async function notifyClaudeCode(stop: AbortSignal): Promise<void> {
