@@ -1,7 +1,7 @@
 // What the commands that talk to a daemon share: who they are, and how they speak to the user.
 import { constants } from 'node:os'
 import { type Command, Option } from 'commander'
-import { hasCode } from '../client/errors.js'
+import { hasCode } from '../client/transports/errors.js'
 import { sessionFromEnvironment } from '../client/identity/session-variables.js'
 import type { Client, ConnectOptions } from '../client/types.js'
 import { defaultStateDir } from '../platform/locations.js'

@@ -1,7 +1,7 @@
 // How the owner's commands reach the daemon: with the secret of its state folder, and with no address of their own.
 import { readFile } from 'node:fs/promises'
 import { existsSync, realpathSync } from 'node:fs'
-import { hasCode } from '../client/errors.js'
+import { hasCode } from '../client/transports/errors.js'
 import { FrameConnection } from '../client/transports/frame-connection.js'
 import { findSockets } from '../platform/find-daemon.js'
 import { ownerSecretPath } from '../platform/locations.js'

@@ -10,7 +10,7 @@ import { SocketTransport } from './transports/socket-transport.js'
 import { tokenAccess } from './transports/token-access.js'
 import { type ActionFrame, type Transport, withoutStatus } from './transports/transport.js'
 import type { Client, ConnectOptions, Content, Feature, Identity } from './types.js'
-import { MAX_WAIT_SECONDS } from './waiting.js'
+import { MAX_WAIT_SECONDS } from './transports/waiting.js'
 
 /** A node's first pairing renames it under its clients, and other nodes know it only by the new name. */
 function followRenaming(identity: Identity, { nodes: [own] }: Pick<wire.ListAnswer, 'nodes'>): void {

@@ -1,8 +1,8 @@
 import type { Ref } from '../wire/types.js'
-import { clientClosed, DaemonDown, hasCode } from './errors.js'
+import { clientClosed, DaemonDown, hasCode } from './transports/errors.js'
 import type { IdentifyOptions } from './identity/presence.js'
 import type { Client, ConnectOptions, FileAddress } from './types.js'
-import { countdown, pause } from './waiting.js'
+import { countdown, pause } from './transports/waiting.js'
 
 const RECONNECT_MS = 1000
 const MAX_REMEMBERED_PLACES = 10_000

@@ -7,7 +7,7 @@ import type { StageOptions } from '../outgoing/stage.js'
 import type { SessionOptions } from '../session/index.js'
 import { createSession, memoryDirOf, type OpenSession } from '../session/session.js'
 import { Retries } from './retries.js'
-import { startWaking, type Waker } from './wake/index.js'
+import { startWaking, type Waker } from './wake.js'
 
 /** How long a call waits for a file that is still arriving from another node, before it says how far that is. */
 const ARRIVAL_WAIT_SECONDS = 10

@@ -2,7 +2,7 @@
 // server keeps such a call's key for the same call again. It keeps the staged files too: a log may have grown
 // meanwhile, and the daemon takes a key again only with the same files.
 import { hash, randomUUID } from 'node:crypto'
-import { hasCode } from '../client/errors.js'
+import { hasCode } from '../client/transports/errors.js'
 
 /** Much later, the same words are more likely a new message than a retry. */
 const RETRY_WINDOW_MS = 3_600_000

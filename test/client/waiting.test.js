@@ -1,6 +1,6 @@
 import t from 'tap'
 import { connect } from '../../dist/client/index.js'
-import { awaitAnswer } from '../../dist/client/waiting.js'
+import { awaitAnswer } from '../../dist/client/transports/waiting.js'
 import { startAltered } from '../support/altered-daemon.js'
 import { sandbox, until } from '../support/daemon.js'
 import { take } from './transports.js'

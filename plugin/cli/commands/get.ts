@@ -1,5 +1,5 @@
 import type { Command } from 'commander'
-import { hasCode } from '../../client/errors.js'
+import { hasCode } from '../../client/transports/errors.js'
 import type { Client } from '../../client/types.js'
 import type { Extracted } from '../../session/types.js'
 import { MAX_CHARACTER_BYTES } from '../../utilities/utf8.js'

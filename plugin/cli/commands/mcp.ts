@@ -1,6 +1,6 @@
 import { setFlagsFromString } from 'node:v8'
 import { type Command, Option } from 'commander'
-import { type LimitFlags, MIN_RESULT_BYTES } from '../../mcp/limits.js'
+import { type LimitFlags, MIN_RESULT_BYTES } from '../../mcp/calls/limits.js'
 import { warn } from '../caller.js'
 import { addSessionFlags, checkedSessionId, type SessionFlags, sessionSettings } from '../session/flags.js'
 import { byteSize } from '../values.js'

@@ -1,5 +1,5 @@
 import type { Command } from 'commander'
-import { DaemonDown } from '../../client/errors.js'
+import { DaemonDown } from '../../client/transports/errors.js'
 import type { ListenAddress } from '../../host/options.js'
 import type {
   Invitation,
@@ -58,7 +58,7 @@ async function list(options: { dbPath?: string; peersFile?: string; json?: boole
   const { peers } = await callAsOwner<PeerList>('list_peers').catch(async (error: unknown) => {
     if (!(error instanceof DaemonDown)) throw error
     warn('no daemon runs, so every peer is down')
-    return { peers: (await import('../stored-peers.js')).storedPeers(options) }
+    return { peers: (await import('../store/peers.js')).storedPeers(options) }
   })
   const head = ['NAME', 'NODE', 'STATE', 'LAST SEEN', 'HELD', 'ALLOW']
   await report(options, { peers }, peers.length > 0 ? table([head, ...peers.map(rowOf)]) : 'no peers')

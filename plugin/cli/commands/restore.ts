@@ -36,7 +36,7 @@ function warningsOf({ created_at, database, tokens, outside }: Restored): string
 }
 
 async function peersOf({ database, outside }: Restored): Promise<PeerStatus[]> {
-  const { storedPeers } = await import('../stored-peers.js')
+  const { storedPeers } = await import('../store/peers.js')
   const copy = outside.find(({ flag }) => flag === '--peers-file')?.copy
   return storedPeers({ dbPath: database, peersFile: copy ?? readSettings().XMSG_PEERS_FILE })
 }

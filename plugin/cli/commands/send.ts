@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto'
 import type { Command } from 'commander'
-import { hasCode } from '../../client/errors.js'
+import { hasCode } from '../../client/transports/errors.js'
 import { withHeld } from '../../client/messages/held.js'
 import type { Client, Content } from '../../client/types.js'
 import { XmsgError } from '../../wire/errors.js'

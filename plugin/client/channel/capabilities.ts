@@ -1,6 +1,6 @@
 import { XmsgError } from '../../wire/errors.js'
 import type { AttachmentLimits, AttachmentLimitsAnswer, DaemonInfo } from '../../wire/types.js'
-import { hasCode } from '../errors.js'
+import { hasCode } from '../transports/errors.js'
 import { type ActionFrame, withoutStatus } from '../transports/transport.js'
 import type { Feature } from '../types.js'
 

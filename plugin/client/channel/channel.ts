@@ -1,10 +1,10 @@
 import { toXmsgError, XmsgError } from '../../wire/errors.js'
 import { Capabilities } from './capabilities.js'
-import { clientClosed, DaemonDown } from '../errors.js'
+import { clientClosed, DaemonDown } from '../transports/errors.js'
 import { Slots } from './slots.js'
 import type { ActionFrame, Transport } from '../transports/transport.js'
 import type { Identity } from '../types.js'
-import { countdown, pause, RESTART_SECONDS, RETRY_SECONDS, wholeSeconds } from '../waiting.js'
+import { countdown, pause, RESTART_SECONDS, RETRY_SECONDS, wholeSeconds } from '../transports/waiting.js'
 
 /**
  * The daemon did not come back in time. Retries are nested: an upload is repeated as a whole, and so is each call

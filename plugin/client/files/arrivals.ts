@@ -2,9 +2,9 @@
 import { XmsgError } from '../../wire/errors.js'
 import type { AttachmentProgress, Ref } from '../../wire/types.js'
 import type { Channel } from '../channel/channel.js'
-import { DaemonDown, hasCode } from '../errors.js'
+import { DaemonDown, hasCode } from '../transports/errors.js'
 import type { ConnectOptions } from '../types.js'
-import { countdown, pause } from '../waiting.js'
+import { countdown, pause } from '../transports/waiting.js'
 
 const STALL_SECONDS = 60
 const PROGRESS_MS = 1000

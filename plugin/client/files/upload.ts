@@ -5,7 +5,7 @@ import { inferMediaType } from '../../wire/infer-media-type.js'
 import { normaliseMediaType } from '../../wire/media-types.js'
 import type { AttachAnswer, Ref } from '../../wire/types.js'
 import type { Channel } from '../channel/channel.js'
-import { hasCode } from '../errors.js'
+import { hasCode } from '../transports/errors.js'
 import { jsonOf } from '../transports/http-json.js'
 import type { Transport } from '../transports/transport.js'
 

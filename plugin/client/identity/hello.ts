@@ -2,9 +2,9 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { XmsgError } from '../../wire/errors.js'
 import type { Reclaim, SessionHello, SessionWelcome } from '../../wire/types.js'
-import { hasCode } from '../errors.js'
+import { hasCode } from '../transports/errors.js'
 import { FrameConnection } from '../transports/frame-connection.js'
-import { countdown } from '../waiting.js'
+import { countdown } from '../transports/waiting.js'
 
 /** How long to wait for a label that a daemon without `shared` has given to another process. */
 const TURN_WAIT_SECONDS = 3

@@ -6,7 +6,7 @@ import { toXmsgError, XmsgError } from '../../wire/errors.js'
 import { IDENTITIES_FOLDER } from '../../platform/locations.js'
 import { withLock } from '../../platform/lock.js'
 import type { Reclaim } from '../../wire/types.js'
-import { SANDBOX_ADVICE } from '../errors.js'
+import { SANDBOX_ADVICE } from '../transports/errors.js'
 
 const FORMAT_VERSION = 1
 const MAX_RECLAIMS = 32

@@ -1,24 +1,10 @@
-// Acting as an address whose secret is saved here. Nothing in this file registers a new address or changes a label.
+// Releasing an address whose secret is saved here. Nothing in this file registers a new address or changes a label.
 import { findSockets } from '../../platform/find-daemon.js'
 import { defaultStateDir } from '../../platform/locations.js'
-import { Channel } from '../channel/channel.js'
-import { clientOver } from '../client.js'
-import { hasCode } from '../errors.js'
+import { hasCode } from '../transports/errors.js'
 import { reclaimAny } from './hello.js'
 import { hasIdentityFile, removeIdentityFile, withIdentityFile } from './identity-file.js'
 import { keep } from './presence.js'
-import { SocketTransport } from '../transports/socket-transport.js'
-import type { Client } from '../types.js'
-
-/** A client for the key's address, or undefined when the daemon knows none of those saved. */
-export async function connectSaved(key: string, stateDir = defaultStateDir()): Promise<Client | undefined> {
-  const sockets = await findSockets()
-  const presence = await withIdentityFile(stateDir, key, async (file) => {
-    const hello = await reclaimAny(sockets.register, file.reclaims, {})
-    return hello && keep(hello, file)
-  })
-  return presence && clientOver(new Channel(new SocketTransport(sockets, presence)))
-}
 
 /** Ends the key's address for good, and gives it. Undefined when the daemon knows none of those saved. */
 export async function release(

@@ -1,7 +1,7 @@
 import { XmsgError } from '../../wire/errors.js'
 import type { Ref, SessionDelivery } from '../../wire/types.js'
 import type { Channel } from '../channel/channel.js'
-import { hasCode } from '../errors.js'
+import { hasCode } from '../transports/errors.js'
 import type { Client, Message } from '../types.js'
 
 const FILE_LINE = /^\[xmsg\] attachment \d+: name="([^"]*)" size=(\d+) type=(\S+) sha256=([0-9a-f]{64});/

@@ -4,7 +4,7 @@ import type { NodeLimits } from '../../outgoing/stage.js'
 import { toXmsgError, XmsgError } from '../../wire/errors.js'
 import type { ListAnswer, SendCheck, SendResult } from '../../wire/types.js'
 import type { Channel } from '../channel/channel.js'
-import { hasCode } from '../errors.js'
+import { hasCode } from '../transports/errors.js'
 import { PARKED_WITHIN_SECONDS } from './held.js'
 import type { Content, Copy, Sent } from '../types.js'
 

@@ -7,8 +7,8 @@ import { systemCode } from '../../utilities/thrown.js'
 import { XmsgError } from '../../wire/errors.js'
 import { readLines } from '../../wire/lines.js'
 import type { SocketError } from '../../wire/types.js'
-import { clientClosed, DaemonDown, lostDaemon, SANDBOX_ADVICE } from '../errors.js'
-import { awaitAnswer, countdown, pause } from '../waiting.js'
+import { clientClosed, DaemonDown, lostDaemon, SANDBOX_ADVICE } from './errors.js'
+import { awaitAnswer, countdown, pause } from './waiting.js'
 
 /** How long to try again while the daemon's backlog of new connections is full. */
 const BUSY_SECONDS = 10

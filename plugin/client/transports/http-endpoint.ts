@@ -6,9 +6,9 @@ import { pipeline } from 'node:stream/promises'
 import { messageOf, systemCode } from '../../utilities/thrown.js'
 import { HTTP_STATUS, XmsgError } from '../../wire/errors.js'
 import type { HttpError } from '../../wire/types.js'
-import { clientClosed, DaemonDown, lostDaemon } from '../errors.js'
+import { clientClosed, DaemonDown, lostDaemon } from './errors.js'
 import type { HttpRequest } from './transport.js'
-import { awaitAnswer } from '../waiting.js'
+import { awaitAnswer } from './waiting.js'
 
 /** Idle connections are few, and are dropped before the daemon would drop them. */
 const KEPT_CONNECTIONS = { keepAlive: true, maxFreeSockets: 4, timeout: 3000 }

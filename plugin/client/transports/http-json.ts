@@ -1,6 +1,6 @@
 import type { IncomingMessage } from 'node:http'
 import { XmsgError } from '../../wire/errors.js'
-import { lostDaemon } from '../errors.js'
+import { lostDaemon } from './errors.js'
 
 /** The JSON body of a response from `location`. */
 export async function jsonOf<Body>(response: IncomingMessage, location: string): Promise<Body> {

@@ -3,12 +3,12 @@ import { setImmediate as nextTurn } from 'node:timers/promises'
 import type { SocketPaths } from '../../platform/locations.js'
 import { XmsgError } from '../../wire/errors.js'
 import type { PollTimeout, SessionDelivery } from '../../wire/types.js'
-import { hasCode } from '../errors.js'
+import { hasCode } from './errors.js'
 import { connectOwnSocket, FrameConnection } from './frame-connection.js'
 import type { HttpEndpoint } from './http-endpoint.js'
 import type { ActionFrame, HttpRequest, Transport } from './transport.js'
 import type { Identity } from '../types.js'
-import { MAX_WAIT_SECONDS } from '../waiting.js'
+import { MAX_WAIT_SECONDS } from './waiting.js'
 
 export interface Presence {
   identity: Identity

@@ -1,9 +1,9 @@
 import type { DaemonLink } from '../../client/link.js'
 import { MEMBER, schemaOf } from '../../views/question.js'
 import { toXmsgError } from '../../wire/errors.js'
-import { fitting } from '../limits.js'
-import { defineTool, json, READS_ONLY, type Tool } from '../tool.js'
-import { ID, locatorOf, oneFile, type Place, PLACE } from '../naming-files.js'
+import { fitting } from '../calls/limits.js'
+import { defineTool, json, READS_ONLY, type Tool } from '../calls/tool.js'
+import { ID, locatorOf, oneFile, type Place, PLACE } from '../calls/naming-files.js'
 
 /** A listing goes into the model's context, so it has an end. */
 const MAX_LISTED = 100

@@ -1,12 +1,12 @@
 import { anyArrives } from '../../client/messages/messages.js'
 import type { Client, Message } from '../../client/types.js'
-import { countdown } from '../../client/waiting.js'
+import { countdown } from '../../client/transports/waiting.js'
 import type { OpenSession } from '../../session/session.js'
 import { toXmsgError, type XmsgError } from '../../wire/errors.js'
 import type { Ref } from '../../wire/types.js'
-import { jsonBytes } from '../limits.js'
-import { shorten } from '../long-text.js'
-import { defineTool, json } from '../tool.js'
+import { jsonBytes } from '../calls/limits.js'
+import { shorten } from '../calls/long-text.js'
+import { defineTool, json } from '../calls/tool.js'
 import { allowedWait, UNTRUSTED, WAIT } from './receiving.js'
 
 const HARNESS_DELIVERS =

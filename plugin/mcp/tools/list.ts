@@ -1,6 +1,6 @@
-import { fitting, jsonBytes } from '../limits.js'
-import { parkedAgents } from '../recipients.js'
-import { defineTool, json } from '../tool.js'
+import { fitting, jsonBytes } from '../calls/limits.js'
+import { parkedAgents } from '../calls/recipients.js'
+import { defineTool, json } from '../calls/tool.js'
 
 const MAX_PARKED = 20
 

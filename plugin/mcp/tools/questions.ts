@@ -4,8 +4,8 @@ import { type Question, schemaOf } from '../../views/question.js'
 import { QUESTIONS } from '../../views/questions/index.js'
 import { XmsgError } from '../../wire/errors.js'
 import type { Agent } from '../agent.js'
-import { type Call, defineTool, json, READS_ONLY, type Tool } from '../tool.js'
-import { ID, locatorOf, oneFile, type Place, PLACE } from '../naming-files.js'
+import { type Call, defineTool, json, READS_ONLY, type Tool } from '../calls/tool.js'
+import { ID, locatorOf, oneFile, type Place, PLACE } from '../calls/naming-files.js'
 
 type Args = Place & { id?: string; raw?: boolean; offset?: number; length?: number }
 
@@ -35,7 +35,7 @@ async function read(args: Args, agent: Agent, call: Call): Promise<ContentBlock[
   )
   if (others.length > 0)
     throw new XmsgError('bad_request', `raw takes only offset and length, not ${others.join(' or ')}`)
-  const { rawRange } = await import('../raw-range.js')
+  const { rawRange } = await import('../calls/raw-range.js')
   return json(await rawRange(agent, file, args, call.limits.maxBytes))
 }
 

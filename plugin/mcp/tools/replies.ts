@@ -1,7 +1,7 @@
 import type { Client } from '../../client/types.js'
-import { fitting, jsonBytes } from '../limits.js'
-import { shorten } from '../long-text.js'
-import { defineTool, json } from '../tool.js'
+import { fitting, jsonBytes } from '../calls/limits.js'
+import { shorten } from '../calls/long-text.js'
+import { defineTool, json } from '../calls/tool.js'
 import { allowedWait, UNTRUSTED, WAIT } from './receiving.js'
 
 /** What became of the message. Only a party to it is told, and only by a daemon that keeps track. */

@@ -1,5 +1,5 @@
-import { fitting } from '../limits.js'
-import { defineTool, json } from '../tool.js'
+import { fitting } from '../calls/limits.js'
+import { defineTool, json } from '../calls/tool.js'
 
 export const revokeAttachment = defineTool<{ message_id: string; index?: number }>({
   name: 'revoke_attachment',

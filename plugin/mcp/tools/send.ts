@@ -1,15 +1,15 @@
-import { hasCode } from '../../client/errors.js'
+import { hasCode } from '../../client/transports/errors.js'
 import { ifHeld, withHeld } from '../../client/messages/held.js'
 import type { Client } from '../../client/types.js'
 import type { StagedFile } from '../../outgoing/stage.js'
 import { XmsgError } from '../../wire/errors.js'
 import type { Ref } from '../../wire/types.js'
-import { fitting, jsonBytes, type Limits } from '../limits.js'
-import { shortenEcho } from '../long-text.js'
-import { adviceOnRecipient, isParked } from '../recipients.js'
-import { spelled } from '../slips.js'
-import type * as staging from '../staging.js'
-import { defineTool, EntryError, json } from '../tool.js'
+import { fitting, jsonBytes, type Limits } from '../calls/limits.js'
+import { shortenEcho } from '../calls/long-text.js'
+import { adviceOnRecipient, isParked } from '../calls/recipients.js'
+import { spelled } from '../calls/slips.js'
+import type * as staging from '../calls/staging.js'
+import { defineTool, EntryError, json } from '../calls/tool.js'
 
 const STRING = { type: 'string' }
 const TEXT = { type: 'string', minLength: 1, description: 'The message, needed with files too.' }
@@ -57,7 +57,7 @@ const PARTIAL =
 const REPEATED = 'This completed an earlier call, so the files went as they were then.'
 
 /** Loaded at the first send, so that the tool list need not wait for it. */
-const stage: typeof staging.stage = async (...args) => (await import('../staging.js')).stage(...args)
+const stage: typeof staging.stage = async (...args) => (await import('../calls/staging.js')).stage(...args)
 
 /** What the model should know about the files that went, in fields that are absent when there is nothing to say. */
 async function remarksFor(

@@ -1,5 +1,5 @@
 // How large a result may be. An agent program cuts a larger one without telling us, so paging would skip data.
-import type { Program } from './programs.js'
+import type { Program } from '../programs.js'
 
 /** The least --max-result-bytes. */
 export const MIN_RESULT_BYTES = 2000

@@ -1,9 +1,9 @@
 // `mcp --wake`: tells an idle agent program that a message is queued.
 import { EventEmitter, once } from 'node:events'
 import { setTimeout as sleep } from 'node:timers/promises'
-import type { Client } from '../../client/types.js'
-import { messageOf } from '../../utilities/thrown.js'
-import { notifierFor } from './programs.js'
+import type { Client } from '../client/types.js'
+import { messageOf } from '../utilities/thrown.js'
+import { notifierFor } from './notifiers.js'
 
 const MIN_INTERVAL_MS = 60_000
 const WATCH_SECONDS = 50

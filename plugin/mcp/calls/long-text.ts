@@ -1,8 +1,8 @@
 // A message that is too long for one result is shortened there, and kept whole as a file of the session.
-import { longTextName } from '../session/arguments.js'
-import type { OpenSession } from '../session/session.js'
-import { toXmsgError, XmsgError } from '../wire/errors.js'
-import type { Ref } from '../wire/types.js'
+import { longTextName } from '../../session/arguments.js'
+import type { OpenSession } from '../../session/session.js'
+import { toXmsgError, XmsgError } from '../../wire/errors.js'
+import type { Ref } from '../../wire/types.js'
 import { fitting, fittingText, jsonBytes } from './limits.js'
 
 interface Texted {

@@ -1,6 +1,6 @@
 // How a tool's arguments name a file.
-import type { FileLocator, SearchLocator } from '../session/index.js'
-import { XmsgError } from '../wire/errors.js'
+import type { FileLocator, SearchLocator } from '../../session/index.js'
+import { XmsgError } from '../../wire/errors.js'
 
 const MESSAGE_ID = /^[0-9A-Z]{26}$/
 

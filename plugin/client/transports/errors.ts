@@ -1,6 +1,6 @@
-import { messageOf } from '../utilities/thrown.js'
-import { XmsgError } from '../wire/errors.js'
-import type { ErrorCode } from '../wire/types.js'
+import { messageOf } from '../../utilities/thrown.js'
+import { XmsgError } from '../../wire/errors.js'
+import type { ErrorCode } from '../../wire/types.js'
 
 export const SANDBOX_ADVICE = 'If a sandbox forbids this, run the command outside it, or use the MCP tools'
 

@@ -3,12 +3,12 @@ import { execFile } from 'node:child_process'
 import { once } from 'node:events'
 import { connect } from 'node:net'
 import { promisify } from 'node:util'
-import { programOf } from '../programs.js'
+import { programOf } from './programs.js'
 
 const TIMEOUT_MS = 30_000
 
 /** It reaches the model as the user's own words, so nothing that a sender chose is ever part of it. */
-export const NOTICE = 'A message from another agent is waiting. Call the xmsg `inbox` tool to read it.'
+const NOTICE = 'A message from another agent is waiting. Call the xmsg `inbox` tool to read it.'
 
 /** Gives a program the notice. Rejects with the cause if that fails. */
 type Notify = (stop: AbortSignal) => Promise<void>

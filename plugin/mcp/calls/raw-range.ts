@@ -1,7 +1,7 @@
-import type { FileLocator } from '../session/index.js'
-import { placeOf } from '../wire/paging.js'
-import type { Range } from '../wire/types.js'
-import type { Agent } from './agent.js'
+import type { FileLocator } from '../../session/index.js'
+import { placeOf } from '../../wire/paging.js'
+import type { Range } from '../../wire/types.js'
+import type { Agent } from '../agent.js'
 import { fittingText } from './limits.js'
 
 async function readRange(

@@ -1,6 +1,6 @@
 import { Ajv2020 } from 'ajv/dist/2020.js'
-import { XmsgError } from '../wire/errors.js'
-import { faults } from '../wire/validate.js'
+import { XmsgError } from '../../wire/errors.js'
+import { faults } from '../../wire/validate.js'
 import type { Shape } from './slips.js'
 
 /** It compiles each schema once. */

@@ -1,8 +1,8 @@
 // What the tools tell a model about whom it can write to.
 import { distance } from 'fastest-levenshtein'
-import { PARKED_WITHIN_SECONDS } from '../client/messages/held.js'
-import type { Client } from '../client/types.js'
-import type { Recipient } from '../wire/types.js'
+import { PARKED_WITHIN_SECONDS } from '../../client/messages/held.js'
+import type { Client } from '../../client/types.js'
+import type { Recipient } from '../../wire/types.js'
 
 const MAX_SUGGESTIONS = 5
 /** A label has at most 64 characters, and a longer name is near none. */

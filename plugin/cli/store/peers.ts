@@ -1,13 +1,13 @@
 import { existsSync, realpathSync } from 'node:fs'
-import { nodeFilesOf } from '../host/peers/own-node.js'
-import { PeersFile } from '../host/peers/peers-file.js'
-import { storedStatus } from '../host/peers/status.js'
-import { OutboxTable } from '../host/store/outbox.js'
-import { KnownPeerTable } from '../host/store/peers.js'
-import { defaultDbPath } from '../platform/locations.js'
-import { statements } from '../sql/statements.js'
-import type { PeerStatus } from '../wire/types.js'
-import { openCurrentSchema } from './store/database.js'
+import { nodeFilesOf } from '../../host/peers/own-node.js'
+import { PeersFile } from '../../host/peers/peers-file.js'
+import { storedStatus } from '../../host/peers/status.js'
+import { OutboxTable } from '../../host/store/outbox.js'
+import { KnownPeerTable } from '../../host/store/peers.js'
+import { defaultDbPath } from '../../platform/locations.js'
+import { statements } from '../../sql/statements.js'
+import type { PeerStatus } from '../../wire/types.js'
+import { openCurrentSchema } from './database.js'
 
 /** The peers and their held mail, read without a daemon. */
 export function storedPeers({ dbPath, peersFile }: { dbPath?: string; peersFile?: string }): PeerStatus[] {

@@ -1,6 +1,6 @@
 // The client's times: how long it asks the daemon to wait, and how long it waits for the daemon.
 import { setTimeout as sleep } from 'node:timers/promises'
-import { XmsgError } from '../wire/errors.js'
+import { XmsgError } from '../../wire/errors.js'
 import { type DaemonDown, lostDaemon } from './errors.js'
 
 /** The daemon cuts any wait to this. */

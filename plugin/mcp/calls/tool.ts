@@ -1,9 +1,9 @@
 import type { Tool as ToolListing } from '@modelcontextprotocol/server'
-import type { ContentBlock } from '../session/index.js'
-import { XmsgError } from '../wire/errors.js'
-import type { Agent } from './agent.js'
+import type { ContentBlock } from '../../session/index.js'
+import { XmsgError } from '../../wire/errors.js'
+import type { Agent } from '../agent.js'
 import type { Limits } from './limits.js'
-import type { AfterResult } from './retries.js'
+import type { AfterResult } from '../retries.js'
 import { mendFields } from './slips.js'
 
 export interface Call {
