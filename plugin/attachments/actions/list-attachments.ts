@@ -43,9 +43,11 @@ export function listAttachments(
   if (id !== undefined) checkLive(context, readableItem(context, caller, id).expiresAt)
 
   const limit = Math.min(request.limit ?? DEFAULT_LIMIT, MAX_LIMIT)
-  const page = { before: Number(cursor ?? Number.MAX_SAFE_INTEGER), limit: limit + 1 }
+  const bounds = { before: Number(cursor ?? Number.MAX_SAFE_INTEGER), limit: limit + 1 }
   const files =
-    id === undefined ? store.files.listOfParty(caller, host.now(), page) : store.files.listOfItem(id, page)
+    id === undefined
+      ? store.files.listOfParty(caller, host.now(), bounds)
+      : store.files.listOfItem(id, bounds)
   return {
     attachments: files.slice(0, limit).map((file) => ({
       message_id: file.item,

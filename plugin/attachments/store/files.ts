@@ -17,8 +17,8 @@ export interface ItemFile extends ListedFile, StoredFile {
   state: 'stored'
 }
 
-/** A page of a listing: the files with an id under `before`, in descending order. */
-interface ListingPage {
+/** What a listing has: the files with an id under `before`, in descending order. */
+interface ListingBounds {
   before: number
   limit: number
 }
@@ -71,14 +71,14 @@ export class Files {
     return this.sql<ItemFile>(`${OF_ITEMS} WHERE c.sha256 = ?`).all(sha256)
   }
 
-  listOfItem(item: string, { before, limit }: ListingPage): ListedFile[] {
+  listOfItem(item: string, { before, limit }: ListingBounds): ListedFile[] {
     return this.sql<ListedFile>(
       `SELECT ${LISTED_COLUMNS} FROM att_files f ${WITH_REFS}
        WHERE f.item = ? AND +f.id < ? AND ${HAS_REF} ORDER BY f.position LIMIT ?`,
     ).all(item, before, limit)
   }
 
-  listOfParty(principal: Principal, now: number, { before, limit }: ListingPage): ListedFile[] {
+  listOfParty(principal: Principal, now: number, { before, limit }: ListingBounds): ListedFile[] {
     return this.sql<ListedFile>(
       `SELECT ${LISTED_COLUMNS} FROM att_parties p CROSS JOIN att_files f ON f.id = p.file ${WITH_REFS}
        WHERE p.principal = ? AND p.file < ? AND f.expires_at > ? AND ${HAS_REF} ORDER BY p.file DESC LIMIT ?`,

@@ -41,9 +41,9 @@ async function refsOf(client: Client, messageId: string): Promise<Ref[]> {
   const refs: Ref[] = []
   let cursor: string | undefined
   do {
-    const page = await client.listAttachments({ messageId, cursor })
-    for (const { index, attachment } of page.attachments) refs[index] = attachment
-    cursor = page.cursor
+    const listing = await client.listAttachments({ messageId, cursor })
+    for (const { index, attachment } of listing.attachments) refs[index] = attachment
+    cursor = listing.cursor
   } while (cursor !== undefined)
   return refs
 }

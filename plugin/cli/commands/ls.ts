@@ -5,24 +5,24 @@ import type { ListedAttachment } from '../../wire/types.js'
 import { callerOptions, type CallerOptions, formatTime, report, table, withClient } from '../caller.js'
 import { formatSize } from '../values.js'
 
-const PAGE = 1000
+const MAX_LISTED = 1000
 
 async function listAll(client: Client, messageId?: string): Promise<ListedAttachment[]> {
   const files: ListedAttachment[] = []
   let cursor: string | undefined
   do {
-    const page = await client.listAttachments({
+    const listing = await client.listAttachments({
       messageId,
-      limit: PAGE,
+      limit: MAX_LISTED,
       cursor,
       details: true,
       outcomes: true,
     })
-    for (const { outcome, ...file } of page.attachments) {
+    for (const { outcome, ...file } of listing.attachments) {
       // A file that has been read has arrived, even if its peer's answer was lost.
       files.push(isUndelivered(outcome) && file.read_at === undefined ? { ...file, outcome } : file)
     }
-    cursor = page.cursor
+    cursor = listing.cursor
   } while (cursor !== undefined)
   return files
 }

@@ -12,12 +12,14 @@ async function messageFiles(
   link: DaemonLink,
   messageId?: string,
 ): Promise<{ attachments: object[]; note?: string }> {
-  const page = await (await link.client()).listAttachments({ messageId, limit: MAX_LISTED })
-  const attachments = page.attachments.map(({ attachment: { sha256, name, size, media_type }, ...place }) => {
-    return { id: sha256, name, size, mediaType: media_type, ...place }
-  })
+  const listing = await (await link.client()).listAttachments({ messageId, limit: MAX_LISTED })
+  const attachments = listing.attachments.map(
+    ({ attachment: { sha256, name, size, media_type }, ...place }) => {
+      return { id: sha256, name, size, mediaType: media_type, ...place }
+    },
+  )
   const note = `Only the newest ${MAX_LISTED} files of messages are listed; give a message_id for an older one's.`
-  return { attachments, ...(page.cursor !== undefined && { note }) }
+  return { attachments, ...(listing.cursor !== undefined && { note }) }
 }
 
 export const listAttachments = defineTool<{ message_id?: string; offset?: number }>({
