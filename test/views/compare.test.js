@@ -2,6 +2,7 @@
 import { writeFileSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { gzipSync } from 'node:zlib'
+import Database from 'better-sqlite3'
 import sharp from 'sharp'
 import t from 'tap'
 import { docx, pdf, SCAN, workbook, zipOf } from '../support/documents.js'
@@ -83,7 +84,10 @@ t.test('a long line is shown around each of its differences, however far in they
 
 t.test("a hunk names its page or its sheet's row, and scans are not passed off as equal", async (t) => {
   const pages = (word) => pdf(['one\nmore', `two\n${word}`])
-  t.match((await compare(pages('cat'), pages('dog'))).text, /^@@ .* @@ \[page 2\]\n/)
+  t.match(await compare(pages('cat'), pages('dog')), {
+    text: /^@@ .* @@ \[page 2\]\n/,
+    reason: 'not pictures or layout',
+  })
   const book = (price) =>
     workbook({
       Notes: [['a']],
@@ -131,6 +135,7 @@ t.test('an image past the limit for a file is neither compared nor shown', async
 t.test('files of different kinds, with nothing in common, or without text get a short answer', async (t) => {
   const folder = (name) =>
     zipOf(Object.fromEntries(Array.from({ length: 30 }, (_, n) => [`${name}${n}`, ''])))
+  const database = (name) => new Database(':memory:').exec(`CREATE TABLE ${name} (n)`).serialize()
   for (const [older, newer, reason] of [
     [
       text,
@@ -141,6 +146,7 @@ t.test('files of different kinds, with nothing in common, or without text get a 
     [`${text}\n}\n`, `${numberedLines(5000)}\n}\n`, /nothing in common/],
     [folder('a'), folder('b'), /nothing in common/],
     [Buffer.alloc(99), text, /bytes differ. Of the older file: It holds NUL/],
+    [database('a'), database('b'), /bytes differ.*query/],
     [Buffer.alloc(99), Buffer.alloc(99), /same bytes/],
   ]) {
     const result = await compare(older, newer)
@@ -200,7 +206,7 @@ t.test("a loose compare gives a failed run's own lines and no others, whatever t
 
 t.test('times, ids and order are no change, but a version is', async (t) => {
   const [one, other] = [2, 3].map((seed) => ciRun(TOOLS.maven, { fails: false, seed }).log)
-  t.match(await compare(one, other, { loose: true }), { changes: 0 })
+  t.match(await compare(one, other, { loose: true }), { changes: 0, reason: /ids.*order.*were not compared/ })
   const { text } = await compare(`${one}Using libfoo 1.2.3\n`, `${other}Using libfoo 1.3.0\n`, {
     loose: true,
   })
@@ -255,7 +261,23 @@ t.test('archives are compared by content, and a member by either of its paths', 
   t.match(await compare(zipOf({ run: '1' }, { mode: 0o100644 }), zipOf({ run: '1' }, { mode: 0o100755 })), {
     text: 'changed run (only made executable)',
   })
-  t.match(await compare(zipOf({ 'x/a': '1' }), tarOf({ 'y/a': '1' })), { changes: 0 })
+  t.match(await compare(zipOf({ 'x/a': '1' }), tarOf({ 'y/a': '1' })), {
+    changes: 0,
+    reason: /"y\/" is taken for the older's "x\/"/,
+  })
+})
+
+t.test('a member that is damaged, left out or not text is not passed off as equal', async (t) => {
+  const sound = await zipOf({ a: 'the same' }, { compress: false })
+  const damaged = Buffer.from(sound.toString('latin1').replace('same', 'SAME'), 'latin1')
+  t.match((await compare(sound, damaged)).text, /^not compared a \(It is damaged/)
+  const linked = tarOf({ a: 'the same', b: { type: 'symlink', linkname: 'a' } })
+  t.match(await compare(sound, linked), { changes: 0, reason: 'Symlinks' })
+  t.match(await compare(sound, zipOf({ a: 'the same', inner: sound }), { member: 'inner' }), {
+    view: 'summary',
+    changes: 1,
+    reason: 'Only the newer',
+  })
 })
 
 t.test('pictures give their regions, the largest first, and show it before and after', async (t) => {
@@ -287,6 +309,8 @@ t.test('pictures give their regions, the largest first, and show it before and a
     regions: [[0, 592, 800, 48]],
     reason: 'older is 800x600',
   })
+  const dots = Array.from({ length: 21 }, (_, n) => [100 * (n % 7), 200 * (n % 3), 2, 2, '#f0f'])
+  t.match(await compare(png(), png(dots)), { changes: 21, regions: { length: 20 }, reason: 'largest 20' })
   const blind = await box.open({ acceptsImages: false })
   t.match(await compare(png(), png([[0, 0, 5, 5, '#000']]), {}, blind), { view: 'summary', changes: 1 })
 })
@@ -309,5 +333,7 @@ t.test('the noise of JPEG is no change, but a small stroke in it is', async (t) 
   const jpeg = (quality, marks) => screenshot(marks).jpeg({ quality }).toBuffer()
   for (const quality of [40, 75, 95])
     t.same((await compare(clean, jpeg(quality))).regions, [], `at ${quality}`)
-  t.same((await compare(jpeg(60), jpeg(85, [[403, 500, 1, 6, '#222']]))).regions, [[400, 496, 16, 16]])
+  const { regions, reason } = await compare(jpeg(60), jpeg(85, [[403, 500, 1, 6, '#222']]))
+  t.same(regions, [[400, 496, 16, 16]])
+  t.match(reason, 'noise of compression were not counted')
 })

@@ -8,7 +8,7 @@ import sharp from 'sharp'
 import t from 'tap'
 import { findTesseract } from '../../dist/platform/tesseract.js'
 import { pdf, SCAN, zipOf } from '../support/documents.js'
-import { cellsIn, lines, page } from '../support/pdf-pages.js'
+import { cellsIn, lines, page, rule } from '../support/pdf-pages.js'
 import { readingBox } from '../support/reading.js'
 import { sample } from '../support/session.js'
 
@@ -121,6 +121,45 @@ t.test('a long scan is finished by calling again', async (t) => {
   })
   t.equal(second.text, `${start}(Recognised by OCR:)\nseen\n`)
   t.notMatch(second.reason, /call again/)
+})
+
+/** A strip of paper with a picture, a stacked fraction and a word that is split across lines. */
+const strip = (word) => ({
+  ...page(
+    'q 100 0 0 60 100 680 cm BI /W 1 /H 1 /BPC 8 /CS /G /F /AHx ID 00> EI Q',
+    lines(50, 100, ['1', '2']),
+    rule(49, 103, 57, 103),
+    lines(20, 60, [`${word} cost-`, 'effective']),
+  ),
+  entries: '/MediaBox [0 680 200 750]',
+})
+
+t.test('a page keeps its own text and warnings, whether OCR finds nothing or crashes', async (t) => {
+  setVariable(t, 'XMSG_TOKEN', 'made-up')
+  const folder = standIn(t, 'cat > /dev/null; env > "$HERE/variables"; echo "<html/>"')
+  const file = pdf([strip('Very')])
+  t.match(await read(file, OCR), {
+    text: /1\/2\n\(OCR finds no text/,
+    reason: /formulas, which may be garbled: 1/,
+  })
+  t.match(await search(file, 'cost-effective', OCR), { matches: 1 })
+  t.notMatch(readFileSync(join(folder, 'variables'), 'utf8'), 'made-up')
+  standIn(t, 'kill -KILL $$')
+  t.match(await read(pdf([strip('Quite')]), OCR), {
+    text: /1\/2\n\(This page could not be recognised/,
+    reason: /garbled: 1.*OCR failed.*SIGKILL/,
+  })
+})
+
+t.test('a tesseract that fails is not taken for one that finds no text', async (t) => {
+  const blank = await screenshot([], { height: 10 })
+  const folder = standIn(
+    t,
+    'cat > /dev/null; echo "<html/>"; [ -e "$HERE/mended" ] || { echo no data >&2; exit 1; }',
+  )
+  await t.rejects(read(blank, OCR), { code: 'unavailable', message: /tesseract failed: no data/ })
+  writeFileSync(join(folder, 'mended'), '')
+  t.equal((await read(blank, OCR)).text, '(OCR finds no text in it.)\n')
 })
 
 t.test('a cancel ends tesseract, which has bounded memory', async (t) => {

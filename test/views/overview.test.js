@@ -256,6 +256,16 @@ t.test('tables give their rows, columns, types and first rows', async (t) => {
   }
 })
 
+t.test('a table that is broken, or too wide to tell all of, says so', async (t) => {
+  const broken = `region,amount\n${numberedLines(900, (n) => `north,${n}`)}south,"1\n`
+  t.match((await overview('a.csv', broken + filler)).reason, /could not be read as a table.*never closed/)
+  const names = Array.from({ length: 200 }, (_, n) => `amount${n}`)
+  const wide = new Database(':memory:').exec(
+    `create table t (${names.map((name) => `${name} real`)}); insert into t values (${names.map(() => "'x'")})`,
+  )
+  t.match(await overview('wide.db', wide.serialize()), { text: /…\]\nx,x,/, reason: 'A query says more' })
+})
+
 t.test('a database gives its tables, though it has no text', async (t) => {
   const database = new Database(':memory:').exec(
     "create table sales (item text); insert into sales values ('tea')",
@@ -272,6 +282,8 @@ t.test('JSON gives its shape, in which the keys of a map are one path', async (t
     text,
     '\n2:.version number = 2\n3:.users object\n4:.users.* object ×500\n5:.users.*.age null|number ×500 = null, 1\n',
   )
+  const deep = `${'{"a":'.repeat(20)}${JSON.stringify(filler)}${'}'.repeat(20)}`
+  t.match((await overview('a.json', deep)).text, /[: ](\.a){11} object\n$/)
   t.match((await read({ lines: 5 })).text, '"age": null')
 })
 
@@ -353,8 +365,11 @@ t.test('source code gives its declarations, and not its calls', async (t) => {
     ],
     'a.go': [`package a\nfunc (c *Cart) Total() int {\n${body}`, '2:func (c *Cart) Total() int\n'],
   }
-  for (const [name, [code, entries]] of Object.entries(files))
-    t.equal((await overview(name, code)).text.replace(/.*\n/, ''), entries)
+  for (const [name, [code, entries]] of Object.entries(files)) {
+    const { text, reason } = await overview(name, code)
+    t.equal(text.replace(/.*\n/, ''), entries)
+    t.match(reason, 'some may be missing')
+  }
 })
 
 t.test('an archive gives its folders, top files and README, by paths that can be read', async (t) => {
@@ -368,10 +383,12 @@ t.test('an archive gives its folders, top files and README, by paths that can be
       '[member in.zip/app/README.md]\n1:# App\n3:It sells.\n',
   )
   for (const member of text.match(/^in\.zip\S+/gm)) t.equal((await read({ member })).view, 'text', member)
+  t.match((await overview('a.zip', zipOf({ README: Buffer.alloc(9) }))).text, 'README 9 bytes')
 })
 
 t.test('an image is shown, and what has no text says why', async (t) => {
   t.equal((await overview('a.png', screenshot().png().toBuffer())).view, 'image')
   t.match(await overview('empty.log', ''), { view: 'summary', reason: 'empty' })
+  t.match(await overview('empty.zip', zipOf({})), { view: 'summary', reason: 'no files' })
   t.match(await overview('zeros.json', Buffer.alloc(20_000)), { view: 'summary', reason: 'NUL' })
 })

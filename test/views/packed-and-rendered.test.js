@@ -2,7 +2,8 @@
 import { gzipSync } from 'node:zlib'
 import t from 'tap'
 import { draws, LONG } from '../faults/support.js'
-import { readingBox } from '../support/reading.js'
+import { zipOf } from '../support/documents.js'
+import { readingBox, tarOf } from '../support/reading.js'
 import { bodyPart, codeCell, filePart, mailOf, notebookOf, PIXEL } from '../support/rendered.js'
 import { sample } from '../support/session.js'
 
@@ -49,6 +50,12 @@ t.test('the rarer forms of zstd and xz', async (t) => {
   t.has(await read(packed('twice.xz')), { text: REPORT }, 'the inner footer does not end the outer stream')
   t.match(await read(packed('x86-filter.xz')), { view: 'summary', reason: /filter/ })
   t.match(await read(Buffer.from('28b52ffd210700010000', 'hex')), { view: 'summary', reason: /dictionary/ })
+  const [declaresMore, onlySkippable] = [
+    Buffer.from('28b52ffd80000000002009000061', 'hex'),
+    joined(skippable, 'text'),
+  ]
+  t.match(await read(declaresMore), { view: 'summary', reason: /size that it declares/ })
+  t.match(await read(onlySkippable), { view: 'summary', reason: /no data in a known form/ })
   t.has(await read('BZh9 is how it begins'), { format: 'text' })
 })
 
@@ -57,6 +64,26 @@ t.test('zstd that expands past the limit', async (t) => {
   const from = new URL('../../fixtures/samples/packed/zeros-16-mib.zst', import.meta.url)
   await t.rejects(unpack('zstd', from, '/dev/null', 2 ** 20), /expands to more/)
 })
+
+t.test(
+  'unpacking says that no checksum was verified, and leaves out paths that no file can have',
+  async (t) => {
+    const paths = ['a', `${'d/'.repeat(100)}deep`, `${`${'w'.repeat(200)}/`.repeat(11)}long`]
+    const tar = await tarOf(Object.fromEntries(paths.map((path) => [path, ''])))
+    // One last block that is stored as it is, in a frame without a checksum.
+    const header = Buffer.from('28b52ffd0038000000', 'hex')
+    header.writeUIntLE(tar.length * 8 + 1, 6, 3)
+    const extract = async (name, data) =>
+      session.write('~/memory/', { fromAttachment: (await add(name, data)).id, extract: true })
+    const unfit = /a name that no file can have/
+    t.match(await extract('a.tar.zst', joined(header, tar)), {
+      files: 1,
+      left_out: [unfit, unfit],
+      warning: /No checksum/,
+    })
+    t.match(await extract('b.zip', await zipOf({ a: '', 'b\0': '' })), { files: 1, left_out: [unfit] })
+  },
+)
 
 const NOTEBOOK = notebookOf(
   {
@@ -100,6 +127,8 @@ t.test('a notebook', async (t) => {
     view: 'summary',
     reason: /notebook .* JSON is not valid/,
   })
+  t.match((await rendered('{"nbformat":4,"cells":7}')).reason, /no list of cells/)
+  t.match((await rendered(notebookOf(codeCell('1'), { source: '2' }))).reason, /cell 2 has no type/)
   const old =
     '{"nbformat":3,"worksheets":[{"cells":[{"cell_type":"code","input":"1+1","outputs":[{"text":"2"}]}]}]}'
   t.equal((await rendered(old)).text, '[cell 1]\n1+1\n[output]\n2\n')
@@ -118,6 +147,7 @@ t.test('a mail', async (t) => {
     /^From: Zoë <zoe@example.com>\nTo: ops@example.com\nSubject: Résumé\n\[body\]\nCafé at nine\n\[attachments\]\nmember __log.txt \(5 bytes\)\nmember __log-2.txt \(6 bytes\)\nmember attachment.eml /,
   )
   t.equal((await read(MAIL, { member: '__log-2.txt' })).text, 'second')
+  t.match((await rendered(mailOf([filePart(`${'n'.repeat(300)}.txt`, '')]))).text, /member n{196}\.txt /)
   t.match((await rendered(MAIL, { member: 'attachment.eml' })).text, '[body]\nforwarded\n')
   t.match((await rendered(MAIL.slice(0, -40))).reason, /cut off/)
   t.equal((await rendered(MAIL.replaceAll('\r\n', '\r'))).text, (await rendered(MAIL)).text)
@@ -159,6 +189,9 @@ t.test('a page of HTML', async (t) => {
   t.equal((await rendered(PAGE.replaceAll('\n', '\r'))).text, text)
   const math = '<html><math><mfrac><mn>1</mn><msup><mi>x</mi><mn>2</mn></msup></mfrac></math>'
   t.equal((await rendered(math)).text, '(1)/(x^(2))\n')
+  t.equal((await rendered(`<html>${'<blockquote>'.repeat(30)}a`)).text, `${'> '.repeat(20)}a\n`)
+  const wide = await rendered('<html><table><tr><td colspan=2000>a<td>b<tr><td>c<td>d</table>')
+  t.equal(wide.text.match(/---/g).length, 1001)
   for (const [tags, cause] of [
     ['<div>'.repeat(10_001), /elements are nested/],
     ['<table><tr><td>'.repeat(101), /tables are nested/],
@@ -201,6 +234,8 @@ t.test('no character, mail or output is lost without a word', async (t) => {
   const korean = Buffer.from(`${'b0a1'.repeat(200)}8c63`, 'hex')
   t.match((await read(korean, { encoding: 'euc-kr' })).text, /똠|\ufffd/)
   t.match((await rendered(mailOf([bodyPart(Buffer.from([0xd0]), 'plain')]))).reason, /names no character set/)
+  t.match((await rendered(inCharset('ff', 'utf-8'))).reason, /could not be decoded/)
+  t.match((await rendered(`X-Spam: yes\r\n${MAIL}`)).reason, /other headers are only in its source/)
 
   const { id } = await add('all.eml', `From zoe\n${MAIL}\nFrom zoe\n${MAIL}`)
   t.match((await session.read(id, { rendered: true })).durable.reason, /several mails/)

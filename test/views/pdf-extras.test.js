@@ -1,12 +1,15 @@
 // What a PDF has besides its pages' own text: forms, comments, links, bookmarks, files and scans.
+import { writeFileSync } from 'node:fs'
+import { join } from 'node:path'
 import t from 'tap'
+import { extractFile } from '../../dist/views/formats/pdf/contents.js'
 import { pdf, pdfOfObjects, pdfStream, SCAN } from '../support/documents.js'
 import { lines, page, rect, rule, text } from '../support/pdf-pages.js'
 import { colourAt } from '../support/pictures.js'
 import { flat, readingBox } from '../support/reading.js'
 import { sample } from '../support/session.js'
 
-const { read, search, session, idOf } = await readingBox(t)
+const { read, search, session, idOf, dir } = await readingBox(t)
 const FONT = '/Resources << /Font << /F1 << /Type /Font /Subtype /Type1 /BaseFont /Helvetica >> >> >>'
 
 /** One page with these annotations, whose objects count from 5. `others` follow them. */
@@ -99,6 +102,10 @@ t.test('comments come with their place', async (t) => {
     '[comment by Ann on "90 days": Too long. [page 2]]',
     '[comment near "Pay 90 days later": Agreed.]',
   ])
+  const long = annotated(text(50, 100, 'word '.repeat(50), 4), [
+    `/Subtype /Highlight ${over(40, 560)} /Contents (No.)`,
+  ])
+  t.match((await linesOf(long)).at(-1), /^\[comment on ".{150,210}": No\.\]$/)
 })
 
 t.test('embedded files are members', async (t) => {
@@ -121,6 +128,23 @@ t.test('embedded files are members', async (t) => {
   t.equal((await read(file, { member: '2-a.csv' })).text, '3,4')
 })
 
+t.test('an embedded file is not unpacked past the room that is left', async (t) => {
+  const [path, target] = ['with-file.pdf', 'inner.txt'].map((name) => join(dir, name))
+  writeFileSync(path, sample('pdf/hyphens-comments-and-a-file.pdf'))
+  await t.rejects(extractFile(path, 0, target, 'EMBEDDED'.length - 1), /expands to more/)
+  await t.resolves(extractFile(path, 0, target, 'EMBEDDED'.length))
+})
+
+t.test('an XFA form, and a sign that no font explains, are warned of', async (t) => {
+  const form = pdfOfObjects([
+    '<< /Type /Catalog /Pages 2 0 R /NeedsRendering true /AcroForm << /XFA [] >> >>',
+    '<< /Type /Pages /Count 1 /Kids [3 0 R] >>',
+    '<< /Type /Page /Parent 2 0 R /MediaBox [0 0 612 792] >>',
+  ])
+  t.match((await read(form)).reason, /XFA form/)
+  t.match(await read(pdf(['Pay \x01 90'])), { text: 'Pay \ufffd 90', reason: /U\+FFFD stands for a sign/ })
+})
+
 t.test('an overview has the bookmarks, or else the lines in large type', async (t) => {
   const overview = async (file) =>
     flat((await session.overview(await idOf(file), { length: 1500 })).content).text
@@ -139,6 +163,9 @@ t.test('an overview has the bookmarks, or else the lines in large type', async (
   const marks = await overview(marked)
   t.match(marks, /1.*Terms\n.*1.*Prices\n/)
   t.equal(marks.match(/Terms/g).length, 1, 'though they lead in a circle')
+  const steps = Array.from({ length: 13 }, (_, n) => `<< /Title (Level ${n + 1}) /First ${n + 6} 0 R >>`)
+  const deep = annotated(body, [], { catalogue: '/Outlines << /First 5 0 R >>', others: steps })
+  t.match(await overview(deep), /Level 12\n$/)
   const plain = pdf([
     page(text(50, 100, 'Scope', 18), body),
     page(body),

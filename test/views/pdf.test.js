@@ -119,6 +119,7 @@ t.test('what surrounds a PDF, or only restricts its use, does not matter', async
 t.test('a damaged page is named, and the others are read', async (t) => {
   const file = claiming(2)
   t.equal((await read(file)).text, '[page 1]\n(This page has no text.)\n[page 2]\n(This page is damaged.)\n')
+  t.match((await read(file)).reason, /A page of it can't be read/)
   t.match(await search(file, 'damaged'), { matches: 0, unsearched: 2, reason: /Not searched: page 2/ })
   t.match(await read(file, { page: 2, picture: true }), {
     view: 'summary',

@@ -285,3 +285,23 @@ t.test(
     t.ok(text === `[sheet S]\n${lines.join('\n')}\n[sheet Next]\nend\n`, 'its pages join up')
   },
 )
+
+t.test('what a sheet leaves in doubt is told, within bounds', async (t) => {
+  const link = row('<c t="str"><f>HYPERLINK(B1,"go")</f><v>go</v></c>')
+  const hiding = withParts(workbook({ S: link }), {
+    [SHEET]: (xml) => xml.replace('<sheetData', '<cols><col min="2" max="99999" hidden="1"/></cols>$&'),
+  })
+  t.match(await read(await hiding), {
+    text: /Hidden columns: B\WXFD\n/,
+    reason: /1 link whose address a formula/,
+  })
+  const sums = Array.from({ length: 12 }, (_, n) => [`S${n}`, row('<c><f>1+1</f></c>')])
+  t.match(
+    (await read(await workbook(Object.fromEntries(sums)))).reason,
+    /\d more of the sheets have such notes/,
+  )
+  // A large sheet is not looked through before its rows are read.
+  const large = workbook({ S: row('<c><f>1+1</f><v>0</v></c>') + ' '.repeat(4 * 2 ** 20) })
+  const doubted = await withAfterRows(large, '<sheetCalcPr fullCalcOnLoad="1"/>')
+  t.match((await read(doubted)).reason, /a 0 may not be the true value/)
+})

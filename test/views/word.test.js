@@ -381,3 +381,17 @@ t.test("headings have their lines, and a paragraph can't forge one of ours", asy
   const overview = (await session.overview(await idOf(file))).content[1].text
   t.match(overview, new RegExp(`^${text.split('\n').indexOf('# Second') + 1}:.*Second$`, 'm'))
 })
+
+t.test('what has no value is counted, and what is overlong is cut', async (t) => {
+  const range = (end) => `<w:commentRange${end} w:id="0"/>`
+  const blocks = [
+    paragraph('Deep', '<w:outlineLvl w:val="8"/>'),
+    paragraph(inRun('<w:object><w:control/></w:object>')),
+    paragraph(field(`QUOTE ${'q'.repeat(300)}`)),
+    paragraph(range('Start') + run('w'.repeat(100)) + range('End') + inRun('<w:commentReference w:id="0"/>')),
+  ]
+  const { text, reason } = await read(await docx(blocks, { comment: 'Why?' }))
+  for (const shown of [/^#{6} Deep/, /A control, whose value is not known/, /\{QUOTE q{194}\}/, /"w{60}…"/])
+    t.match(text, shown)
+  t.match(reason, /1 ActiveX control, 1 field with no stored result/)
+})

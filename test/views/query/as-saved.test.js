@@ -1,6 +1,7 @@
 // Tables as people save them give the answer of a clean one, or say why not.
 import t from 'tap'
 import { workbook } from '../../support/documents.js'
+import { withParts } from '../../support/office.js'
 import { BY_REGION, csvOf, ORDER_COLUMNS, orders, queryBox, totalsByRegion } from '../../support/tables.js'
 
 const { query } = await queryBox(t)
@@ -76,6 +77,8 @@ t.test('a CSV gives the same totals however it is saved', (t) =>
     'no value': [`${CLEAN}South,Ed,n/a\n`, /amount is NULL .* line 6 "n\/a"/],
     'a short row': [`${CLEAN}South,Ed\n`, /Fewer fields .* line 6/],
     'a long row': [CLEAN.replace('7.00', '7.00,late'), /More values .* line 5/],
+    'a stray quote': [CLEAN.replace('Bo', '"B"o'), /stray quote .* line 3/],
+    'many short rows': [CLEAN + 'South,Ed\n'.repeat(5), /Fewer fields .* line 8 and 2 more/],
     'a firm called Total': [CLEAN.replace('Bo', 'Total'), /Kept, but may be totals.*line 3/],
     'a firm that begins so': [CLEAN.replace('Bo', 'Total Wine')],
   }),
@@ -96,6 +99,7 @@ t.test('so does JSON', (t) =>
     'lists by column': [JSON.stringify(byColumn((values) => values)), /by columns/, { name: 'a.json' }],
     'as pandas saves it': [JSON.stringify(byColumn((values) => ({ ...values }))), /by columns/],
     'names and data': [JSON.stringify({ columns: CELLS[0], data: CELLS.slice(1) }), /by columns/],
+    'in another encoding': [Buffer.from(JSON.stringify({ Süd: RECORDS }), 'latin1'), /Give encoding/],
     'cut off': [`${LINES}{"region": "South", "amo`, /not JSON: line 5/],
   }),
 )
@@ -126,6 +130,12 @@ t.test('so does a workbook', async (t) => {
     'a formula without a value': [
       workbook({ S: header + north + south + row('South', '<c><f>C2*2</f></c>') }),
       /NULL where a formula has no true value: row 6 "=C2\*2"/,
+    ],
+    'hidden, beside one that is too wide': [
+      withParts(workbook({ S: CELLS, Wide: [Array(2001).fill(1)] }), {
+        'xl/workbook.xml': (xml) => xml.replace('<sheet ', '$&state="hidden" '),
+      }),
+      /sheet Wide is no table here.*2000 columns.*sheet is hidden/,
     ],
     'a merged label': [workbook({ S: [] }, { parts: merged }), /t is/],
   })
@@ -179,6 +189,7 @@ t.test("a column's type rounds nothing, and what is in doubt stays text", async 
       ['2026-03-04 00:00:00', '2026-03-05 13:05:00'],
     ],
     [['2026-03-04T23:30:00-02:00'], 'TIMESTAMP WITH TIME ZONE', /UTC/, ['2026-03-05 01:30:00+00']],
+    [['2026-03-04 10:00', '2026-03-04T11:00:00Z'], 'VARCHAR', /only some of its times/],
     [['TRUE', 'false'], 'BOOLEAN', undefined, ['true', 'false']],
   ]
   // Each case is a column of one file.
@@ -215,6 +226,7 @@ t.test('headers that are missing, empty, repeated or in two rows', async (t) => 
     ['name,city\nAnn,Oslo\nBo,\n', 'name,city', 2, /header is taken to be line 1/],
     ['name,amount\nAnn,TBD\nBo,5\nCy,6\n', 'name,amount', 3],
     ['amount\n1,5\n2,25\n', 'amount', 2],
+    ['date,n\n46000,1\n46001,2\n', 'date,n', 2, /date may count days/],
     [HEADER, HEADER.trim(), 0],
   ]
   for (const [csv, header, rows, reason = /^/] of cases) {
@@ -248,6 +260,21 @@ t.test('nested JSON has exact types', async (t) => {
   )
 })
 
+t.test('what is too deep, too wide or too alike for a STRUCT stays JSON', async (t) => {
+  const record = {
+    deep: JSON.parse(`${'['.repeat(20)}1${']'.repeat(20)}`),
+    wide: Object.fromEntries(Array.from({ length: 201 }, (_, n) => [`k${n}`, n])),
+    alike: { a: 1, A: 2 },
+  }
+  t.match((await query(JSON.stringify([record]))).text, /deep JSON(\[\]){13}, wide JSON, alike JSON\n/)
+})
+
+t.test('a file that gives only one column, or only some of its lists, says so', async (t) => {
+  t.match((await query('name\nAnn\n', 'FROM t', { name: 'a.csv' })).reason, /It has one column/)
+  const lists = Array.from({ length: 11 }, (_, n) => [`list${n}`, [{ n }]])
+  t.match((await query(JSON.stringify(Object.fromEntries(lists)), 'FROM t')).reason, /longest 10 of 11 lists/)
+})
+
 t.test('what is no table is refused with the cause', async (t) => {
   const cases = [
     ['', /empty/],
@@ -255,9 +282,11 @@ t.test('what is no table is refused with the cause', async (t) => {
     [`${HEADER}North,"Ann,1\nSouth,Bo,2\n`, /quote in line 2 is never closed/],
     ['{"a":\n[1,\n2}', /not valid JSON: .* line 3/],
     [Buffer.from(CLEAN, 'utf16le'), /utf-16le/],
+    [await workbook({ S: [] }), /sheets are empty/],
     ['a,'.repeat(3000), /more than 2000 columns/],
   ]
   for (const [data, reason] of cases) t.match(await query(data, 'FROM t'), { view: 'summary', reason })
+  t.match((await query('[{}]', 'FROM t', { name: 'a.json' })).reason, /no record with a key/)
   const latin = Buffer.from(CLEAN + ROWS.repeat(500) + 'Süd,Ed,1\n', 'latin1')
   t.match((await query(latin, BY_REGION)).reason, /Give encoding/)
 })

@@ -80,6 +80,7 @@ t.test('each kind of file is described, and answers', async (t) => {
     (await box.run(['session', 'query', id, 'SELECT count(*) FROM t', '--session', 'chat'])).stdout,
     /\n3\n$/,
   )
+  t.match((await query(sqliteOf('PRAGMA user_version = 1'))).reason, /holds no table.*-wal file/)
   for (const data of [PARQUET, SQLITE])
     t.match(await query(data.subarray(0, 120), BY_REGION), { view: 'summary', reason: /damaged/ })
 })
@@ -93,6 +94,9 @@ t.test('an error names the columns that exist', async (t) => {
       })
   }
   await t.rejects(query(CSV, 5), { code: 'bad_request' })
+  for (const sql of ['SELECT 1\0', `SELECT ${' '.repeat(100_000)}1`])
+    await t.rejects(query(CSV, sql), { message: /at most 100000 characters, and no NUL/ })
+  await t.rejects(query(CSV, undefined, { offset: 2 }), { message: /past the end: there are 1 table/ })
   await t.rejects(query(CSV, 'FROM t', { offset: 4 }), { message: /past the end: there are 3 rows/ })
 })
 
@@ -205,6 +209,19 @@ t.test('pages come from one result, in whole rows', async (t) => {
       .match(/^Table /gm).length,
     50,
   )
+})
+
+t.test('a description says what had no room', async (t) => {
+  const small = await box.open({ limits: { maxResultBytes: 2000 } })
+  const names = Array.from({ length: 150 }, (_, n) => `amount${n}`)
+  const wide = sqliteOf(`CREATE TABLE t (${names.map((name) => `${name} REAL`)});
+    INSERT INTO t VALUES (${names.map(() => "'not known'")})`)
+  const { id } = await box.add('file', wide)
+  t.match(
+    (await small.query(id, {})).durable.reason,
+    /Not all of its columns had room.*Left unsaid: \d+ notes/,
+  )
+  t.match((await query(wide)).text, /\n(not known,){60}…\n$/)
 })
 
 if (LONG)
