@@ -142,7 +142,7 @@ t.test('a page keeps its own text and warnings, whether OCR finds nothing or cra
     text: /1\/2\n\(OCR finds no text/,
     reason: /formulas, which may be garbled: 1/,
   })
-  t.match(await search(file, 'cost-effective', OCR), { matches: 1 })
+  t.match(await search(file, 'costeffective', OCR), { matches: 1 })
   t.notMatch(readFileSync(join(folder, 'variables'), 'utf8'), 'made-up')
   standIn(t, 'kill -KILL $$')
   t.match(await read(pdf([strip('Quite')]), OCR), {
@@ -160,6 +160,8 @@ t.test('a tesseract that fails is not taken for one that finds no text', async (
   await t.rejects(read(blank, OCR), { code: 'unavailable', message: /tesseract failed: no data/ })
   writeFileSync(join(folder, 'mended'), '')
   t.equal((await read(blank, OCR)).text, '(OCR finds no text in it.)\n')
+  standIn(t, 'cat > /dev/null; exec head -c 34000000 /dev/zero')
+  await t.rejects(read(await screenshot([], { height: 11 }), OCR), { message: /tesseract failed/ })
 })
 
 t.test('a cancel ends tesseract, which has bounded memory', async (t) => {

@@ -2,7 +2,7 @@
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
-import { extractFile } from '../../dist/views/formats/pdf/contents.js'
+import { bookmarks, extractFile } from '../../dist/views/formats/pdf/contents.js'
 import { pdf, pdfOfObjects, pdfStream, SCAN } from '../support/documents.js'
 import { lines, page, rect, rule, text } from '../support/pdf-pages.js'
 import { colourAt } from '../support/pictures.js'
@@ -115,6 +115,7 @@ t.test('embedded files are members', async (t) => {
     text: /10-20 and ISO-9001 and cost-effective; balance -500/,
   })
   t.equal((await read(whole, { member: 'inner.txt' })).text, 'EMBEDDED')
+  t.match(await read(pdf(['none']), { member: '/' }), { view: 'summary', reason: /holds no files/ })
 
   const attached = (object) =>
     `/Subtype /FileAttachment /Rect ${rect(50, 50, 9, 9)} /FS << /Type /Filespec /F (a.csv) /EF << /F ${object} 0 R >> >>`
@@ -172,6 +173,13 @@ t.test('an overview has the bookmarks, or else the lines in large type', async (
     page(text(50, 100, 'Risks', 14), body),
   ])
   t.match(await overview(plain), /1.*Scope\n.*3.*Risks\n/)
+})
+
+t.test('only the first 10,000 bookmarks count', async (t) => {
+  const others = Array.from({ length: 10_001 }, (_, n) => `<< /Title (a) /Next ${n + 6} 0 R >>`)
+  const path = join(dir, 'bookmarks.pdf')
+  writeFileSync(path, annotated([], [], { catalogue: '/Outlines << /First 5 0 R >>', others }))
+  t.equal((await bookmarks(path)).length, 10_000)
 })
 
 t.test('a scan with a stamp counts as a scan, and its stamp can be found', async (t) => {

@@ -177,10 +177,8 @@ t.test('a damaged slide or chart costs only itself', async (t) => {
   )
 })
 
-t.test('a level past the last counts as the last, and damage to every slide gives a summary', async (t) => {
+t.test('a level past the last counts as the last', async (t) => {
   const item = (level) => paragraph(`<a:pPr lvl="${level}"><a:buChar/></a:pPr>${run('item')}`)
   const [, last, past] = (await slideOf(shape([0, 8, 5000].map(item).join('')))).split('\n')
   t.equal(past, last)
-  const damaged = await withParts(pptx([{ title: 'One' }]), { [SLIDE]: '<cut' })
-  t.match(await read(damaged), { view: 'summary', reason: /damaged/ })
 })

@@ -88,7 +88,6 @@ function compareVersions(newer: Version, older: Version, request: Request): Prom
   }
   if (kind === 'image') return comparePictures(newer, older, request)
   if (kind === 'archive') return compareArchives(newer, older, request)
-  if (!newer.node.text || !older.node.text) throw new Unreadable('They have no text to compare; query each.')
   return request.loose ? compareLoosely(newer, older, request) : compareTexts(newer, older, request)
 }
 
