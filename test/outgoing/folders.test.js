@@ -170,3 +170,12 @@ t.test('a file that is named outright goes, and is known for a secret', async (t
   t.strictSame(flagged, [...secrets, 'key.txt', 'token/.npmrc', 'url/.npmrc', 'alias'])
   t.equal((await pack(join(path, '.env'))).bytes.toString(), 'text')
 })
+
+t.test("a folder that can't be listed is left out by name, and the rest goes", async (t) => {
+  const path = folder('unlisted', { 'a.txt': 'a' })
+  // Even root fails to list it, since its name is not UTF-8.
+  mkdirSync(Buffer.concat([Buffer.from(`${path}/caf`), Buffer.from([0xe9])]))
+  const { bytes, leftOut } = await pack(path)
+  t.strictSame(await unzip(bytes), { 'a.txt': 'a' })
+  t.strictSame(describeLeftOut(leftOut), ["caf\ufffd (can't be read)"])
+})
