@@ -129,6 +129,8 @@ export interface Text {
   damage?: string
   /** The pages in it whose content is a picture, with at most a stamp for text. */
   scans?: string[]
+  /** True for a page on which OCR failed, or for which it had no time. */
+  isUnrecognised?: boolean
   /** What applies to the bytes from `start` to `end`, for a read that goes on past the pages that `notes` covered. */
   within?(start: number, end: number): Pick<Text, 'scans' | 'notes'>
   /** Words that a line's end split, such as `cost-effective` and `mainte-nance`. The text may lack the hyphen, or keep it wrongly. */

@@ -1,7 +1,8 @@
 // Text in pictures, through the real tesseract.
-import { execFileSync } from 'node:child_process'
+import childProcess, { execFileSync } from 'node:child_process'
 import { once } from 'node:events'
 import { createReadStream, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
+import { syncBuiltinESMExports } from 'node:module'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import sharp from 'sharp'
@@ -113,6 +114,7 @@ t.test('a long scan is finished by calling again', async (t) => {
   const file = pdf([scan, 'typed', scan])
   const first = await read(file, OCR)
   const second = await read(file, OCR)
+  const searched = await search(pdf([scan, scan]), 'seen', OCR)
   clock.restore()
   const start = '[page 1]\n(Recognised by OCR:)\nseen\n[page 2]\ntyped\n[page 3]\n'
   t.match(first, {
@@ -121,6 +123,7 @@ t.test('a long scan is finished by calling again', async (t) => {
   })
   t.equal(second.text, `${start}(Recognised by OCR:)\nseen\n`)
   t.notMatch(second.reason, /call again/)
+  t.match(searched, { matches: 1, unsearched: 1, reason: /Pages without recognised text: 2\./ })
 })
 
 /** A strip of paper with a picture, a stacked fraction and a word that is split across lines. */
@@ -149,6 +152,10 @@ t.test('a page keeps its own text and warnings, whether OCR finds nothing or cra
     text: /1\/2\n\(This page could not be recognised/,
     reason: /garbled: 1.*OCR failed.*SIGKILL/,
   })
+  t.match(await search(pdf([{ ...SCAN, entries: '/MediaBox [0 0 612 30]' }]), 'absent', OCR), {
+    unsearched: 1,
+    reason: /Pages without recognised text: 1\./,
+  })
 })
 
 t.test('a tesseract that fails is not taken for one that finds no text', async (t) => {
@@ -162,6 +169,21 @@ t.test('a tesseract that fails is not taken for one that finds no text', async (
   t.equal((await read(blank, OCR)).text, '(OCR finds no text in it.)\n')
   standIn(t, 'cat > /dev/null; exec head -c 34000000 /dev/zero')
   await t.rejects(read(await screenshot([], { height: 11 }), OCR), { message: /tesseract failed/ })
+})
+
+t.test('a tesseract that takes 30 s is ended', async (t) => {
+  const file = await screenshot([], { height: 12 })
+  standIn(t, 'exec sleep 10')
+  const { execFile } = childProcess
+  // Its time passes a thousand times as fast.
+  childProcess.execFile = (program, args, { timeout = 0, ...options }, done) =>
+    execFile(program, args, { ...options, timeout: timeout / 1000 }, done)
+  syncBuiltinESMExports()
+  t.teardown(() => {
+    childProcess.execFile = execFile
+    syncBuiltinESMExports()
+  })
+  t.match(await read(file, OCR), { view: 'summary', reason: /more than 30 s/ })
 })
 
 t.test('a cancel ends tesseract, which has bounded memory', async (t) => {

@@ -52,7 +52,7 @@ async function* textsOfParts(
     if (part.kind === 'sheet') where.sheet = part.name
     try {
       const text = await textByLines(part)
-      if (text.isPlaceholder || text.scans?.length)
+      if (text.isPlaceholder || text.isUnrecognised || text.scans?.length)
         yield { where, unread: `It has no text, or is a scan${ocr ? '' : '; --ocr reads one'}.` }
       if (text.damage) yield { where, unread: text.damage }
       else if (!text.isPlaceholder) yield { where, text }

@@ -54,9 +54,15 @@ export class Recognition {
         : textOf('(OCR finds no text in its pictures.)', [])
     } catch (error) {
       if (error instanceof OutOfTime)
-        return textOf('(This page is not recognised yet: call again.)', [UNFINISHED])
+        return {
+          ...textOf('(This page is not recognised yet: call again.)', [UNFINISHED]),
+          isUnrecognised: true,
+        }
       if (!(error instanceof Unreadable) || (error instanceof NoOcr && !own)) throw error
-      return textOf('(This page could not be recognised.)', [`OCR failed. ${error.message}`])
+      return {
+        ...textOf('(This page could not be recognised.)', [`OCR failed. ${error.message}`]),
+        isUnrecognised: true,
+      }
     }
   }
 

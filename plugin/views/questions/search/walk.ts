@@ -109,7 +109,8 @@ export class Walk {
       await this.pause(trail)
       const text = await textByLines(part, { encoding: this.request.encoding })
       for (const note of text.notes ?? []) notes.add(note)
-      if (text.isPlaceholder || text.scans?.length) this.addScan(node, part, trail, text)
+      if (text.isPlaceholder || text.isUnrecognised || text.scans?.length)
+        this.addScan(node, part, trail, text)
       if (text.damage) this.skipped.add(nameOf(trail), text.damage)
       else if (!text.isPlaceholder) await this.inText(text, trail, notes)
       this.hasAdvanced = true
