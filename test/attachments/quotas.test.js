@@ -43,6 +43,19 @@ t.test("a full store refuses a stranger's copy of a stored file, as it does any 
   must(await tryAttach(bob, 'pin=1234'))
 })
 
+t.test('small files and texts have quotas too, for each caller', async (t) => {
+  const { harness } = await clockedHost(t, { maxStagedFiles: 2, maxTextBytes: 5000 })
+  const [alice, bob] = await harness.joinAll('alice', 'bob')
+  for (const text of 'ab') must(await tryAttach(alice, text))
+  t.match(await tryAttach(alice, 'c'), { ...FULL, detail: /--max-staged-files/ })
+  must(await tryAttach(bob, 'c'))
+
+  const text = 'x'.repeat(3000)
+  must(await alice.send('bob', undefined, { text }))
+  t.match(await alice.send('bob', undefined, { text }), { ...FULL, detail: /--max-text-bytes/ })
+  must(await bob.send('alice', undefined, { text }))
+})
+
 t.test('a file that arrives in very many small pieces is stored whole', async (t) => {
   const box = await clockedHost(t)
   const bytes = seededBytes('pieces', MIB + 5000)

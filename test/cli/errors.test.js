@@ -28,6 +28,8 @@ t.test('a wrong call is exit 2, and says what to change', (t) =>
     ['send alice -', /--name/],
     ['reply ID a.txt a.txt --name b', /--name is for/],
     ['get ID -o -', /add its index/],
+    ['get ID --member a', /--member goes with --extract/],
+    ['get ID --extract --force', /neither --force/],
     ['send alice a.txt --since HEAD', /--since goes with one --project/],
     ['send alice a.txt --index 0', /go with --forward/],
     ['backup -', /name of a new file/],

@@ -189,6 +189,8 @@ t.test("a message's files, one of them or one member are forwarded", async (t) =
   await t.rejects(forward({ message_id, index: 0, member: 'src/' }), { message: /not one file/ })
   await t.rejects(forward({ message_id, name: 'one.txt' }), { message: /give its index/ })
   await t.rejects(forward({ path: 'app', since: 'HEAD' }), { message: /since goes only with project/ })
+  await t.rejects(forward({ path: 'app', message_id }), { message: /exactly one of/ })
+  await t.rejects(forward({ path: 'app', member: 'src/new.js' }), { message: /member go only with/ })
   await t.rejects(careful.call('send', { to: 'bob', text: 'x', attachments: [{ message_id }] }), {
     code: 'denied',
   })

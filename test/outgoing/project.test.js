@@ -514,6 +514,15 @@ t.test('a wrong entry, or no room to make a patch in, is refused with the cause'
   await t.rejects(stage({ project: TMPDIR, since: 'HEAD' }), { code: 'unavailable', detail: /set TMPDIR/ })
 })
 
+t.test('attach does not pick one of the files of a message', async (t) => {
+  const attachments = [
+    await client.attach({ name: 'a', data: Buffer.from('a') }),
+    await client.attach({ name: 'b', data: Buffer.from('b') }),
+  ]
+  const { message_id: messageId } = await client.send({ to: 'alice', text: 'two', attachments })
+  await t.rejects(client.attach({ messageId }), { detail: /2 files; give an index/ })
+})
+
 t.test('a stream that fills one buffer again and again goes unchanged', async (t) => {
   const reused = Buffer.alloc(1)
   async function* data() {

@@ -13,6 +13,7 @@ import { createSession } from '../../dist/session/session.js'
 import { clockedHost } from '../support/clocked.js'
 import { commands, jsonLines } from '../support/commands.js'
 import { sandbox, until } from '../support/daemon.js'
+import { pdf, SCAN } from '../support/documents.js'
 import { startMcp } from '../support/mcp.js'
 import { askAsOwner, filesHolding, owner, ownerSecret } from '../support/owner.js'
 import { attachAndSend, needs, revoke, seededBytes, withDatabase } from '../support/store.js'
@@ -172,6 +173,10 @@ t.test('a purge names what it has not reached, and fails while a reader keeps th
     ['remove_peer', { name: 'none' }],
   ])
     t.hasStrict(await askAsOwner(box, action, fields), { error: 'not_found' }, action)
+  for (const fields of [{ message_id: id }, { index: 0 }])
+    t.match(await askAsOwner(box, 'purge_files', { sha256: sha256('a'), ...fields }), {
+      detail: /give either/,
+    })
   must(await askAsOwner(box, 'purge_text', { message_id: twin, dry_run: true }))
   mkdirSync(join(box.stateDir, 'xmsg-replaced-1'))
 
@@ -234,12 +239,18 @@ t.test('a search decodes mail, and looks into compressed, binary and unsent file
   await say(alice, 'bob', 'quokka, hidden\rby a return', [
     await alice.attach('mail.eml', mail),
     await alice.attach('core', Buffer.from('\0\x01\xff a quokka \0', 'latin1')),
+    await alice.attach('latin.txt', Buffer.from('un caf\xe9, un quokka\n', 'latin1')),
   ])
   await carol.attach('never-sent.gz', gzipSync('one\nquokka\n'))
-  t.hasStrict(await owner(box, ['store', 'search', 'quokka']), [
+  await carol.attach('scan.pdf', pdf([SCAN]))
+  const { stdout, stderr } = await box.run(['store', 'search', 'quokka', '--json'])
+  t.match(stderr, /scan\.pdf.*It has no text, or is a scan/)
+  t.match(stderr, /latin\.txt.*Only its plain ASCII/)
+  t.hasStrict(jsonLines(stdout), [
     { matches: [{ text: 'quokka, hidden' }] },
     { index: 0, matches: [{ rendered: true, text: 'the quokka' }] },
     { index: 1, matches: [{ text: ' a quokka ' }] },
+    { index: 2, matches: [{ text: ', un quokka' }] },
     { from: 'carol', attachment: { name: 'never-sent.gz' }, matches: [{ line: 2 }] },
   ])
 })

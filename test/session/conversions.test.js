@@ -1,4 +1,13 @@
-import { readdirSync, statSync, truncateSync, utimesSync, writeFileSync } from 'node:fs'
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  rmSync,
+  statSync,
+  truncateSync,
+  utimesSync,
+  writeFileSync,
+} from 'node:fs'
 import { join } from 'node:path'
 import { gzipSync } from 'node:zlib'
 import t from 'tap'
@@ -6,9 +15,10 @@ import { connect } from '../../dist/client/index.js'
 import { Conversions } from '../../dist/views/cache/conversions.js'
 import { Unreadable } from '../../dist/views/tree.js'
 import { XmsgError } from '../../dist/wire/errors.js'
+import { sandbox, until } from '../support/daemon.js'
 import { pdf, zipOf } from '../support/documents.js'
 import { flat, numberedLines } from '../support/reading.js'
-import { filesIn, sessionBox } from '../support/session.js'
+import { filesIn, sessionBox, sha256 } from '../support/session.js'
 
 async function box(t) {
   const made = await sessionBox(t)
@@ -65,6 +75,53 @@ t.test('idle conversions go, and so do the least recently used past the bound', 
     keptData().map((path) => statSync(path).size),
     [5],
   )
+})
+
+t.test('the cache keeps 500 folders and the one just used, and removes only its own files', async (t) => {
+  const cache = sandbox(t).dir
+  const conversions = new Conversions(cache, 'chat')
+  for (let n = 0; n < 501; n++) mkdirSync(join(cache, `${sha256(`${n}`)}.chat`))
+  // 0.2.0 kept loose files.
+  for (const name of ['notes.txt', `${sha256('loose')}.txt`]) {
+    writeFileSync(join(cache, name), '')
+    utimesSync(join(cache, name), 0, 0)
+  }
+  const lease = conversions.lease(sha256('large'), new AbortController().signal)
+  const { path } = await lease.once(['step'], async (path) => truncateSync(path, 2 ** 31))
+  await conversions.release(lease)
+  const left = readdirSync(cache)
+  t.equal(left.filter((name) => name.endsWith('.chat')).length, 500 + 1)
+  t.ok(existsSync(path), 'the latest stays')
+  t.strictSame(
+    left.filter((name) => name.endsWith('.txt')),
+    ['notes.txt'],
+  )
+})
+
+t.test('a process that stays removes its idle conversions without another call', async (t) => {
+  const conversions = new Conversions(sandbox(t).dir, 'chat')
+  const lease = conversions.lease(sha256('idle'), new AbortController().signal)
+  await lease.remember(['fact'], 1)
+  const timers = t.capture(globalThis, 'setTimeout', setTimeout)
+  await conversions.release(lease)
+  const [sweep] = timers().find(({ args }) => args[1] > 15 * 60_000).args
+  utimesSync(lease.folder, 0, 0)
+  sweep()
+  await until('the folder to go', () => !existsSync(lease.folder))
+  t.equal(lease.recall(['fact']), undefined)
+})
+
+t.test('a kept fact is never stale or torn, and one that cannot be kept fails no call', async (t) => {
+  const lease = new Conversions(sandbox(t).dir, 'chat').lease(sha256('facts'), new AbortController().signal)
+  t.teardown(() => lease.release())
+  for (const letter of 'ab') {
+    await lease.remember(['large'], letter.repeat(70_000))
+    t.equal(lease.recall(['large'])[0], letter)
+  }
+  truncateSync(join(lease.folder, readdirSync(lease.folder)[0]), 2)
+  await t.resolves(async () => lease.recall(['large']), 'a torn one')
+  rmSync(lease.folder, { recursive: true })
+  await t.resolves(lease.remember(['small'], 1), 'with no folder')
 })
 
 t.test('only a file that was slow to fail is not tried again at once', async (t) => {

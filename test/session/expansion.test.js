@@ -1,9 +1,12 @@
 // The bound on expansion holds for all levels of an archive together. Sparse files stand in for what was unpacked.
 import { truncate } from 'node:fs/promises'
+import { devNull } from 'node:os'
 import t from 'tap'
 import { bufferBytes } from '../../dist/views/bytes.js'
 import { Conversions } from '../../dist/views/cache/conversions.js'
 import { FileInView } from '../../dist/views/file.js'
+import { Writer } from '../../dist/views/formats/rendered/writer.js'
+import { TextFile } from '../../dist/views/text/text-file.js'
 import { zipOf } from '../support/documents.js'
 import { sandbox } from '../support/daemon.js'
 import { sha256 } from '../support/session.js'
@@ -55,4 +58,33 @@ t.test('one call unpacks 1 GiB from all inner files together', async (t) => {
     2 * MIB,
     "the outermost file's own members are still read",
   )
+})
+
+t.test('a file of over 1 GiB is not copied for its parser', async (t) => {
+  const claiming = (text) =>
+    fileOf(t).inner('large', 'large', { ...bufferBytes(Buffer.from(text)), size: 1024 * MIB + 1 })
+  const tooLarge = { name: 'Unreadable', message: /larger than 1 GiB/ }
+  await t.rejects(claiming('%PDF-').localPath(), tooLarge)
+  await t.rejects(async () => (await claiming('SQLite format 3\0').open()).database(), tooLarge)
+})
+
+t.test("a document's text ends at 1 GiB", async (t) => {
+  const writing = TextFile.write(devNull, (text) => {
+    const lengths = t.capture(Buffer, 'byteLength', () => 512 * MIB)
+    try {
+      for (const line of ['one', 'two', 'three']) text.add(line)
+    } finally {
+      lengths.restore()
+    }
+  })
+  await t.rejects(writing, { name: 'Unreadable', message: /text expands to more than 1 GiB/ })
+})
+
+t.test('a rendered file has at most 10,000 headings and 100,000 members', async (t) => {
+  const [titled, full] = [new Writer(), new Writer()]
+  for (let n = 0; n <= 10_000; n++) titled.heading('a', 1)
+  t.equal(titled.save(devNull, []).headings.length, 10_000)
+  const empty = Buffer.alloc(0)
+  for (let n = 0; n < 100_000; n++) full.members.set(`${n}.txt`, empty)
+  t.throws(() => full.member('more.txt', 'text/plain', empty), /more than 100,000 members/)
 })

@@ -1,5 +1,6 @@
 import t from 'tap'
 import { connect } from '../../dist/client/index.js'
+import { Remarks, within } from '../../dist/views/questions/search/remarks.js'
 import { pdf, zipOf } from '../support/documents.js'
 import { flat, numberedLines, readingBox } from '../support/reading.js'
 import { bodyPart, filePart, mailOf } from '../support/rendered.js'
@@ -46,6 +47,7 @@ t.test('patterns', async (t) => {
   t.match((await search(data, '(?=x')).reason, /\(Unterminated group\), so it was taken literally/)
   t.match((await search(data, 'old\\|new')).reason, /without a backslash/)
   t.match((await search(data, '\\bété')).reason, /Only ASCII letters/)
+  t.match((await search('Strasse', 'straße')).reason, /ß and ss do not match/)
   for (const pattern of ['', 'a\nb', 'a'.repeat(1001), undefined]) {
     await t.rejects(search(data, pattern), { code: 'bad_request', message: /pattern/ })
   }
@@ -88,6 +90,7 @@ t.test('context reaches over long lines, and gives way to the match', async (t) 
   const wide = numberedLines(300, (n) => (n === 150 ? 'hit' : 'z'.repeat(400)))
   const { text } = await search(wide, 'hit', { context: 1000 })
   t.ok(text.length <= 32_000 && text.includes('\n150:hit\n'))
+  t.match((await search(numberedLines(300), 'line 150', { context: 1000 })).text, /^50-/)
 })
 
 t.test('a long line is cut to its match, wherever that lies', async (t) => {
@@ -99,7 +102,11 @@ t.test('a long line is cut to its match, wherever that lies', async (t) => {
       t.strictSame([matches, Number(offset)], [1, 4 + at + 6 + 2 * shown.length])
     }
     t.match((await search(data, 'end$')).text, /\n2:…é+end \[cut; offset 4 reads from its start\]\n$/)
-    t.equal((await search(data, '^é|[é-]$')).matches, 0, 'anchors hold at the ends of the line alone')
+    t.equal(
+      (await search(data, '^é|[é-]$|needle.*é$')).matches,
+      0,
+      'anchors hold at the ends of the line alone',
+    )
   }
 })
 
@@ -108,6 +115,7 @@ t.test('search sees a line as it is shown', async (t) => {
   t.equal((await search(data, 'error: disk')).text, '1-ready\n2:error: disk full\n')
   t.match(await search(data, 'waiting'), { matches: 0, reason: /carriage returns/ })
   t.match(await search('old\r\rnew\n', 'old'), { matches: 0, reason: /carriage returns/ })
+  t.has(await search(`old${'x'.repeat(300_000)}\rnew\n`, 'old'), { matches: 0 })
   t.match((await read(data)).text, /waiting/)
 })
 
@@ -169,6 +177,8 @@ t.test('every match of a long line is shown, or counted with a way to go on', as
     const results = await allResults(Buffer.from(line, encoding), '<failure \\d+>')
     t.match(results[0], { matches: 2, occurrences: 470, next: 1, reason: /Line 1 has \d+ more matches/ })
     t.strictSame(foundIn(results, /<failure \d+>/g), marks(470))
+    t.match(results[0].reason, 'and no offset. Offset 1 goes on after that line instead')
+    t.match(results[1].reason, 'Offset 1 and the same resume goes on')
   }
   const dense = `${'ab'.repeat(400_000)}\n`
   t.has(await search(dense, 'ab'), { occurrences: 400_000 }, 'none is counted twice where pieces overlap')
@@ -195,7 +205,8 @@ t.test('a search that runs out of time can be finished', async (t) => {
     24,
   )
   t.match(results.map(({ text }) => text).join(''), '[member lines.log]\n140008:<failure 7>\n')
-  const [first] = await allResults(lines, 'absent')
+  const [first, ...rest] = await allResults(lines, 'absent')
+  t.match(rest.at(-1).reason, 'No further line matches')
   t.match(first, {
     view: 'summary',
     matches: undefined,
@@ -250,6 +261,29 @@ t.test('members, pages and sheets', async (t) => {
     unsearched: 1,
     reason: /z\/z\/z\/z\/z: It lies inside 5/,
   })
+})
+
+t.test('a reason with too much to say is cut, and keeps each of its sentences', async (t) => {
+  const causes = new Remarks()
+  for (let n = 0; n < 40; n++) causes.add('a', `Cause ${n}.`)
+  t.match(causes.spell(), /Cause 29\. [^.]*: Other causes\.$/)
+  const reason = within(200, ['No line matches.', causes.spell(), 'Read on.'])
+  t.ok(Buffer.byteLength(reason) <= 200)
+  t.match(reason, /^No line matches\. a: Cause 0\..*… Read on\.$/)
+  const long = Array.from({ length: 9 }, (_, n) => [
+    `${n}${'x'.repeat(150)}`,
+    Buffer.from([0x1f, 0x8b, 8, n]),
+  ])
+  const zip = await zipOf(
+    Object.fromEntries([
+      ...long,
+      ['in.eml', mailOf([bodyPart('a')])],
+      ['a.gif', sample('red-then-blue.gif')],
+    ]),
+  )
+  const crowded = await search(zip, 'xx+(ß|\\b\\|X)?')
+  t.match(crowded.reason, /A name matches.*Not searched/)
+  t.ok(Buffer.byteLength(crowded.reason) <= 850)
 })
 
 t.test('the reason offers what could find more', async (t) => {

@@ -2,19 +2,32 @@
 import { gzipSync } from 'node:zlib'
 import Database from 'better-sqlite3'
 import t from 'tap'
+import { bufferBytes } from '../../dist/views/bytes.js'
+import { Conversions } from '../../dist/views/cache/conversions.js'
+import { FileInView } from '../../dist/views/file.js'
+import { markdown } from '../../dist/views/formats/markdown-file.js'
+import { patch } from '../../dist/views/formats/patch.js'
+import { sourceCode } from '../../dist/views/formats/source-code.js'
 import { docx, pdf, pdfOfObjects, pdfStream, SCAN, workbook, zipOf } from '../support/documents.js'
 import { ciRun, FIRST_CAUSE, serviceLog, TOOLS } from '../support/logs.js'
 import { flat, numberedLines } from '../support/reading.js'
 import { har, junit, manualPages, screenshot } from '../support/reports.js'
-import { sessionBox } from '../support/session.js'
+import { sessionBox, sha256 } from '../support/session.js'
 
-const { session, add } = await sessionBox(t, { limits: { maxFiles: 1000 } })
+const { session, add, dir } = await sessionBox(t, { limits: { maxFiles: 1000 } })
 
 async function overview(name, data, options) {
   const { id } = await add(name, await data)
   const read = async (request) =>
     flat((await session.read(id, { member: options?.member, ...request })).content)
   return { ...flat((await session.overview(id, options)).content), read }
+}
+
+/** A text as one format opens it, before a result's length has cut anything. */
+function openAs(t, format, text) {
+  const lease = new Conversions(dir, 'chat').lease(sha256(text), new AbortController().signal)
+  t.teardown(() => lease.release())
+  return format.open(new FileInView('file', bufferBytes(Buffer.from(text)), { lease, expandedBytes: 0 }))
 }
 
 /** Each entry `N:words` must have its words in line N. */
@@ -217,6 +230,20 @@ t.test('of too many headings the deepest are left out, and that is said', async 
   const result = await overview('book.md', text)
   t.equal(result.text.match(/Chapter/g).length, 40)
   t.match(result.reason, '1960 of the 2000 had no room')
+})
+
+t.test('past 5,000, the files of a patch and the declarations of code are only counted', async (t) => {
+  for (const [format, line] of [
+    [patch, (n) => `diff --git a/${n} b/${n}`],
+    [sourceCode, (n) => `def f${n}():`],
+  ]) {
+    const { sections } = await (await openAs(t, format, numberedLines(5001, line))).survey()
+    t.match(sections, [{ total: 5001, entries: { length: 5000 } }])
+  }
+})
+
+t.test('Markdown has at most 100,000 headings', async (t) => {
+  t.equal((await (await openAs(t, markdown, '# a\n'.repeat(100_001))).headings()).length, 100_000)
 })
 
 t.test('documents give their headings, their scans and their failed cells', async (t) => {

@@ -1,4 +1,6 @@
 import t from 'tap'
+import { documentHelper } from '../../dist/views/helper/index.js'
+import { Unreadable } from '../../dist/views/tree.js'
 import { longPdf, pdf, pdfOfObjects, pdfStream, SCAN } from '../support/documents.js'
 import { colourAt, sizeOf } from '../support/pictures.js'
 import { readingBox } from '../support/reading.js'
@@ -86,6 +88,16 @@ if (process.env.LONG_TESTS)
       reason: /A page of it can't be read/,
     })
   })
+
+t.test('a call gives up at the fourth page that passes a limit', async (t) => {
+  const callerOf = documentHelper.callerOf.bind(documentHelper)
+  t.capture(documentHelper, 'callerOf', (...module) => async (job, ...given) => {
+    if (job === 'convert' && given[1] > 1) throw new Unreadable('It takes too long.')
+    return callerOf(...module)(job, ...given)
+  })
+  t.match(await read(pdf([...'abcd'])), { view: 'text', text: /\[page 4\]\n.*too long/ })
+  t.match(await read(pdf([...'abcde'])), { view: 'summary', reason: /too long/ })
+})
 
 t.test('a region is drawn afresh to fill the result', async (t) => {
   // A square of 4 points, whose top left corner is at (100, 100) in the page's picture.

@@ -55,3 +55,11 @@ t.test('both engines find what RE2 does', async (t) => {
   await t.resolves(fc.assert(agrees, { seed: SEED, numRuns: LONG ? 10_000 : 600 }))
   t.ok(ran.v8 > 200 && ran.re2 > 200, 'each engine took many of the patterns')
 })
+
+t.test('an engine that V8 stops within a line leaves that whole line to the next', async (t) => {
+  const find = (line, from) => {
+    if (line === 'ab' && from > 0) throw new RangeError('Maximum call stack size exceeded')
+    return from === 0 ? [0, 1] : undefined
+  }
+  t.strictSame(findWithin(60_000, { find }, { text: 'a\nab\na', from: 0 }), { spans: [0, 1], reached: 2 })
+})

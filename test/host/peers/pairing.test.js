@@ -117,6 +117,7 @@ t.test('a bad code is refused with its cause, and changes nothing', async (t) =>
 
   const second = await invite(t, server, 'second')
   t.match(await joinWith(loser, code), { error: 'gone', detail: /the code was already used/ })
+  t.match(await joinWith(server, second), { error: 'conflict', detail: /pair with itself/ })
   t.match(await joinWith(winner, second, 'again'), { error: 'conflict', detail: /already paired, as server/ })
   t.match(await server.owner('invite_peer', { name: 'laptop', allow: [] }), { error: 'conflict' })
   must(await winner.owner('remove_peer', { name: 'server' }))
@@ -272,6 +273,7 @@ t.test('with --peers-file, that file is edited, and keeps its form', async (t) =
   t.match(await bob.send('alice@server', [await bob.attach('b', 'b')]), refused)
   const check = () => alice.call('check_send', { to: 'bob@laptop', attachments: true })
   t.match(await until("the peer's answer", async () => (await check()).files_refused), /lacks "files"/)
+  t.match(await alice.call('check_send', {}), { error: 'bad_request', detail: /either to or message_id/ })
   must(await laptop.owner('remove_peer', { name: 'server' }))
   t.same(JSON.parse(readFileSync(peersFile)), { peers: { old } })
 })
