@@ -10,16 +10,20 @@ import {
   rmSync,
   statSync,
   symlinkSync,
+  truncateSync,
   writeFileSync,
 } from 'node:fs'
+import { open } from 'node:fs/promises'
 import { join } from 'node:path'
 import { buffer } from 'node:stream/consumers'
 import t from 'tap'
 import { pack } from 'tar-stream'
 import { Archive } from '../../dist/cli/backup/archive.js'
+import { backUpAll } from '../../dist/cli/backup/back-up.js'
 import { connect } from '../../dist/client/index.js'
 import { openSession } from '../../dist/session/index.js'
 import { startAltered } from '../support/altered-daemon.js'
+import { clockedHost } from '../support/clocked.js'
 import { commands } from '../support/commands.js'
 import { sandbox, until } from '../support/daemon.js'
 import { askAsOwner, filesHolding, owner, ownerSecret, pair, snapshotOf } from '../support/owner.js'
@@ -305,4 +309,26 @@ t.test('a backup warns of a daemon that tells nothing, and of each file that it 
   writeFileSync(join(box.dir, 'bad'), await crafted({}, database, { name: 'state/owner.secret' }))
   await owner(box, ['restore', 'bad'])
   t.not(ownerSecret(box), 'bytes', "no backup sets the owner's secret")
+})
+
+t.test('a file that shrinks as it is read ends a backup, and a restore', async (t) => {
+  const box = sandbox(t)
+  await (await clockedHost(t, {}, box)).host.stop()
+  t.intercept(process, 'env', { value: box.env })
+  const path = join(box.dir, 'all')
+  await backUpAll(path, '0.2.0')
+  const archive = await Archive.open(path, '0.2.0')
+  t.teardown(() => archive.close())
+  truncateSync(path, 0)
+  await t.rejects(archive.entries().next(), { detail: /cut off while it was being read/ })
+
+  const handle = await open(path)
+  t.teardown(() => handle.close())
+  const { stat } = handle
+  t.capture(Object.getPrototypeOf(handle), 'stat', async function () {
+    const stats = await stat.call(this)
+    return Object.assign(stats, { size: stats.size + 1 })
+  })
+  await t.rejects(backUpAll(`${path}.2`, '0.2.0'), { detail: /shrank/ })
+  t.notOk(existsSync(`${path}.2`))
 })

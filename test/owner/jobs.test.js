@@ -1,6 +1,6 @@
 // The owner's jobs, through the commands.
 import { execFileSync } from 'node:child_process'
-import { chmodSync, existsSync, mkdirSync, readFileSync } from 'node:fs'
+import { chmodSync, existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { crc32, gzipSync } from 'node:zlib'
 import Sqlite from 'better-sqlite3'
@@ -191,6 +191,15 @@ t.test('a purge names what it has not reached, and fails while a reader keeps th
   t.match(ofText.stdout, 'xmsg-replaced-1, which a restore has set aside')
 })
 
+t.test('a purge says so when it could not look for kept copies', async (t) => {
+  const box = await clockedHost(t)
+  const [alice] = await box.harness.joinAll('alice', 'bob')
+  const id = await attachAndSend(alice, 'bob', 'a.txt', 'quoll')
+  symlinkSync('memory', join(box.stateDir, 'memory'))
+  const [{ not_reached }] = await owner(box, ['store', 'purge', id])
+  t.match(not_reached.join(), 'could not all be looked at')
+})
+
 t.test('store get saves no file whose bytes do not match its hash', async (t) => {
   const box = await clockedHost(t)
   const [alice] = await box.harness.joinAll('alice', 'bob')
@@ -232,6 +241,15 @@ t.test('a search reads a screenshot with --ocr', needs('tesseract', '--version')
     await sharp(Buffer.from(svg)).png().toBuffer(),
   )
   t.hasStrict(await owner(box, ['store', 'search', 'walrus', '--ocr']), [{ message_id, index: 0 }])
+})
+
+t.test('a search names a page on which OCR fails', async (t) => {
+  const box = await clockedHost(t)
+  const [alice] = await box.harness.joinAll('alice', 'bob')
+  await attachAndSend(alice, 'bob', 'scan.pdf', pdf([{ ...SCAN, entries: '/MediaBox [0 0 612 20]' }]))
+  writeFileSync(join(box.dir, 'tesseract'), '#!/bin/sh\nkill -KILL $$\n', { mode: 0o755 })
+  const { stderr } = await box.run(['store', 'search', 'walrus', '--ocr'], { env: { PATH: box.dir } })
+  t.match(stderr, /not searched: .*scan\.pdf.*page 1/)
 })
 
 t.test('a search decodes mail, and looks into compressed, binary and unsent files', async (t) => {

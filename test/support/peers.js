@@ -24,11 +24,11 @@ export async function identity() {
 /** An entry for a peers file that allows `peer` files too. */
 export const withFiles = ({ pin, port }) => ({ pin, port, allow: WITH_FILES })
 
-/** Files and flags for a node. `peers` maps nicknames to `{pin, port, allow?}`. */
+/** Files and flags for a node. `peers` maps nicknames to `{pin, port, allow?}`; a null port gives no address. */
 export function peerFlags(box, { cert, key }, peers) {
   const entries = Object.entries(peers).map(([nickname, { pin, port = 1, allow = TEXT_ONLY }]) => [
     nickname,
-    { address: `127.0.0.1:${port}`, pin, allow },
+    { address: port === null ? undefined : `127.0.0.1:${port}`, pin, allow },
   ])
   const files = {
     '--fed-cert': cert,

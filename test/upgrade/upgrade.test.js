@@ -5,6 +5,7 @@ import { join } from 'node:path'
 import { buffer } from 'node:stream/consumers'
 import { fileURLToPath } from 'node:url'
 import t from 'tap'
+import { printLog } from '../../dist/cli/store/log.js'
 import { verify } from '../../dist/cli/store/verify.js'
 import { connect } from '../../dist/client/index.js'
 import { openSession } from '../../dist/session/index.js'
@@ -34,6 +35,7 @@ for (const fixture of readdirSync(FIXTURES)) {
     const facts = JSON.parse(readFileSync(join(stateDir, 'facts.json')))
     const stored = readFileSync(box.dbPath)
     t.has(verify(box.dbPath, true), { ok: true, files: 4 }, 'verify gives a verdict before any migration')
+    await t.rejects(printLog(box.dbPath, { follow: true }), { detail: /--follow needs/ })
     t.ok(readFileSync(box.dbPath).equals(stored), 'and leaves the file as it was')
     const daemon = await box.serve(SERVE_FLAGS)
     const as = async (label, work) => {

@@ -192,6 +192,15 @@ t.test('past its quota or the size limit a message is refused whole, until a fil
   await leavesNothing(t, home)
 })
 
+t.test('files that could never be fetched are not accepted', async (t) => {
+  const home = await clockedNode(t)
+  const hidden = await XmsgStandIn.start(t, home)
+  await home.boot({ hidden: { ...withFiles(hidden), port: null } })
+  await home.harness.join('alice')
+  const { json } = await hidden.send('alice', [{ name: 'f', bytes: Buffer.from('f') }])
+  t.match(json, { error: 'service_unavailable', detail: /no address for the sending node/ })
+})
+
 t.test('a peer may leave only so many files waiting, and open only so many streams', async (t) => {
   const { home, bad, alice } = await nodes(t, { maxAttachmentsPerMessage: 16, maxAttachmentBytes: 32 * MIB })
   bad.intercept = ({ method }) => method === 'GET'
