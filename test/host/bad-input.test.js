@@ -4,7 +4,7 @@ import { connect } from 'node:net'
 import { text } from 'node:stream/consumers'
 import { fileURLToPath } from 'node:url'
 import t from 'tap'
-import { pluginRows } from '../support/clocked.js'
+import { clockedHost, pluginRows } from '../support/clocked.js'
 import { sandbox, until } from '../support/daemon.js'
 import { http, must, openHarness, openLines, startRequest } from '../support/wire.js'
 
@@ -103,6 +103,26 @@ t.test('a client that writes its whole body before it reads still gets its 413',
   )
   await new Promise((resolve, reject) => socket.on('error', reject).write(body, resolve))
   t.match(await text(socket), /^HTTP\/1.1 413 .*--max-attachment-bytes/s)
+})
+
+t.test('a refused client gets more time for each of the first 16 MiB that it still sends', async (t) => {
+  const { sockets } = await clockedHost(t, { maxAttachmentBytes: 1 })
+  const timers = t.capture(globalThis, 'setTimeout', setTimeout)
+  const socket = connect(sockets.http).on('error', () => {})
+  socket.write(
+    `POST /v1/attachments?name=f&from=ci HTTP/1.1\r\nHost: localhost\r\nContent-Length: ${2 ** 30}\r\n\r\n`,
+  )
+  t.match(String(await once(socket, 'data')), /^HTTP\/1.1 413/)
+  const { args, returned: timer } = timers().findLast(({ args }) => args[1] === 10_000)
+  clearTimeout(timer)
+  const renewals = t.capture(timer, 'refresh')
+  const write = (mebibytes) => new Promise((done) => socket.write(Buffer.alloc(mebibytes * 2 ** 20), done))
+  await write(3.75)
+  t.equal(renewals().length, 3)
+  await write(20)
+  t.equal(renewals().length, 13)
+  args[0]()
+  await new Promise((done) => socket.on('close', done))
 })
 
 t.test('a client that vanishes in mid-upload leaves nothing', async (t) => {

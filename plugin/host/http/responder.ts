@@ -12,12 +12,26 @@ import { childSignal, type JsonObject, parseObject } from '../requests.js'
 
 /** How long the unread rest of a request is taken in, so that a client that writes first gets to read its answer. */
 const DRAIN_MS = 10_000
+/** That time begins anew after each of so many MiB, for a client on a slow link or a busy machine. */
+const PATIENT_MEBIBYTES = 16
 /** Smaller pieces of a body are joined, since each costs more memory than its bytes. */
 const MIN_PIECE_BYTES = 4096
 
 function responseTo(error: XmsgError): RouteResponse {
   const { httpStatus: status } = error
   return { status, json: error, headers: status === 401 ? { 'www-authenticate': 'Bearer' } : {} }
+}
+
+async function drain(request: IncomingMessage): Promise<void> {
+  const cutOff = setTimeout(() => request.socket.destroy(), DRAIN_MS)
+  let [bytes, renewals] = [0, 0]
+  request.on('data', ({ length }: Buffer) => {
+    bytes += length
+    if (renewals === PATIENT_MEBIBYTES || bytes < (renewals + 1) * 2 ** 20) return
+    renewals++
+    cutOff.refresh()
+  })
+  await finished(request.resume()).finally(() => clearTimeout(cutOff))
 }
 
 /** One request and its response, apart from who is calling and for what. */
@@ -155,8 +169,7 @@ export class HttpResponder {
     if (request.complete) return void response.end(body)
     // Ending now could close the connection under a client that is still writing.
     if (body) response.write(body)
-    const cutOff = setTimeout(() => request.socket.destroy(), DRAIN_MS)
-    await finished(request.resume()).finally(() => clearTimeout(cutOff))
+    await drain(request)
     response.end()
   }
 
