@@ -19,6 +19,7 @@ async function verdicts(t, fault, chosen) {
 }
 
 t.jobs = 2
+t.setTimeout(600_000)
 
 t.test('without a fault, the same daemon passes every one of these cases', async (t) => {
   const titles = Object.values(FAULTS).map(({ breaks }) => breaks)

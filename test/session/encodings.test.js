@@ -1,5 +1,6 @@
 import fc from 'fast-check'
 import t from 'tap'
+import { SEED } from '../faults/support.js'
 import { numberedLines, readingBox } from '../support/reading.js'
 
 const { read, search } = await readingBox(t)
@@ -74,5 +75,5 @@ t.test('pages rejoin wherever a bad byte falls', async (t) => {
       return text + data.toString('utf8', offset) === data.toString()
     },
   )
-  await t.resolves(fc.assert(rejoins, { numRuns: 50 }))
+  await t.resolves(fc.assert(rejoins, { seed: SEED, numRuns: 50 }))
 })

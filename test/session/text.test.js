@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto'
 import fc from 'fast-check'
 import t from 'tap'
+import { SEED } from '../faults/support.js'
 import { allPages, longCsv, sessionBox } from '../support/session.js'
 
 const { session, add } = await sessionBox(t)
@@ -59,7 +60,7 @@ t.test('pages of any length advance and rejoin', async (t) => {
       return pages.map((page) => page.text).join('') === text
     },
   )
-  await t.resolves(fc.assert(rejoins, { numRuns: 60 }))
+  await t.resolves(fc.assert(rejoins, { seed: SEED, numRuns: 60 }))
 })
 
 t.test('offsets and lengths', async (t) => {

@@ -166,7 +166,7 @@ t.test('bad arguments are refused by name', async (t) => {
     [{ against: undefined }, /against must be/],
     [{ against: 0 }, /index names a file only beside/],
     [{ offset: 99 }, /the answer has \d+ lines/],
-    [{ offset: 1, loose: true }, /one page/],
+    [{ offset: 1, loose: true }, /takes no offset/],
     [{ member: 'a' }, /has no members/],
   ])
     await t.rejects(compare('a\n', 'b\n', options), { code: 'bad_request', message })

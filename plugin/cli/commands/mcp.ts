@@ -25,7 +25,7 @@ export function define(program: Command): void {
     .addOption(
       new Option(
         '--max-result-bytes <size>',
-        'the most text in a result (default: a page of 32000, less for a program that cuts results)',
+        'the most text in a result (default: an excerpt of 32000, less for a program that cuts results)',
       )
         .env('XMSG_MAX_RESULT_BYTES')
         .argParser(byteSize(MIN_RESULT_BYTES)),

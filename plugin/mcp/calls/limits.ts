@@ -1,12 +1,12 @@
-// How large a result may be. An agent program cuts a larger one without telling us, so paging would skip data.
+// How large a result may be. An agent program cuts a larger one without telling us, so reading on would skip data.
 import type { Program } from '../programs.js'
 
 /** The least --max-result-bytes. */
 export const MIN_RESULT_BYTES = 2000
 
-/** What a result may hold beside its page or list: the JSON block of a view, or a note. */
+/** What a result may hold beside its excerpt or list: the JSON block of a view, or a note. */
 const HEAD_BYTES = 1500
-const DEFAULT_PAGE_BYTES = 32_000
+const DEFAULT_EXCERPT_BYTES = 32_000
 /** opencode cuts at 2,000. */
 const MAX_LINES = 1900
 
@@ -25,7 +25,7 @@ export interface LimitFlags {
 export interface Limits {
   /** All of a result's text. */
   maxResultBytes: number
-  /** The page or the list in it. */
+  /** The excerpt or the list in it. */
   maxBytes: number
   maxLines: number
   maxImageBytes?: number
@@ -33,7 +33,9 @@ export interface Limits {
 
 export function limitsFor(program: Program | undefined, flags: LimitFlags): Limits {
   const maxResultBytes =
-    flags.maxResultBytes ?? (program && RESULT_BYTES_BY_PROGRAM[program]) ?? DEFAULT_PAGE_BYTES + HEAD_BYTES
+    flags.maxResultBytes ??
+    (program && RESULT_BYTES_BY_PROGRAM[program]) ??
+    DEFAULT_EXCERPT_BYTES + HEAD_BYTES
   const { maxImageBytes } = flags
   return { maxResultBytes, maxBytes: maxResultBytes - HEAD_BYTES, maxLines: MAX_LINES, maxImageBytes }
 }

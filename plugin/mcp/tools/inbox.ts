@@ -76,6 +76,7 @@ export const inbox = defineTool<{ wait?: number }>({
       })
     })
     waker?.inboxCalled(acknowledged)
+    // Waits for its turn, and holds it until the result is acknowledged.
     await new Promise<void>((begin) => void inboxTurns(() => (begin(), acknowledged)))
 
     const { taken, result } = await link.waiting(

@@ -140,7 +140,7 @@ export async function answer(
   if (request.loose && request.offset > 0)
     throw new XmsgError(
       'bad_request',
-      'a loose comparison has one page; for more of it, give a larger length',
+      'a loose comparison takes no offset; for more of it, give a larger length',
     )
   const [newer, older] = [await subject.file(), await subject.other(against)]
   try {
