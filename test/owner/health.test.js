@@ -196,18 +196,17 @@ t.test('connections past the limit are few, last 10 s, and unseat only strangers
 t.test('strangers who fill a listener keep out neither a token nor a pinned peer', async (t) => {
   const box = sandbox(t)
   const [own, peer] = await Promise.all([identity(), identity()])
-  const { printed } = await box.serve([
-    ...peerFlags(box, own, { peer }),
-    '--fed-listen=127.0.0.1:0',
-    '--listen=127.0.0.1:0',
-    '--no-anonymous',
-  ])
+  // No stranger times out as idle, however long the others take to arrive.
+  const neverIdle = `import net from 'net'; net.Socket.prototype.setTimeout = function () { return this }`
+  const { printed } = await box.serve(
+    [...peerFlags(box, own, { peer }), '--fed-listen=127.0.0.1:0', '--listen=127.0.0.1:0', '--no-anonymous'],
+    { env: { NODE_OPTIONS: `--import=data:text/javascript,${encodeURIComponent(neverIdle)}` } },
+  )
   const [tcp, fed] = [printed.XMSG_LISTEN, printed.XMSG_FED_LISTEN].map(addressOf)
   const { token } = must(await (await (await openHarness(box.sockets)).join('builder')).call('create_token'))
   const use = async () => (await askAsOwner(box, 'health')).use
 
-  // An unfinished request after the refused one keeps each connection from timing out as idle.
-  const strangers = await times(1024, () => writeAndStall(t, tcp, `${get('/v1/self')}GET /`))
+  const strangers = await times(1024, () => writeAndStall(t, tcp, get('/v1/self')))
   await Promise.all(strangers.map((socket) => once(socket, 'readable')))
   t.equal((await http(tcp, 'GET', '/v1/self')).status, 503)
   t.equal((await http(tcp, 'GET', '/v1/self', bearer(token))).status, 200)
