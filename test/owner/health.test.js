@@ -139,6 +139,15 @@ t.test('health tells of limits that are near, mail that is stuck, damage and a f
   t.match((await health()).problems.join(), 'The last sweep failed (a fault)')
 })
 
+t.test('health lists at most 20 queues that are stuck', async (t) => {
+  const box = await clockedHost(t)
+  const labels = Array.from({ length: 21 }, (_, n) => `idle${n}`)
+  const [alice] = await box.harness.joinAll('alice', ...labels)
+  await Promise.all(labels.map(async (label) => must(await alice.send(label))))
+  box.clock.now += HOUR
+  t.equal((await askAsOwner(box, 'health')).stuck.length, 20)
+})
+
 t.test('scrapers are few, get one answer each, and do not stay', async (t) => {
   // No connection times out until the test lets it.
   const timeouts = t.capture(Socket.prototype, 'setTimeout', function () {
@@ -236,4 +245,9 @@ t.test("one process can't park sessions without end", async (t) => {
   }
   await t.rejects(flood(), { code: 'storage_full' })
   await t.resolves(park('another'))
+  for (let n = 0; n < 1000; n++) await park(`process ${n}`)
+  await t.resolves(
+    times(100, () => park('flooder')),
+    'only the latest 1,000 processes are remembered',
+  )
 })

@@ -16,6 +16,7 @@ import { sandbox, until } from '../support/daemon.js'
 import { pdf, SCAN } from '../support/documents.js'
 import { startMcp } from '../support/mcp.js'
 import { askAsOwner, filesHolding, owner, ownerSecret } from '../support/owner.js'
+import { tarOf } from '../support/reading.js'
 import { attachAndSend, needs, revoke, seededBytes, withDatabase } from '../support/store.js'
 import { must, openHarness, sha256 } from '../support/wire.js'
 
@@ -272,6 +273,24 @@ t.test('a search decodes mail, and looks into compressed, binary and unsent file
     { from: 'carol', attachment: { name: 'never-sent.gz' }, matches: [{ line: 2 }] },
   ])
 })
+
+if (process.env.LONG_TESTS) {
+  t.test('a search shows 50 places of a file, and names 20 that it could not read', async (t) => {
+    const damaged = Array.from({ length: 21 }, (_, n) => [`${n}.gz`, Buffer.from([0x1f, 0x8b, 8, n])])
+    const lines = 'a wombat\n'.repeat(20)
+    await carol.attach(
+      'many.tar',
+      await tarOf({ a: lines, b: lines, c: lines, ...Object.fromEntries(damaged) }),
+    )
+    const { stdout, stderr } = await box.run(['store', 'search', 'wombat', '--json'])
+    t.strictSame(
+      jsonLines(stdout).map(({ count, matches }) => [count, matches.length]),
+      [[60, 50]],
+    )
+    t.equal(stderr.match(/not searched: /g).length, 20)
+    t.ok(Number(/searched in full: (\d+)/.exec(stderr)[1]) > 20)
+  })
+}
 
 t.test('no tool, token or other folder reaches what the owner can', async (t) => {
   const { token } = must(await alice.call('create_token'))

@@ -1,10 +1,21 @@
 // The cache of conversions among several processes, and when a file or a call ends.
-import { truncateSync, utimesSync, writeFileSync } from 'node:fs'
+import fs, {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  rmdirSync,
+  truncateSync,
+  utimesSync,
+  writeFileSync,
+} from 'node:fs'
+import { syncBuiltinESMExports } from 'node:module'
 import { join } from 'node:path'
 import { gzipSync } from 'node:zlib'
 import t from 'tap'
 import { connect } from '../../dist/client/index.js'
 import { Conversions } from '../../dist/views/cache/conversions.js'
+import { readJson, writeJson } from '../../dist/views/cache/entries.js'
+import { evict, holdFolder, removeFolders } from '../../dist/views/cache/folders.js'
 import { zipOf } from '../support/documents.js'
 import { startMcp } from '../support/mcp.js'
 import { flat, numberedLines } from '../support/reading.js'
@@ -57,6 +68,48 @@ t.test('what a call is holding is not evicted, however large or idle', async (t)
   t.equal(keptOf('held').length, 2)
   await conversions.release(lease)
   t.strictSame(keptOf('held'), [])
+})
+
+t.test('a folder that is evicted just before it is locked is made again, and held', async (t) => {
+  const folder = join(box.dir, 'raced', sha256('raced'))
+  const { openSync } = fs
+  const opened = t.capture(fs, 'openSync', (...given) => {
+    opened.restore()
+    syncBuiltinESMExports()
+    const fd = openSync(...given)
+    rmdirSync(folder)
+    return fd
+  })
+  syncBuiltinESMExports()
+  t.teardown(await holdFolder(folder))
+  t.ok(existsSync(folder))
+  utimesSync(folder, 0, 0)
+  await evict(join(box.dir, 'raced'))
+  t.ok(existsSync(folder))
+})
+
+t.test('nothing can be added to a folder once its removal has begun', async (t) => {
+  const folder = join(box.dir, 'removed', 'folder')
+  mkdirSync(folder, { recursive: true })
+  const removal = removeFolders([folder])
+  t.throws(() => writeJson(join(folder, 'late'), {}), { code: 'ENOENT' })
+  await removal
+  t.strictSame(readdirSync(join(box.dir, 'removed')), [])
+})
+
+t.test('JSON that cannot be put in its place leaves no part behind', async (t) => {
+  const folder = join(box.dir, 'blocked')
+  mkdirSync(join(folder, 'entry.json'), { recursive: true })
+  t.throws(() => writeJson(join(folder, 'entry'), {}))
+  t.strictSame(readdirSync(folder), ['entry.json'])
+})
+
+t.test('only four large entries stay parsed', async (t) => {
+  const entries = [0, 1, 2, 3, 4].map((n) => join(box.dir, `large-${n}`))
+  for (const entry of entries) writeJson(entry, ['x'.repeat(64 * 1024)])
+  const values = entries.map((entry) => readJson(entry))
+  t.ok(readJson(entries[1]) === values[1])
+  t.ok(readJson(entries[0]) !== values[0])
 })
 
 t.test('a call takes over a conversion that a cancelled one began', async (t) => {

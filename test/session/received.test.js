@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs'
 import t from 'tap'
 import { connect } from '../../dist/client/index.js'
 import { openSession } from '../../dist/session/index.js'
+import { ReceivedFiles } from '../../dist/session/received.js'
 import { clockedHost, REPLY_TTL } from '../support/clocked.js'
 import { allPages, filesIn, longCsv, sessionBox } from '../support/session.js'
 
@@ -68,4 +69,14 @@ t.test('a file that is kept outlasts its message', async (t) => {
   await t.rejects(session.search({ messageId }, { pattern: 'kept' }), { code: 'gone' })
   t.equal((await session.read(id)).content[1].text, 'kept')
   t.strictSame([await session.keep(id)], await session.list())
+})
+
+t.test('the messages of only 10,000 files are remembered', async (t) => {
+  let listings = 0
+  const files = new ReceivedFiles({ listAttachments: () => void listings++ })
+  for (let n = 0; n < 10_000; n++) await files.messageWith(`${n}`)
+  await files.messageWith('0')
+  t.equal(listings, 10_000)
+  for (const id of ['one more', '0']) await files.messageWith(id)
+  t.equal(listings, 10_002)
 })

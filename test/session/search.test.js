@@ -1,6 +1,7 @@
 import t from 'tap'
 import { connect } from '../../dist/client/index.js'
 import { Remarks, within } from '../../dist/views/questions/search/remarks.js'
+import { Walk } from '../../dist/views/questions/search/walk.js'
 import { pdf, zipOf } from '../support/documents.js'
 import { flat, numberedLines, readingBox } from '../support/reading.js'
 import { bodyPart, filePart, mailOf } from '../support/rendered.js'
@@ -141,6 +142,12 @@ t.test('no pattern hangs it, or holds up other calls', async (t) => {
   t.equal(ended, 0, 'ten other searches are answered first')
   calls.abort()
   for (const { status } of await Promise.allSettled(five)) t.equal(status, 'rejected')
+})
+
+t.test('a cancelled search opens no further text', async (t) => {
+  const settings = { maxResultBytes: 1000, signal: AbortSignal.abort() }
+  const walk = new Walk(undefined, { offset: 0, context: 0 }, settings)
+  await t.rejects(walk.inNode({}, { text: () => t.fail('it was opened') }), { name: 'AbortError' })
 })
 
 t.test('what has no text gets a summary', async (t) => {

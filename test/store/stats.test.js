@@ -1,6 +1,8 @@
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
+import Sqlite from 'better-sqlite3'
 import t from 'tap'
+import { openCurrentSchema } from '../../dist/cli/store/database.js'
 import { sandbox } from '../support/daemon.js'
 import { attachAndSend, post, seededBytes, storeCommand, withDatabase } from '../support/store.js'
 import { must, openHarness } from '../support/wire.js'
@@ -76,4 +78,11 @@ t.test('what is not a database of this release is refused by its cause, untouche
   t.match(await storeCommand(box, ['stats', '--db-path', at('none')]), { code: 1, stderr: /no database at/ })
   const older = await storeCommand(box, ['backup', at('copy'), '--db-path', at('older')])
   t.equal(older.code, 0, 'an older schema can still be backed up')
+
+  const { prepare } = Sqlite.prototype
+  t.capture(Sqlite.prototype, 'prepare', function (sql) {
+    if (sql.startsWith('VACUUM')) throw new Sqlite.SqliteError('database or disk is full', 'SQLITE_FULL')
+    return prepare.call(this, sql)
+  })
+  t.throws(() => openCurrentSchema(at('older')), { code: 'storage_full', detail: /has no room; set TMPDIR/ })
 })

@@ -186,13 +186,13 @@ t.test('a tesseract that takes 30 s is ended', async (t) => {
   t.match(await read(file, OCR), { view: 'summary', reason: /more than 30 s/ })
 })
 
-t.test('a cancel ends tesseract, which has bounded memory', async (t) => {
-  const folder = standIn(t, 'exec > "$HERE/pipe"; ulimit -d; exec sleep 600')
+t.test('a cancel ends tesseract, which has bounded memory and processor time', async (t) => {
+  const folder = standIn(t, 'exec > "$HERE/pipe"; echo $(ulimit -d) $(ulimit -t); exec sleep 600')
   execFileSync('mkfifo', [join(folder, 'pipe')])
   const pipe = createReadStream(join(folder, 'pipe'), 'utf8')
   const cancel = new AbortController()
   const reading = session.read(await idOf(await screenshot([])), OCR, { signal: cancel.signal })
-  t.match(await once(pipe, 'data'), [/^1048576\n/])
+  t.match(await once(pipe, 'data'), [/^1048576 30\n/])
   const ended = once(pipe, 'end')
   cancel.abort()
   await t.rejects(reading)

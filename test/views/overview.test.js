@@ -242,6 +242,12 @@ t.test('past 5,000, the files of a patch and the declarations of code are only c
   }
 })
 
+t.test('a patch lists at most 5,000 commits', async (t) => {
+  const mails = numberedLines(5001, (n) => `Subject: ${n}\ndiff --git a/a b/a`)
+  const { sections } = await (await openAs(t, patch, mails)).survey()
+  t.equal(sections.find(({ title }) => title === 'commits').entries.length, 5000)
+})
+
 t.test('Markdown has at most 100,000 headings', async (t) => {
   t.equal((await (await openAs(t, markdown, '# a\n'.repeat(100_001))).headings()).length, 100_000)
 })

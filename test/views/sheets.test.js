@@ -1,5 +1,6 @@
 // Sheets say what they show, give their true values, and are converted only as far as they are read.
 import t from 'tap'
+import { numberFormat } from '../../dist/views/formats/office/numbers.js'
 import { workbook } from '../support/documents.js'
 import { drawing, unzipped, withParts, withRelated } from '../support/office.js'
 import { flat, readingBox } from '../support/reading.js'
@@ -304,4 +305,20 @@ t.test('what a sheet leaves in doubt is told, within bounds', async (t) => {
   const large = workbook({ S: row('<c><f>1+1</f><v>0</v></c>') + ' '.repeat(4 * 2 ** 20) })
   const doubted = await withAfterRows(large, '<sheetCalcPr fullCalcOnLoad="1"/>')
   t.match((await read(doubted)).reason, /a 0 may not be the true value/)
+})
+
+t.test('a number format remembers only 5,000 of the values that it has written', async (t) => {
+  const { shown } = numberFormat('0.00', false)
+  const { set } = Map.prototype
+  let largest = 0
+  Map.prototype.set = function (key, value) {
+    largest = Math.max(largest, set.call(this, key, value).size)
+    return this
+  }
+  try {
+    for (let n = 0; n <= 5000; n++) shown(`${n}`)
+  } finally {
+    Map.prototype.set = set
+  }
+  t.equal(largest, 5000)
 })

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import t from 'tap'
 import { ulid } from 'ulid'
 import { Arrivals } from '../../../dist/host/peers/arrivals.js'
+import { Peer } from '../../../dist/host/peers/peer.js'
 import { until } from '../../support/daemon.js'
 import { asPeer, clockedNode, drain, withFiles } from '../../support/peers.js'
 import { must } from '../../support/wire.js'
@@ -68,6 +69,30 @@ t.test('at most 1,000 pulls wait for a peer, one for each message', async (t) =>
   t.equal(asked, 1)
   for (let at = 0; at < 1000; at++) void arrivals.pull(silentPeer, `${at}`)
   t.equal(asked, 1000)
+})
+
+t.test("the labels of only 10,000 of a peer's sessions are remembered", async (t) => {
+  const peer = new Peer({ name: 'xmsg' }, undefined, {})
+  for (let at = 0; at <= 10_000; at++) peer.noteLabel(`${at}`, 'label')
+  t.strictSame([peer.labelOf('0'), peer.labelOf('1')], [undefined, 'label'])
+})
+
+t.test('an id is remembered for at most 30 days, however long its sender would try', async (t) => {
+  const ends = []
+  const core = {
+    writer: { write: async (work) => work() },
+    items: new Map(),
+    keys: { get() {}, save: (_key, _value, end) => ends.push(end) },
+    now: () => 0,
+    settings: { replyTtlSeconds: 86_400 },
+    log: { info() {} },
+  }
+  const putMessage = (draft) => ({ ...draft, recipient: draft.sender, extras: { fields: {} } })
+  const arrivals = new Arrivals(core, { normalise() {} }, { checkText() {}, putMessage, announce() {} })
+  const sender = { kind: 'instance', name: 'rusty', node: 'xmsg' }
+  for (const days of [2, 365])
+    await arrivals.message({ id: ulid(), sender, text: 'hello', retriesFor: days * 86_400 }, 'alice')
+  t.strictSame(ends, [2 * 86_400, 30 * 86_400])
 })
 
 t.test('twelve sends at once all arrive, though it takes only eight connections', async (t) => {
