@@ -162,7 +162,7 @@ t.test('on a disk that the store has filled, a revoked file is still overwritten
 
 t.test('when another program keeps the disk full, revoke, ack and expiry work', NAMESPACES, async (t) => {
   const disk = await smallDisk(t)
-  const daemon = await disk.serve('--gc-interval=0.2', '--max-body=1MiB', '--reply-ttl=30m')
+  const daemon = await disk.serve('--gc-interval=1h', '--max-body=1MiB', '--reply-ttl=30m')
   const [alice, bob] = await (await openHarness(disk.box.sockets)).joinAll('alice', 'bob')
   const ids = []
   for (let n = 0; n < 6; n++) ids.push(await attachAndSend(alice, 'bob', 'file', seededBytes(n, MIB / 2)))

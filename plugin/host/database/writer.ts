@@ -128,6 +128,8 @@ export class Writer {
       if (this.#refusal) throw this.#refusal
       try {
         const value = this.#atomically(makesRoom ? work : () => this.room.guard(work))
+        // What was freed for this write and not used goes back to the reserve, before another program takes it.
+        if (attempt > 1 && makesRoom) this.room.refill()
         this.#checkpointer.afterCommit()
         return value
       } catch (error) {
