@@ -127,12 +127,13 @@ export async function commitBase(
 ): Promise<Base> {
   const { git, top, subfolder, objectFormat } = repository
   await checkObjects(git, folder)
-  const [{ untracked, unwatched }, changed, all, settings, { isolated }] = await Promise.all([
+  // Not beside the others: if one of them failed, git might make the folder again after its removal.
+  const { isolated } = await makeScratch(folder, dir, top, objectFormat, '')
+  const [{ untracked, unwatched }, changed, all, settings] = await Promise.all([
     listProject(git, folder),
     maybeChanged(git, commit),
     git.list(['ls-tree', '-r', '-z', commit]).then(treeOf),
     git.list(['config', '-z', '--get-regexp', COMPARING_SETTINGS]).catch(ifRefused),
-    makeScratch(folder, dir, top, objectFormat, ''),
   ])
   const { leftOut } = folder
   const candidates = new Set([...changed, ...untracked, ...unwatched])

@@ -466,6 +466,20 @@ t.test("a member's folder can make it a secret, and attach warns without onWarni
   t.equal((await warned)[0].message, 'config looks like a secret')
 })
 
+t.test('a patch that fails leaves no git at work in its temporary folder', async (t) => {
+  const dir = repository('failing', { 'a.txt': 'a' })
+  const busy = join(box.dir, 'git.busy')
+  const script = `case "$*" in *' init '*) : >${busy}; sleep 0.3; rm ${busy};; *ls-tree*) sleep 0.1; exit 1;; esac`
+  const bin = writeFiles(join(box.dir, 'slow'), {
+    git: `#!/bin/sh\n${script}\nPATH=${box.env.PATH} exec git "$@"\n`,
+  })
+  chmodSync(join(bin, 'git'), 0o755)
+  process.env.PATH = `${bin}:${box.env.PATH}`
+  t.teardown(() => (process.env.PATH = box.env.PATH))
+  await t.rejects(stage({ project: dir, since: 'HEAD' }), { detail: /ls-tree failed/ })
+  t.notOk(existsSync(busy))
+})
+
 t.test('a cancel or Ctrl-C ends git, and leaves no temporary folder', async (t) => {
   const dir = repository('endless', { 'a.txt': 'a' })
   const started = join(box.dir, 'git.pid')
