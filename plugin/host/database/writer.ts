@@ -128,8 +128,7 @@ export class Writer {
       if (this.#refusal) throw this.#refusal
       try {
         const value = this.#atomically(makesRoom ? work : () => this.room.guard(work))
-        // What was freed for this write and not used goes back to the reserve, before another program takes it.
-        if (attempt > 1 && makesRoom) this.room.refill()
+        if (attempt > 1 && makesRoom) this.#takeBackRoom()
         this.#checkpointer.afterCommit()
         return value
       } catch (error) {
@@ -140,6 +139,15 @@ export class Writer {
         if (attempt > 1 && !released) throw error
         if (released !== 'a piece') await this.#checkpointer.truncate()
       }
+    }
+  }
+
+  /** What was freed for a write and not used goes back to the reserve, before another program takes it. */
+  #takeBackRoom(): void {
+    try {
+      this.room.refill()
+    } catch {
+      // The write is committed, and must not be reported as failed. The next one tries again.
     }
   }
 
